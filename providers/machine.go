@@ -114,6 +114,9 @@ type Observation struct {
 	// Remains names what a Sweeper made for the owner and the cloud still holds.
 	// It is read only if there is an order, no machine, and nothing is Busy.
 	Remains []string
+	// Unproven describes what may have been made for the owner, but cannot be proven to be the owner's.
+	// It is reported and never deleted. It is read when Remains is.
+	Unproven []string
 }
 
 // Power is whether a machine runs.
@@ -141,6 +144,8 @@ type Machine struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
 	Resizing     v1alpha1.Resizing
+	// Disks are those that Delete destroys with the machine, the boot disk first and named root.
+	Disks []v1alpha1.ActualDisk
 	// Location tells a person where the machine is.
 	Location string
 	// Whereabouts comes back in Order.

@@ -72,6 +72,13 @@ type Cloud interface {
 // Commit records an order that is about to be sent. whereabouts comes back in Order.
 type Commit func(ctx context.Context, whereabouts string) error
 
+// Identifier is a Cloud in which an image or a network can have several names.
+type Identifier interface {
+	// Identify returns the object that a manifest means by name now, with its ID and its other usual names. An image
+	// is named by a template, an image ID or a Kubernetes version. The error is Invalid if there is no one such object.
+	Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error)
+}
+
 // Booter is a Cloud whose machines are created powered off and take their boot
 // data afterwards. Other clouds get it in Request.Boot.
 type Booter interface {

@@ -8,6 +8,8 @@ type Traits struct {
 	JoinsNodes bool
 	// PicksNames is true where the Node's name is the cloud's choice.
 	PicksNames bool
+	// AssignsAddresses is true where Machine.Addresses are the cloud's own record, and not what the guest reports.
+	AssignsAddresses bool
 	// Lacks maps what the cloud cannot honour to a sentence that says why, or what to do instead.
 	// A group or node that uses such a feature is refused, and never reaches Create.
 	Lacks map[Feature]string

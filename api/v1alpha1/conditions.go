@@ -16,6 +16,8 @@ const (
 	ConditionPaused = "Paused"
 	// ConditionAddressConflict is present while another ManagedNode reports one of this one's addresses.
 	ConditionAddressConflict = "AddressConflict"
+	// ConditionNodeKeyConflict is present while something else keeps changing a label, annotation or taint that the operator sets.
+	ConditionNodeKeyConflict = "NodeKeyConflict"
 	// ConditionCertificatePending is present while the kubelet waits for a serving certificate that the operator does not approve.
 	ConditionCertificatePending = "CertificatePending"
 )
@@ -99,5 +101,7 @@ const (
 	ReasonNodeGone            = "NodeGone"
 	ReasonEtcdUnhealthy       = "EtcdUnhealthy"
 	ReasonQuorumAtRisk        = "QuorumAtRisk"
+	ReasonNodeKeyConflict     = "NodeKeyConflict"
+	ReasonResourcesLeft       = "ResourcesLeft"
 	ReasonClusterError        = "ClusterError"
 )

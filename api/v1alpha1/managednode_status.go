@@ -33,7 +33,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	PhaseSince *metav1.Time `json:"phaseSince,omitempty"`
 
-	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Paused, AddressConflict and CertificatePending.
+	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict and CertificatePending.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -93,6 +93,14 @@ type ManagedNodeStatus struct {
 	// +optional
 	Operation *Operation `json:"operation,omitempty"`
 
+	// Updated is present from the end of an update until the node has been Ready for its group's rollout.minReady.
+	// +optional
+	Updated *Updated `json:"updated,omitempty"`
+
+	// ForceDeleteUsed says that the force-delete annotation has been used, and is ignored until it is removed.
+	// +optional
+	ForceDeleteUsed bool `json:"forceDeleteUsed,omitempty"`
+
 	// Operations counts those that have begun, so that an approval serves only once.
 	// +optional
 	Operations int32 `json:"operations,omitempty"`
@@ -142,6 +150,14 @@ type ActualSize struct {
 	Summary string `json:"summary"`
 }
 
+// ActualDisk is a disk that is destroyed with its machine.
+type ActualDisk struct {
+	// Name is root for the boot disk, and else the cloud's name for the disk or its purpose.
+	Name string `json:"name"`
+	// SizeInMb is the size in MiB.
+	SizeInMb int64 `json:"sizeInMb"`
+}
+
 // MachineRecord is the operator's record of a machine that it ordered or found.
 type MachineRecord struct {
 	// Incarnation tells this machine from earlier and later ones of the same ManagedNode.
@@ -186,6 +202,11 @@ type MachineRecord struct {
 	// Resizing says how its size can change.
 	// +optional
 	Resizing Resizing `json:"resizing,omitzero"`
+
+	// Disks are the disks that are destroyed with the machine.
+	// +optional
+	// +listType=atomic
+	Disks []ActualDisk `json:"disks,omitempty"`
 
 	// StaticAddresses are the addresses that the machine was configured with.
 	// +optional

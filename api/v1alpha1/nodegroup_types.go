@@ -102,10 +102,15 @@ type NodeGroupSpec struct {
 	// +optional
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`
 
-	// MaxUnavailable is the most nodes that are updated or replaced at a time. Default: 1.
+	// MaxUnavailable is the most nodes of the group that an update may leave unavailable. Nodes that
+	// are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
+
+	// Rollout says how an update moves from one node to the next.
+	// +optional
+	Rollout Rollout `json:"rollout,omitzero"`
 
 	// Repair restarts, and then replaces, nodes that stay unhealthy. Default: they are only reported.
 	// +optional
@@ -135,6 +140,14 @@ type NodeGroupSpec struct {
 	// their own names and addresses. With kubeadm it also makes the kubelets of new nodes request them.
 	// +optional
 	ApproveServingCertificates bool `json:"approveServingCertificates,omitempty"`
+
+	// ServingCertificateCIDRs are the networks whose addresses approveServingCertificates may certify.
+	// Addresses from the group's pools, and addresses that the cloud assigned, need no entry.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="self.all(a, a.contains('/'))",message="every item needs a prefix length, such as 10.0.0.0/24"
+	ServingCertificateCIDRs []Address `json:"servingCertificateCIDRs,omitempty"`
 }
 
 // MachineType is a named size.

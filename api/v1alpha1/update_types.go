@@ -42,6 +42,33 @@ type Update struct {
 	// Differences name each field, with what it is and what it should be.
 	// +listType=atomic
 	Differences []string `json:"differences"`
+
+	// DestroysDisks lists the disks that a Replace destroys with the machine.
+	// +optional
+	// +listType=atomic
+	DestroysDisks []ActualDisk `json:"destroysDisks,omitempty"`
+}
+
+// Rollout says how an update moves from one node of a group to the next.
+type Rollout struct {
+	// MinReady is how long an updated node must stay Ready before it counts as available.
+	// If it fails sooner, the rollout halts. Default: 1m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(s|m|h)){1,3}$')",message="must be a duration such as 0s, 90s or 10m"
+	MinReady *metav1.Duration `json:"minReady,omitempty"`
+}
+
+// Updated describes a node that has been updated, and has not yet been Ready for its group's rollout.minReady.
+type Updated struct {
+	// ReadySince is when the node last became Ready. It is absent while the node is not Ready.
+	// +optional
+	ReadySince *metav1.Time `json:"readySince,omitempty"`
+
+	// Failure says why the node stopped being Ready. While it is set, the group's rollout is halted.
+	// +optional
+	Failure string `json:"failure,omitempty"`
 }
 
 // Operation is an update or a repair that has begun. One that has failed stays until it is put right.
@@ -126,6 +153,10 @@ type Resizing struct {
 	// +optional
 	HotMemorySizeInMb int32 `json:"hotMemorySizeInMb,omitempty"`
 
+	// HotMemoryStepInMb is the step in which its memory can grow while it runs. Default: any step.
+	// +optional
+	HotMemoryStepInMb int32 `json:"hotMemoryStepInMb,omitempty"`
+
 	// Disk says that its boot disk can grow while it runs.
 	// +optional
 	Disk bool `json:"disk,omitempty"`
@@ -133,10 +164,19 @@ type Resizing struct {
 
 // Origin is what a machine was built from. Its Node has a copy, which outlasts a restore without status.
 type Origin struct {
+	// Version is the format of settings. It is absent in format 1.
+	// +optional
+	Version int32 `json:"version,omitempty"`
+
 	// Settings are those that only a new machine takes, each as field=value or field=#digest.
 	// +optional
 	// +listType=atomic
 	Settings []string `json:"settings,omitempty"`
+
+	// References are the objects in the cloud that settings name, so that another name for one is no difference.
+	// +optional
+	// +listType=atomic
+	References []Reference `json:"references,omitempty"`
 
 	// Fit is how its flavour was chosen, on a cloud that has flavours.
 	// +optional
@@ -145,6 +185,32 @@ type Origin struct {
 	// Adoption is present if the operator did not make the machine.
 	// +optional
 	Adoption *Adoption `json:"adoption,omitempty"`
+}
+
+// ReferenceKind is a kind of object in the cloud that can have several names.
+type ReferenceKind string
+
+// The kinds of reference.
+const (
+	ReferenceImage   ReferenceKind = "Image"
+	ReferenceNetwork ReferenceKind = "Network"
+)
+
+// Reference is an object in the cloud that a machine was built from.
+type Reference struct {
+	// Kind is Image or Network.
+	Kind ReferenceKind `json:"kind"`
+
+	// Name is how the manifest named the object when the machine was built.
+	Name string `json:"name"`
+
+	// ID is the cloud's ID for the object.
+	ID string `json:"id"`
+
+	// Aliases are other names that a manifest can use for the object.
+	// +optional
+	// +listType=atomic
+	Aliases []string `json:"aliases,omitempty"`
 }
 
 // Adoption is what was found when a machine was adopted. What differed then waits for approval.

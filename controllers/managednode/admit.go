@@ -9,6 +9,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/addresses"
+	"github.com/managednode/operator/internal/drift"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/policy"
 	"github.com/managednode/operator/internal/problem"
@@ -81,4 +82,17 @@ func (r *Reconciler) draw(ctx context.Context, w *world) error {
 // blamesPeers reports whether p ends when another ManagedNode changes, which wakes us and so needs no back-off.
 func blamesPeers(p *problem.Problem) bool {
 	return !p.FromCloud() && slices.Contains([]string{v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonLimitReached, v1alpha1.ReasonWaitingForTurn}, p.Reason)
+}
+
+// readmit claims anew for a spec that was edited between the order and the first boot.
+func (r *Reconciler) readmit(ctx context.Context, w *world) error {
+	record := w.record()
+	if record.StartedAt != nil || w.change == nil {
+		return nil
+	}
+	return r.claim(ctx, w, func() error {
+		record.StaticAddresses, w.mn.Status.Size = w.spec.StaticAddresses(), actualSize(w.spec.Size)
+		record.Origin.Settings = drift.Rebase(record.Origin.Settings, drift.Settings(w.mn, w.group, w.spec))
+		return r.admit(ctx, w, w.spec.Size)
+	})
 }

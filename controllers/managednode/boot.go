@@ -6,7 +6,6 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/drift"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/nodes"
 	"github.com/managednode/operator/internal/offerings"
@@ -52,19 +51,6 @@ func guestOf(w *world) cloudinit.Machine {
 	guest := merge.Guest(w.mn, w.group, w.spec)
 	guest.ReportCommand = w.traits().ReportCommand
 	return guest
-}
-
-// readmit claims anew for a spec that was edited between the order and the first boot.
-func (r *Reconciler) readmit(ctx context.Context, w *world) error {
-	record := w.record()
-	if record.StartedAt != nil || w.change == nil {
-		return nil
-	}
-	return r.claim(ctx, w, func() error {
-		record.StaticAddresses, w.mn.Status.Size = w.spec.StaticAddresses(), actualSize(w.spec.Size)
-		record.Origin.Settings = drift.Rebase(record.Origin.Settings, drift.Settings(w.mn, w.group, w.spec))
-		return r.admit(ctx, w, w.spec.Size)
-	})
 }
 
 // bootData mints the token, as late as the cloud allows, and renders the user data around it.

@@ -253,7 +253,7 @@ func joinOverdue(w *world) step {
 	case w.report.Step != "":
 		last = "the guest has finished its steps"
 	}
-	return stuck(PhaseJoining, ReasonJoinTimeout, "No Node registered within %s of power-on, and %s. %s", orDefault(w.timeouts().Join, defaultJoinTimeout), last, keptHint)
+	return stuck(PhaseJoining, ReasonJoinTimeout, "No Node registered within %s of power-on, and %s. %s", w.timeouts().Join.Or(DefaultJoinTimeout), last, keptHint)
 }
 
 // missing reports a machine that was seen before. It is never made again: it may only be hidden.

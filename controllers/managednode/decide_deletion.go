@@ -71,7 +71,7 @@ func decideRemoval(w *world, last action) step {
 func decideDestroy(w *world, destroying step) step {
 	deletion := w.mn.Status.Deletion
 	stopping := progress(PhaseDeleting, ReasonShuttingDown, "Shutting the machine down")
-	left := w.left(deletion.ShutdownAt, orDefault(w.timeouts().Shutdown, defaultShutdownTimeout))
+	left := w.left(deletion.ShutdownAt, w.timeouts().Shutdown.Or(DefaultShutdownTimeout))
 	_, canStop := w.cloud.(providers.Stopper)
 	switch mayStop := canStop && w.machine().Power == providers.Running && left > 0; {
 	case mayStop && w.seen.Busy:
@@ -124,7 +124,7 @@ func decideDrain(w *world) (step, bool) {
 	}
 	draining := progress(PhaseDraining, ReasonDraining, "Draining Node %s", w.node.Name).within(drainPoll)
 	deletion := w.mn.Status.Deletion
-	volumesLeft := w.left(deletion.DrainedAt, orDefault(w.timeouts().VolumeDetach, defaultVolumeDetachTimeout))
+	volumesLeft := w.left(deletion.DrainedAt, w.timeouts().VolumeDetach.Or(DefaultVolumeDetachTimeout))
 	switch {
 	case !w.node.Spec.Unschedulable || deletion.DrainStartedAt == nil:
 		return draining.do(cordonNode).within(soon), true
@@ -151,7 +151,7 @@ func (w *world) hasGraceLeft(pod *corev1.Pod) bool {
 		return true
 	}
 	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
-	return w.left(pod.DeletionTimestamp, min(0, orDefault(w.timeouts().Shutdown, defaultShutdownTimeout)-grace)) > 0
+	return w.left(pod.DeletionTimestamp, min(0, w.timeouts().Shutdown.Or(DefaultShutdownTimeout)-grace)) > 0
 }
 
 func (w *world) forced() bool { return w.mn.Annotations[ForceDeleteAnnotation] == "true" }

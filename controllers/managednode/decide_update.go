@@ -177,7 +177,7 @@ func decideStop(w *world) step {
 		}
 	}
 	stopping := progress(PhaseUpdating, ReasonShuttingDown, "Shutting the machine down")
-	switch left := w.left(shutdownAt, orDefault(w.timeouts().Shutdown, defaultShutdownTimeout)); {
+	switch left := w.left(shutdownAt, w.timeouts().Shutdown.Or(DefaultShutdownTimeout)); {
 	case shutdownAt == nil:
 		return stopping.do(shutDown).within(soon)
 	case left > 0:
@@ -190,7 +190,7 @@ func decideStop(w *world) step {
 func decideResume(w *world) step {
 	op, stopped := w.operation(), w.mn.Status.Deletion.ShutdownAt != nil
 	starting := progress(PhaseUpdating, ReasonStarting, "Waiting for the machine to start, and its Node to be Ready")
-	left := w.left(op.ResumedAt, orDefault(w.timeouts().Join, defaultJoinTimeout))
+	left := w.left(op.ResumedAt, w.timeouts().Join.Or(DefaultJoinTimeout))
 	switch {
 	case w.halted() && w.machine().Power == providers.Stopped:
 		return starting.do(powerOn).within(recheck)

@@ -21,7 +21,7 @@ func noteMachine(w *world) {
 	}
 	record := w.record()
 	record.Scope, record.SystemUUID, record.Whereabouts, record.Handle = w.seen.Scope, m.SystemUUID, m.Whereabouts, ""
-	record.Resizing = m.Resizing
+	record.Resizing, record.Disks = m.Resizing, m.Disks
 	if m.Power == providers.Running {
 		stamp(&record.StartedAt, w.now)
 		record.Failure, record.PromisedID = "", ""
@@ -65,7 +65,7 @@ func (r *Reconciler) noteFailure(w *world) {
 func stillborn(w *world) bool {
 	m, record := w.machine(), w.record()
 	return m != nil && m.Power == providers.Broken && record.StartedAt == nil && record.JoinedAt == nil && record.RequestedAt != nil &&
-		w.left(record.RequestedAt, w.traits().AppearsWithin+defaultJoinTimeout) > 0
+		w.left(record.RequestedAt, w.traits().AppearsWithin+v1alpha1.DefaultJoinTimeout) > 0
 }
 
 // failOrder records that the order will yield no machine that works.

@@ -40,7 +40,7 @@ func repairTimeLeft(w *world) time.Duration {
 		return 0
 	}
 	record := w.mn.Status.Repair
-	return w.left(cmp.Or(record.RestartedAt, record.UnhealthySince), orDefault(w.group.Spec.Repair.After, defaultRepairAfter))
+	return w.left(cmp.Or(record.RestartedAt, record.UnhealthySince), w.group.Spec.Repair.After.Or(defaultRepairAfter))
 }
 
 // decideRepair adds to s the next step in mending an unhealthy node. The cloud has just been read.

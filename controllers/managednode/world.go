@@ -18,13 +18,6 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// The timeouts of a group that sets none. A drain has no limit.
-const (
-	defaultJoinTimeout         = 30 * time.Minute
-	defaultVolumeDetachTimeout = 5 * time.Minute
-	defaultShutdownTimeout     = time.Minute
-)
-
 // world is all that one pass knows.
 type world struct {
 	now   time.Time
@@ -139,13 +132,6 @@ func (w *world) timeouts() v1alpha1.Timeouts {
 	return w.group.Spec.Timeouts
 }
 
-func orDefault(d *v1alpha1.Duration, fallback time.Duration) time.Duration {
-	if d == nil {
-		return fallback
-	}
-	return d.Duration.Duration
-}
-
 // left returns how much of limit remains. All of it does until there is a start.
 func (w *world) left(start *metav1.Time, limit time.Duration) time.Duration {
 	if start == nil {
@@ -156,7 +142,7 @@ func (w *world) left(start *metav1.Time, limit time.Duration) time.Duration {
 
 // joinTimeLeft is all of the timeout until the machine has started.
 func (w *world) joinTimeLeft() time.Duration {
-	timeout := orDefault(w.timeouts().Join, defaultJoinTimeout)
+	timeout := w.timeouts().Join.Or(v1alpha1.DefaultJoinTimeout)
 	if w.record() == nil {
 		return timeout
 	}

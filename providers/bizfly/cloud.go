@@ -56,7 +56,7 @@ func newCloud(s *session, spec *v1alpha1.Bizfly, secrets map[string]providers.Se
 // Traits implements providers.Cloud.
 func (c *cloud) Traits() providers.Traits {
 	t := providers.Traits{
-		ProviderIDPrefix: providerIDPrefix, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
+		AssignsAddresses: true, ProviderIDPrefix: providerIDPrefix, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
 		Lacks: map[providers.Feature]string{
 			providers.Adoption:     "a server gets its mark only when it is made",
 			providers.VirtualCards: "Bizfly chooses the adapter and the MAC address",

@@ -38,7 +38,7 @@ func newCloud(s *session, t template) *cloud {
 // Traits implements providers.Cloud.
 func (*cloud) Traits() providers.Traits {
 	return providers.Traits{
-		JoinsNodes: true, PicksNames: true, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
+		JoinsNodes: true, PicksNames: true, AssignsAddresses: true, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
 		Lacks: map[providers.Feature]string{
 			providers.ControlPlane:     "CCE runs the control plane itself",
 			providers.Adoption:         "a CCE node gets its mark only when it is made",

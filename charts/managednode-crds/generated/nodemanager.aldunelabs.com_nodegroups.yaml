@@ -710,8 +710,9 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               maxUnavailable:
-                description: 'MaxUnavailable is the most nodes that are updated or
-                  replaced at a time. Default: 1.'
+                description: |-
+                  MaxUnavailable is the most nodes of the group that an update may leave unavailable. Nodes that
+                  are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
                 format: int32
                 minimum: 1
                 type: integer
@@ -1723,6 +1724,39 @@ spec:
                     - message: must be a number from 1, or a percentage such as 20%
                       rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
                 type: object
+              rollout:
+                description: Rollout says how an update moves from one node to the
+                  next.
+                properties:
+                  minReady:
+                    description: |-
+                      MinReady is how long an updated node must stay Ready before it counts as available.
+                      If it fails sooner, the rollout halts. Default: 1m.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 0s, 90s or 10m
+                      rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$')
+                type: object
+              servingCertificateCIDRs:
+                description: |-
+                  ServingCertificateCIDRs are the networks whose addresses approveServingCertificates may certify.
+                  Addresses from the group's pools, and addresses that the cloud assigned, need no entry.
+                items:
+                  description: Address is an IPv4 or IPv6 address, with or without
+                    a prefix length.
+                  maxLength: 43
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be an IP address, such as 10.0.0.80, 10.0.0.80/24
+                      or fd00::80/64
+                    rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}(/(3[0-2]|[12]?[0-9]))?|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$')
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
+                x-kubernetes-validations:
+                - message: every item needs a prefix length, such as 10.0.0.0/24
+                  rule: self.all(a, a.contains('/'))
               sshAuthorizedKeys:
                 description: SSHAuthorizedKeys are public keys for the image's default
                   user. The operator itself never uses SSH.

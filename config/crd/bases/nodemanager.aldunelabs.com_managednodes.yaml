@@ -721,7 +721,7 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Reconciling, Stalled, Provisioned,
-                  Joined, UpToDate, Paused, AddressConflict and CertificatePending.
+                  Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict and CertificatePending.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -802,6 +802,10 @@ spec:
                     format: date-time
                     type: string
                 type: object
+              forceDeleteUsed:
+                description: ForceDeleteUsed says that the force-delete annotation
+                  has been used, and is ignored until it is removed.
+                type: boolean
               keptName:
                 description: KeptName is the name of an adopted Node, which a replacement
                   gets too.
@@ -818,6 +822,26 @@ spec:
                 description: Machine is present from the moment that a machine may
                   exist.
                 properties:
+                  disks:
+                    description: Disks are the disks that are destroyed with the machine.
+                    items:
+                      description: ActualDisk is a disk that is destroyed with its
+                        machine.
+                      properties:
+                        name:
+                          description: Name is root for the boot disk, and else the
+                            cloud's name for the disk or its purpose.
+                          type: string
+                        sizeInMb:
+                          description: SizeInMb is the size in MiB.
+                          format: int64
+                          type: integer
+                      required:
+                      - name
+                      - sizeInMb
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   failure:
                     description: Failure is why the order failed. It is kept while
                       what the order left behind is removed.
@@ -925,6 +949,37 @@ spec:
                                 type: integer
                             type: object
                         type: object
+                      references:
+                        description: References are the objects in the cloud that
+                          settings name, so that another name for one is no difference.
+                        items:
+                          description: Reference is an object in the cloud that a
+                            machine was built from.
+                          properties:
+                            aliases:
+                              description: Aliases are other names that a manifest
+                                can use for the object.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            id:
+                              description: ID is the cloud's ID for the object.
+                              type: string
+                            kind:
+                              description: Kind is Image or Network.
+                              type: string
+                            name:
+                              description: Name is how the manifest named the object
+                                when the machine was built.
+                              type: string
+                          required:
+                          - id
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
                       settings:
                         description: Settings are those that only a new machine takes,
                           each as field=value or field=#digest.
@@ -932,6 +987,11 @@ spec:
                           type: string
                         type: array
                         x-kubernetes-list-type: atomic
+                      version:
+                        description: Version is the format of settings. It is absent
+                          in format 1.
+                        format: int32
+                        type: integer
                     type: object
                   promisedID:
                     description: PromisedID is the providerID that the machine will
@@ -989,6 +1049,11 @@ spec:
                       hotMemorySizeInMb:
                         description: HotMemorySizeInMb is the most memory that it
                           can grow to while it runs.
+                        format: int32
+                        type: integer
+                      hotMemoryStepInMb:
+                        description: 'HotMemoryStepInMb is the step in which its memory
+                          can grow while it runs. Default: any step.'
                         format: int32
                         type: integer
                       hotVCPUs:
@@ -1250,6 +1315,27 @@ spec:
                   action:
                     description: Action is Retaint, Resize, Reboot or Replace.
                     type: string
+                  destroysDisks:
+                    description: DestroysDisks lists the disks that a Replace destroys
+                      with the machine.
+                    items:
+                      description: ActualDisk is a disk that is destroyed with its
+                        machine.
+                      properties:
+                        name:
+                          description: Name is root for the boot disk, and else the
+                            cloud's name for the disk or its purpose.
+                          type: string
+                        sizeInMb:
+                          description: SizeInMb is the size in MiB.
+                          format: int64
+                          type: integer
+                      required:
+                      - name
+                      - sizeInMb
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   differences:
                     description: Differences name each field, with what it is and
                       what it should be.
@@ -1265,6 +1351,20 @@ spec:
                 - action
                 - differences
                 - id
+                type: object
+              updated:
+                description: Updated is present from the end of an update until the
+                  node has been Ready for its group's rollout.minReady.
+                properties:
+                  failure:
+                    description: Failure says why the node stopped being Ready. While
+                      it is set, the group's rollout is halted.
+                    type: string
+                  readySince:
+                    description: ReadySince is when the node last became Ready. It
+                      is absent while the node is not Ready.
+                    format: date-time
+                    type: string
                 type: object
               zone:
                 description: Zone is the zone that the machine was made in.
