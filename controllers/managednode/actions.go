@@ -46,6 +46,7 @@ const (
 	noteResumed     action = "note the restart"
 	restartMachine  action = "restart"
 	retire          action = "retire"
+	removeStaleNode action = "remove the stale Node"
 	cleanUp         action = "clean up"
 	letGo           action = "let go"
 )
@@ -138,6 +139,8 @@ func (r *Reconciler) run(ctx context.Context, w *world, s step) (step, error) {
 		w.mn.Status.Deletion = v1alpha1.DeletionRecord{}
 	case restartMachine:
 		return s, r.restart(ctx, w)
+	case removeStaleNode:
+		return s, r.removeNode(ctx, w)
 	case retire:
 		return s, r.retire(ctx, w)
 	case cleanUp:

@@ -51,8 +51,10 @@ type Reconciler struct {
 	admission admission
 	ordinals  ordinals
 	// tokenless has the names of the nodes that are known to have no join token, which spares their passes a read.
-	tokenless sync.Map
-	setbacks  setbacks
+	tokenless  sync.Map
+	setbacks   setbacks
+	rewrites   rewrites
+	references references
 }
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=managednodes,verbs=get;list;watch;patch
@@ -84,6 +86,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, mn); apierrors.IsNotFound(err) {
 		r.Clouds.Forget(r.owner(name))
 		r.setbacks.forget(name)
+		r.rewrites.forget(name)
 		r.ordinals.note(name, ordinal{})
 		r.tokenless.Delete(name)
 		return 0, nil

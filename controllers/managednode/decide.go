@@ -206,7 +206,7 @@ func decideJoined(w *world) step {
 		return s.do(destroyTwin).within(recheck)
 	}
 	s.trouble = twinProblem(w)
-	return s
+	return decideReclaimed(w, s)
 }
 
 func readiness(w *world) step {

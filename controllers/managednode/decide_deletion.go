@@ -154,8 +154,6 @@ func (w *world) hasGraceLeft(pod *corev1.Pod) bool {
 	return w.left(pod.DeletionTimestamp, min(0, w.timeouts().Shutdown.Or(DefaultShutdownTimeout)-grace)) > 0
 }
 
-func (w *world) forced() bool { return w.mn.Annotations[ForceDeleteAnnotation] == "true" }
-
 // overridden reports whether a person has said that disruption budgets no longer count.
 func (w *world) overridden() bool {
 	timeout := w.timeouts().Drain

@@ -63,6 +63,9 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 	if w.leaving() {
 		return w, r.observeDeletion(ctx, w)
 	}
+	if err := r.observeReclaimed(ctx, w); err != nil {
+		return nil, err
+	}
 	return w, r.observeRequests(ctx, w)
 }
 

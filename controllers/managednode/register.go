@@ -43,3 +43,9 @@ func (r *Reconciler) patchNode(ctx context.Context, w *world, node *corev1.Node)
 	w.node = node
 	return nil
 }
+
+type rewrites struct{}
+
+func (*rewrites) forget(string) {}
+
+type references struct{}
