@@ -63,9 +63,8 @@ func (c *client) subnets(ctx context.Context, vpcID string) ([]vpcmodel.Subnet, 
 	return all, classify("list the subnets of the cluster's VPC", err)
 }
 
-// resolve returns the ID of the subnet that nic names, if that can give what nic asks for.
-func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
-	var found vpcmodel.Subnet
+// findSubnet returns the one subnet that nic names. An ID outranks a name.
+func findSubnet(subnets []vpcmodel.Subnet, nic providers.NIC) (found vpcmodel.Subnet, err error) {
 	var ids []string
 	for _, s := range subnets {
 		if s.Id == nic.Network {
@@ -77,12 +76,21 @@ func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
 		}
 	}
 	if len(ids) == 0 {
-		return "", providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
+		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
 			"%s.network: the cluster's VPC has no subnet %q; give a subnet's name, or what the console calls its network ID", nic.Field, nic.Network)
 	}
 	if len(ids) > 1 {
-		return "", providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
+		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
 			"%s.network: several subnets are named %q; give one of the IDs %s", nic.Field, nic.Network, strings.Join(ids, ", "))
+	}
+	return found, nil
+}
+
+// resolve returns the ID of the subnet that nic names, if that can give what nic asks for.
+func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
+	found, err := findSubnet(subnets, nic)
+	if err != nil {
+		return "", err
 	}
 	cidr, err := netip.ParsePrefix(found.Cidr)
 	if err != nil {

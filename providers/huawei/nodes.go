@@ -32,7 +32,9 @@ type node struct {
 	job, serverID string
 	flavor, zone  string
 	rootGiB       int32
-	addresses     []netip.Addr
+	// dataGiB has the sizes of the data volumes that CCE made with the node, the Kubernetes volume first.
+	dataGiB   []int32
+	addresses []netip.Addr
 }
 
 func newNode(n model.Node) node {
@@ -43,6 +45,9 @@ func newNode(n model.Node) node {
 		flavor: spec.Flavor, zone: spec.Az, rootGiB: value(spec.RootVolume).Size,
 	}
 	out.mark, _ = parseMark(out.name)
+	for _, v := range value(spec.DataVolumes) {
+		out.dataGiB = append(out.dataGiB, v.Size)
+	}
 	for _, text := range []*string{status.PrivateIP, status.PrivateIPv6IP, status.PublicIP} {
 		if addr, err := netip.ParseAddr(value(text)); err == nil {
 			out.addresses = append(out.addresses, addr)

@@ -92,7 +92,7 @@ func (c *cloud) machine(ctx context.Context, owner providers.Owner, order provid
 		Power: providers.Running, Size: c.catalog.size(ctx, n.flavor), Flavor: n.flavor, Zone: n.zone,
 		Location: fmt.Sprintf("%s/%s/%s", c.region, c.cluster, n.name), Whereabouts: n.uid, Addresses: slices.Clone(n.addresses),
 	}
-	m.Size.DiskSizeInMb = n.rootGiB * 1024
+	m.Size.DiskSizeInMb, m.Disks = n.rootGiB*1024, n.disks()
 	if n.mark.begins(order.Incarnation) {
 		m.Incarnation = order.Incarnation
 	}

@@ -77,6 +77,19 @@ func (t template) dataVolumes() (disks []model.Volume, layout model.Storage) {
 	return disks, layout
 }
 
+// disks names a node's disks after the group's settings that asked for them.
+func (n node) disks() []v1alpha1.ActualDisk {
+	disks := []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(n.rootGiB) * 1024}}
+	for i, gib := range n.dataGiB {
+		name := "kubernetesVolume"
+		if i > 0 {
+			name = fmt.Sprintf("userVolumes[%d]", i-1)
+		}
+		disks = append(disks, v1alpha1.ActualDisk{Name: name, SizeInMb: int64(gib) * 1024})
+	}
+	return disks
+}
+
 func label(n *int32) *string {
 	if n == nil {
 		return nil
