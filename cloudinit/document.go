@@ -1,12 +1,9 @@
 package cloudinit
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,28 +14,16 @@ type document struct{ root *yaml.Node }
 
 // parseDocument reads a user's mapping, and lets check judge each of its entries. Errors name the line.
 func parseDocument(text string, check func(key string, value *yaml.Node) error) (document, error) {
-	var doc, next yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	switch err := decoder.Decode(&doc); {
-	case errors.Is(err, io.EOF), err == nil && doc.Content[0].Tag == "!!null":
-		return document{&yaml.Node{Kind: yaml.MappingNode}}, nil
+	root, err := parseYAML(text)
+	switch {
 	case err != nil:
-		return document{}, yamlError(err)
-	}
-	switch err := decoder.Decode(&next); {
-	case err == nil && next.Content[0].Tag != "!!null":
-		return document{}, fmt.Errorf("line %d: a second YAML document; write one", next.Line)
-	case err != nil && !errors.Is(err, io.EOF):
-		return document{}, yamlError(err)
-	}
-	if root := doc.Content[0]; root.Kind != yaml.MappingNode {
+		return document{}, err
+	case root == nil:
+		return document{&yaml.Node{Kind: yaml.MappingNode}}, nil
+	case root.Kind != yaml.MappingNode:
 		return document{}, fmt.Errorf("line %d: must be a YAML mapping of keys to values", root.Line)
 	}
-	// Decoding finds repeated keys, and aliases that loop or explode.
-	if err := doc.Decode(new(any)); err != nil {
-		return document{}, yamlError(err)
-	}
-	d := document{expand(doc.Content[0])}
+	d := document{root}
 	for key, value := range d.entries() {
 		if key.Value == "<<" {
 			return d, fmt.Errorf("line %d: << cannot be merged at the top level; write the keys out", key.Line)
@@ -48,26 +33,6 @@ func parseDocument(text string, check func(key string, value *yaml.Node) error) 
 		}
 	}
 	return d, nil
-}
-
-func yamlError(err error) error {
-	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")
-	return errors.New(strings.Join(strings.Fields(message), " "))
-}
-
-// expand copies a tree with aliases resolved, so that adding to a list changes no other place.
-func expand(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return expand(n.Alias)
-	}
-	out := &yaml.Node{Kind: n.Kind, Style: n.Style &^ yaml.FlowStyle, Tag: n.Tag, Value: n.Value, Line: n.Line}
-	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" && (n.Style != 0 || strings.Contains(n.Value, "\n")) {
-		out.Style = block(n.Value).Style
-	}
-	for _, child := range n.Content {
-		out.Content = append(out.Content, expand(child))
-	}
-	return out
 }
 
 func (d document) entries() iter.Seq2[*yaml.Node, *yaml.Node] {
