@@ -49,11 +49,16 @@ func (c *cloud) image(ctx context.Context) (workerVersion, error) {
 	if c.spec.ImageID != "" {
 		return workerVersion{Version: c.spec.KubernetesVersion, Image: string(c.spec.ImageID)}, nil
 	}
-	versions, err := c.workerVersions(ctx)
+	return c.imageForVersion(ctx, c.spec.KubernetesVersion)
+}
+
+// imageForVersion returns the worker image of that version, else of the newest patch of that minor.
+func (s *session) imageForVersion(ctx context.Context, version string) (workerVersion, error) {
+	versions, err := s.workerVersions(ctx)
 	if err != nil {
 		return workerVersion{}, err
 	}
-	wantSeries, wantPatch := parseVersion(c.spec.KubernetesVersion)
+	wantSeries, wantPatch := parseVersion(version)
 	var newest workerVersion
 	var names []string
 	for _, v := range versions {
@@ -71,7 +76,7 @@ func (c *cloud) image(ctx context.Context) (workerVersion, error) {
 	}
 	if newest.Image == "" {
 		return newest, invalid(v1alpha1.ReasonInvalidTemplate, "kubernetesVersion",
-			"Bizfly has no worker image for %s; set imageID, or choose among %s", c.spec.KubernetesVersion, enumerate(names))
+			"Bizfly has no worker image for %s; set imageID, or choose among %s", version, enumerate(names))
 	}
 	return newest, nil
 }
@@ -81,13 +86,17 @@ func (c *cloud) checkImage(ctx context.Context) error {
 	if err != nil || c.spec.ImageID == "" {
 		return err
 	}
-	for _, list := range []func(context.Context) ([]identified, error){c.customImages, c.stockImages, c.workerImages} {
-		if images, err := list(ctx); err != nil || slices.Contains(images, identified{image.Image}) {
+	return c.checkImageID(ctx, image.Image)
+}
+
+func (s *session) checkImageID(ctx context.Context, id string) error {
+	for _, list := range []func(context.Context) ([]identified, error){s.customImages, s.stockImages, s.workerImages} {
+		if images, err := list(ctx); err != nil || slices.Contains(images, identified{id}) {
 			return unlessUnknowable(err)
 		}
 	}
 	return invalid(v1alpha1.ReasonInvalidTemplate, "imageID",
-		"%s has no image with the ID %q; write the ID of a custom, OS or BKE worker image of that region", c.endpoint.region, image.Image)
+		"%s has no image with the ID %q; write the ID of a custom, OS or BKE worker image of that region", s.endpoint.region, id)
 }
 
 func (s *session) customImages(ctx context.Context) ([]identified, error) {

@@ -66,6 +66,7 @@ func (c *skewedClock) jump(d time.Duration)            { c.skew.Add(int64(d)) }
 type cloud interface {
 	providers.Cloud
 	providers.Catalog
+	providers.Identifier
 	providers.Sweeper
 }
 

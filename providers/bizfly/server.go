@@ -168,6 +168,9 @@ func (s server) machine(region string, last whereabouts) *providers.Machine {
 		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), Whereabouts: w.String(),
 		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.rootDisk(w).ID != ""},
 	}
+	if root := s.rootDisk(w); root.ID != "" {
+		m.Disks = []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(root.GiB) << 10}}
+	}
 	if s.Mark.Size == sizeText(s.Flavor.VCPUs, s.Flavor.MemoryMiB) {
 		m.Flavor = s.Mark.Flavor
 	}
