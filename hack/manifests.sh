@@ -10,6 +10,12 @@ rm -rf "$operator" "$crds"
 mkdir "$operator" "$crds"
 
 "$generate" crd paths=./api/... output:crd:artifacts:config=config/crd/bases
+# The format date-time admits times that Go cannot parse, and a marker cannot reach the one in metav1.Condition.
+time='^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$'
+for crd in config/crd/bases/*.yaml; do
+  awk -v time="$time" '{ print } sub(/format: date-time$/, "pattern: " time)' "$crd" >"$crd.new"
+  mv "$crd.new" "$crd"
+done
 cp config/crd/bases/*.yaml "$crds/"
 
 # role NAME PATHS makes the roles of one feature from the markers of its packages.

@@ -6,10 +6,12 @@ type Autoscaling struct {
 	// MinSize is the fewest autoscaled nodes. Those that a person wrote do not count.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MinSize int32 `json:"minSize,omitempty"`
 
 	// MaxSize is the most autoscaled nodes.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxSize int32 `json:"maxSize"`
 
 	// MachineType is that of every autoscaled node: one of the group's machineTypes, or a flavour.

@@ -49,6 +49,7 @@ const (
 // Reasons that point at a manifest or a Secret.
 const (
 	ReasonInvalidSpec          = "InvalidSpec"
+	ReasonUndecodable          = "Undecodable"
 	ReasonInvalidCredentials   = "InvalidCredentials"
 	ReasonInvalidServer        = "InvalidServer"
 	ReasonInvalidTemplate      = "InvalidTemplate"

@@ -4,7 +4,7 @@ package v1alpha1
 const (
 	// MachineFinalizer holds a ManagedNode until its machine is destroyed or let go.
 	MachineFinalizer = Group + "/machine"
-	// InUseFinalizer holds a NodeGroup for as long as a ManagedNode names it.
+	// InUseFinalizer holds a deleted NodeGroup until the operator has saved it for the ManagedNodes that name it.
 	InUseFinalizer = Group + "/in-use"
 )
 

@@ -49,6 +49,8 @@ type ManagedNodeStatus struct {
 
 	// NodeIndex is the lowest number from 1 that was free in the group when the machine was made.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	NodeIndex int32 `json:"nodeIndex,omitempty"`
 
 	// ProviderID identifies the machine, and is the Node's spec.providerID.
@@ -103,6 +105,8 @@ type ManagedNodeStatus struct {
 
 	// Operations counts those that have begun, so that an approval serves only once.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Operations int32 `json:"operations,omitempty"`
 
 	// Repair is present while a node is unhealthy in a group that repairs.
@@ -123,6 +127,8 @@ type ManagedNodeStatus struct {
 
 	// Code is the status code of kubernetes-vmware-autoscaler. Prefer conditions.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Code int32 `json:"code,omitempty"`
 
 	// Reason is the name of code.
@@ -141,10 +147,16 @@ type ManagedNodeStatus struct {
 // ActualSize is the size of a machine. Unlike Size it has no bounds, since a cloud may report anything.
 type ActualSize struct {
 	// VCPUs is the number of virtual CPUs.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	VCPUs int32 `json:"vcpus"`
 	// MemorySizeInMb is the memory in MiB.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MemorySizeInMb int32 `json:"memorySizeInMb"`
 	// DiskSizeInMb is the boot disk in MiB.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	DiskSizeInMb int32 `json:"diskSizeInMb"`
 	// Summary is the three as one column: vCPUs/memory/disk.
 	Summary string `json:"summary"`

@@ -25,6 +25,9 @@ type ManagedNode struct {
 	// +optional
 	// +kubebuilder:default={}
 	Status ManagedNodeStatus `json:"status,omitzero"`
+
+	// DecodeError names the stored values that could not be decoded, which are left out. Do not act on such an object.
+	DecodeError string `json:"-"`
 }
 
 // ManagedNodeList is a list of ManagedNodes.

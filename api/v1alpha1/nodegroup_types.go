@@ -21,6 +21,9 @@ type NodeGroup struct {
 	// +optional
 	// +kubebuilder:default={}
 	Status NodeGroupStatus `json:"status,omitzero"`
+
+	// DecodeError names the stored values that could not be decoded, which are left out. Do not act on such an object.
+	DecodeError string `json:"-"`
 }
 
 // NodeGroupList is a list of NodeGroups.
@@ -106,6 +109,7 @@ type NodeGroupSpec struct {
 	// are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
 
 	// Rollout says how an update moves from one node to the next.
@@ -243,6 +247,8 @@ type NodeGroupStatus struct {
 
 	// Nodes is the number of ManagedNodes that name this group.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Nodes int32 `json:"nodes"`
 
 	// Offerings are the flavours that can be ordered, smallest first, on a cloud that has flavours.
@@ -272,6 +278,8 @@ type NodeGroupStatus struct {
 
 	// OrphanCount is the number of all orphans.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	OrphanCount int32 `json:"orphanCount,omitempty"`
 
 	// Orphans names up to 100 machines in the group's placement that bear this cluster's

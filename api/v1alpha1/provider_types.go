@@ -51,9 +51,13 @@ type Offering struct {
 	Name string `json:"name"`
 
 	// VCPUs is the number of virtual CPUs.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	VCPUs int32 `json:"vcpus"`
 
 	// MemorySizeInMb is the memory in MiB.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MemorySizeInMb int32 `json:"memorySizeInMb"`
 
 	// Architecture is amd64 or arm64.

@@ -109,6 +109,8 @@ type Operation struct {
 
 	// Attempts counts the resizes that the cloud has accepted.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Attempts int32 `json:"attempts,omitempty"`
 
 	// ResumedAt is when the machine was seen running again.
@@ -147,14 +149,20 @@ type Resizing struct {
 
 	// HotVCPUs is the most vCPUs that it can grow to while it runs.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	HotVCPUs int32 `json:"hotVCPUs,omitempty"`
 
 	// HotMemorySizeInMb is the most memory that it can grow to while it runs.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	HotMemorySizeInMb int32 `json:"hotMemorySizeInMb,omitempty"`
 
 	// HotMemoryStepInMb is the step in which its memory can grow while it runs. Default: any step.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	HotMemoryStepInMb int32 `json:"hotMemoryStepInMb,omitempty"`
 
 	// Disk says that its boot disk can grow while it runs.
@@ -166,6 +174,8 @@ type Resizing struct {
 type Origin struct {
 	// Version is the format of settings. It is absent in format 1.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Version int32 `json:"version,omitempty"`
 
 	// Settings are those that only a new machine takes, each as field=value or field=#digest.
@@ -232,6 +242,8 @@ type Predecessor struct {
 
 	// Code was its code.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Code int32 `json:"code,omitempty"`
 }
 
@@ -246,7 +258,7 @@ type Repair struct {
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1, or a percentage such as 20%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 2147483647 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 2147483647, or a percentage such as 20%"
 	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
 }
 

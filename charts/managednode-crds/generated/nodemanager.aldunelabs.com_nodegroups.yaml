@@ -105,12 +105,14 @@ spec:
                   maxSize:
                     description: MaxSize is the most autoscaled nodes.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   minSize:
                     description: MinSize is the fewest autoscaled nodes. Those that
                       a person wrote do not count.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   zone:
@@ -714,6 +716,7 @@ spec:
                   MaxUnavailable is the most nodes of the group that an update may leave unavailable. Nodes that
                   are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               networks:
@@ -1721,8 +1724,10 @@ spec:
                     maxLength: 4
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be a number from 1, or a percentage such as 20%
-                      rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                    - message: must be a number from 1 to 2147483647, or a percentage
+                        such as 20%
+                      rule: 'type(self) == int ? self >= 1 && self <= 2147483647 :
+                        self.matches(''^(100|[1-9][0-9]?)%$'')'
                 type: object
               rollout:
                 description: Rollout says how an update moves from one node to the
@@ -1945,6 +1950,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: |-
@@ -2023,6 +2029,8 @@ spec:
               nodes:
                 description: Nodes is the number of ManagedNodes that name this group.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               observedGeneration:
                 default: -1
@@ -2046,6 +2054,8 @@ spec:
                     memorySizeInMb:
                       description: MemorySizeInMb is the memory in MiB.
                       format: int32
+                      maximum: 2147483647
+                      minimum: 0
                       type: integer
                     name:
                       description: Name is the cloud's name for it, which a ManagedNode
@@ -2065,6 +2075,8 @@ spec:
                     vcpus:
                       description: VCPUs is the number of virtual CPUs.
                       format: int32
+                      maximum: 2147483647
+                      minimum: 0
                       type: integer
                     zones:
                       description: Zones are those where it can be ordered now, in
@@ -2084,6 +2096,8 @@ spec:
               orphanCount:
                 description: OrphanCount is the number of all orphans.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               orphans:
                 description: |-

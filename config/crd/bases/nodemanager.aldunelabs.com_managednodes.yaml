@@ -718,6 +718,8 @@ spec:
                 description: Code is the status code of kubernetes-vmware-autoscaler.
                   Prefer conditions.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               conditions:
                 description: Conditions are Ready, Reconciling, Stalled, Provisioned,
@@ -731,6 +733,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: |-
@@ -791,15 +794,18 @@ spec:
                   drainStartedAt:
                     description: DrainStartedAt is when the Node was cordoned.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   drainedAt:
                     description: DrainedAt is when the wait for volumes began.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   shutdownAt:
                     description: ShutdownAt is when the machine was told to shut down,
                       or was found off after the drain.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                 type: object
               forceDeleteUsed:
@@ -813,6 +819,7 @@ spec:
               lastUpdateTime:
                 description: LastUpdateTime is when this status last changed.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               location:
                 description: Location says where the cloud put the machine; on vSphere,
@@ -857,6 +864,7 @@ spec:
                   joinedAt:
                     description: JoinedAt is when its Node was first seen.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   origin:
                     description: Origin is what the machine was built from.
@@ -991,6 +999,8 @@ spec:
                         description: Version is the format of settings. It is absent
                           in format 1.
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                     type: object
                   promisedID:
@@ -1001,6 +1011,7 @@ spec:
                     description: PromotedAt is when a control-plane node had finished
                       its join, and its etcd member could vote.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   registration:
                     description: |-
@@ -1030,6 +1041,7 @@ spec:
                     description: RequestedAt is written just before the machine is
                       ordered.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   resent:
                     description: Resent says that the order was sent more than once,
@@ -1050,16 +1062,22 @@ spec:
                         description: HotMemorySizeInMb is the most memory that it
                           can grow to while it runs.
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                       hotMemoryStepInMb:
                         description: 'HotMemoryStepInMb is the step in which its memory
                           can grow while it runs. Default: any step.'
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                       hotVCPUs:
                         description: HotVCPUs is the most vCPUs that it can grow to
                           while it runs.
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                     type: object
                   scope:
@@ -1070,6 +1088,7 @@ spec:
                     description: StartedAt is when the machine was first seen running.
                       The join timeout counts from here.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   staticAddresses:
                     description: StaticAddresses are the addresses that the machine
@@ -1099,6 +1118,8 @@ spec:
                 description: NodeIndex is the lowest number from 1 that was free in
                   the group when the machine was made.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               nodename:
                 description: NodeName is the name of the Node.
@@ -1128,6 +1149,8 @@ spec:
                   attempts:
                     description: Attempts counts the resizes that the cloud has accepted.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                   bootID:
                     description: BootID is the Node's from before, which shows when
@@ -1157,6 +1180,7 @@ spec:
                   resumedAt:
                     description: ResumedAt is when the machine was seen running again.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   target:
                     description: Target is what a resize leads to.
@@ -1222,6 +1246,8 @@ spec:
                 description: Operations counts those that have begun, so that an approval
                   serves only once.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               phase:
                 description: Phase is Pending, Provisioning, Joining, Ready, NotReady,
@@ -1230,6 +1256,7 @@ spec:
               phaseSince:
                 description: PhaseSince is when the phase began.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               poolAddresses:
                 description: PoolAddresses are those that the node has from its group's
@@ -1256,6 +1283,8 @@ spec:
                   code:
                     description: Code was its code.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                   nodeName:
                     description: NodeName was its nodename.
@@ -1276,11 +1305,13 @@ spec:
                     description: RestartedAt is when the machine was powered on or
                       reset.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   unhealthySince:
                     description: UnhealthySince is when the Node was first seen not
                       Ready, or gone.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                 type: object
               size:
@@ -1290,10 +1321,14 @@ spec:
                   diskSizeInMb:
                     description: DiskSizeInMb is the boot disk in MiB.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                   memorySizeInMb:
                     description: MemorySizeInMb is the memory in MiB.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                   summary:
                     description: 'Summary is the three as one column: vCPUs/memory/disk.'
@@ -1301,6 +1336,8 @@ spec:
                   vcpus:
                     description: VCPUs is the number of virtual CPUs.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                 required:
                 - diskSizeInMb
@@ -1364,6 +1401,7 @@ spec:
                     description: ReadySince is when the node last became Ready. It
                       is absent while the node is not Ready.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                 type: object
               zone:
