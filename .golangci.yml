@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [chaos, guest, live, release]
+  build-tags: [chaos, guest, live, release, upgrade]
 linters:
   default: standard
   enable:

@@ -107,6 +107,15 @@ test: ## Run the unit, conformance and end-to-end tests.
 	go -C plugins/karpenter test ./...
 	$(WITH_HELM) go run github.com/onsi/ginkgo/v2/ginkgo --procs 3 --timeout 30m --no-color $(E2E_FLAGS) ./test/e2e
 
+.PHONY: test-all
+test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
+	for suite in test test-upgrade test-demos test-release chaos fuzz test-guest test-guest-control-plane; do $(MAKE) $$suite; done
+
+.PHONY: test-upgrade
+test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
+	$(WITH_ASSETS) RELEASES="$$(hack/release-build.sh '$(TOOLS)')"; export RELEASES; \
+	go test -tags upgrade -count 1 -parallel 3 -timeout 30m -v ./test/upgrade $(UPGRADE_FLAGS)
+
 .PHONY: test-release
 test-release: ## Install what make dist writes, with Helm and kubectl, and run it. Needs Linux.
 	$(MAKE) dist ARCHES=$$(go env GOARCH)
@@ -145,7 +154,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,live,release ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,live,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

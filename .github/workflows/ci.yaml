@@ -15,12 +15,15 @@ jobs:
           - verify lint
           - test
           - test-demos
+          - test-upgrade
           - chaos RACE=1
           - test-release
           - test-release KUBERNETES_VERSION=1.29.4
           - test-guest
     steps:
       - uses: actions/checkout@v4
+        # test-upgrade builds the releases from history.
+        with: {fetch-depth: 0}
       - uses: actions/setup-go@v5
         with: {go-version-file: go.mod}
       - uses: mamba-org/setup-micromamba@v2

@@ -1,0 +1,60 @@
+//go:build upgrade
+
+package upgrade
+
+import (
+	"slices"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox/bizfly"
+)
+
+func bizflyFixture(e *env) fixture {
+	cloud, ok := e.cloud.(*bizfly.Server)
+	e.Expect(ok).To(BeTrue())
+	const bkeGroup = "bke"
+	return fixture{
+		groups: []group{{
+			name: pooledGroup, provider: cloud.Provider(), spec: guestSettings + hostedNetworks, nodes: pooledNodes(),
+		}, {
+			name: explicitGroup, provider: cloud.Provider(), nodes: hostedExplicitNodes("HN2"),
+			spec: `
+provider:
+  bizfly:
+    categories: [premium]
+    diskType: SSD
+    billingPlan: on_demand
+    networkPlan: free_datatransfer
+    publicIPv4: false
+    firewalls: [firewall-nodes]
+    sshKey: admin
+    tags: [{key: team, value: storage}]
+bootstrap: {kubeadm: {}}
+networks: [{network: VM Network}]
+`,
+		}, {
+			name: bkeGroup, provider: cloud.BKEProvider(), spec: "networks: [{network: VM Network}]", nodes: map[string]string{"bke": "diskType: HDD"},
+		}},
+		basicGroup: group{provider: cloud.Provider(), spec: "{bootstrap: {kubeadm: {}}, networks: [{network: VM Network}]}"},
+		realEdits: slices.Concat(realGuestEdits(), realNetworkEdits(), []edit{
+			groupEdit("another image", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.ImageID = bizfly.CustomImage }),
+			groupEdit("another disk type", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.DiskType = "HDD" }),
+		}),
+		mutatingCalls: func() map[string]int {
+			calls := map[string]int{}
+			for _, route := range []bizfly.Route{
+				bizfly.CreateServer, bizfly.DeleteServer, bizfly.ServerAction, bizfly.DeleteVolume, bizfly.VolumeAction,
+				bizfly.CreatePort, bizfly.DeletePort, bizfly.PortAction, bizfly.LeaveCluster,
+			} {
+				calls[string(route)] = cloud.Calls(route)
+			}
+			return calls
+		},
+		failResize: func() func() {
+			cloud.SellOut("p4a.8c_32g", "HN1")
+			return func() {}
+		},
+	}
+}
