@@ -68,7 +68,7 @@ func biosUUIDs(claim providers.Claim) []string {
 func findClaimed(ctx context.Context, conn *conn, inv *inventory, claim providers.Claim) (*vm, error) {
 	var found []object.Reference
 	for _, id := range biosUUIDs(claim) {
-		some, err := object.NewSearchIndex(conn.Client).FindAllByUuid(ctx, object.NewDatacenter(conn.Client, inv.datacenter), id, true, new(false))
+		some, err := object.NewSearchIndex(conn.Client).FindAllByUuid(ctx, object.NewDatacenter(conn.Client, inv.datacenter.Self), id, true, new(false))
 		if err != nil {
 			return nil, err
 		}

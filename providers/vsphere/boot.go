@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -46,8 +47,9 @@ func (c *cloud) Boot(ctx context.Context, req providers.Request, render provider
 			if data, renderErr = render(v.machine(), macs); renderErr != nil {
 				return nil, renderErr
 			}
-			if want.setBootData(v, data); v.poweredOff() {
+			if want.setBootData(v, data, req.NICs); v.poweredOff() {
 				want[keyAddresses] = strings.Join(req.Declared, ",")
+				spec.DeviceChange = append(spec.DeviceChange, connectCards(v.Config.Hardware)...)
 			}
 		} else if !v.poweredOff() {
 			return nil, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
@@ -97,19 +99,38 @@ func adjustment(v *vm, l layout) (spec types.VirtualMachineConfigSpec, want opti
 	return spec, options{keyHardware: digest}, err
 }
 
-func (o options) setBootData(v *vm, data providers.BootData) {
+// connectCards has every card connect at power-on. vCenter clears that flag on a clone that it customizes, and leaves
+// it to the guest to connect the cards. cloud-init does so only if it runs the customization, and it prefers guestinfo.
+func connectCards(hardware types.VirtualHardware) (changes []types.BaseVirtualDeviceConfigSpec) {
+	for _, card := range cardsOf(hardware) {
+		if connection := card.GetVirtualDevice().Connectable; connection != nil && !connection.StartConnected {
+			connection.StartConnected = true
+			changes = append(changes, change(types.VirtualDeviceConfigSpecOperationEdit, card))
+		}
+	}
+	return changes
+}
+
+func (o options) setBootData(v *vm, data providers.BootData, nics []providers.NIC) {
 	own, _ := v.disks()
 	o[keyUserData], o[keyDisks] = data.ID, diskList(own, true)
-	o.setGuestInfo(guestUserData, data.UserData)
-	if v.poweredOff() {
-		o.setGuestInfo(guestMetadata, data.Metadata)
+	o.setCompressed(guestUserData, data.UserData)
+	if !v.poweredOff() {
+		return
+	}
+	// The vSphere cloud controller manager must report the node IP. It reads only metadata in plain base64, and then
+	// prefers the static addresses in it, of whichever interface. So it is shown them only if they are the primary's.
+	if slices.ContainsFunc(nics, func(nic providers.NIC) bool { return !nic.Primary && nic.Address.IsValid() }) {
+		o.setCompressed(guestMetadata, data.Metadata)
+	} else {
+		o[guestMetadata], o[guestMetadata+encodingKey] = base64.StdEncoding.EncodeToString(data.Metadata), "base64"
 	}
 }
 
 // packers are kept, since each takes about a megabyte.
 var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-func (o options) setGuestInfo(key string, data []byte) {
+func (o options) setCompressed(key string, data []byte) {
 	var packed bytes.Buffer
 	w, _ := packers.Get().(*gzip.Writer)
 	defer packers.Put(w)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vmware/govmomi/view"
-	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -23,11 +22,12 @@ type cloud struct {
 }
 
 var (
-	_ providers.Cloud   = (*cloud)(nil)
-	_ providers.Booter  = (*cloud)(nil)
-	_ providers.Stopper = (*cloud)(nil)
-	_ providers.Resizer = (*cloud)(nil)
-	_ providers.Adopter = (*cloud)(nil)
+	_ providers.Cloud      = (*cloud)(nil)
+	_ providers.Booter     = (*cloud)(nil)
+	_ providers.Stopper    = (*cloud)(nil)
+	_ providers.Resizer    = (*cloud)(nil)
+	_ providers.Adopter    = (*cloud)(nil)
+	_ providers.Identifier = (*cloud)(nil)
 )
 
 // appearsWithin bounds how long after we began to send a clone vCenter may still accept it.
@@ -61,7 +61,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (scope string, err
 			return err
 		}
 		for _, place := range inv.placements {
-			if _, err := pickDatastore(ctx, conn, place); err != nil {
+			if _, err := usableDatastores(ctx, conn, place); err != nil {
 				return err
 			}
 			if _, err := inv.resolveNetworks(ctx, conn, place, networks); err != nil {
@@ -81,15 +81,13 @@ func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []
 		}
 		var found []types.ObjectContent
 		nameOption := fmt.Sprintf("config.extraConfig[%q]", keyName)
-		if err := retrieveAll(ctx, conn, inv.folder, "VirtualMachine", []string{"config.instanceUuid", nameOption}, &found); err != nil {
+		if err := retrieveAll(ctx, conn, inv.folder, []string{kindVM}, []string{"config.instanceUuid", nameOption}, &found); err != nil {
 			return err
 		}
 		for _, object := range found {
 			owner, instance := providers.Owner{Cluster: cluster}, ""
-			for _, missing := range object.MissingSet {
-				if _, expired := missing.Fault.Fault.(*types.NotAuthenticated); expired {
-					return soap.WrapVimFault(missing.Fault.Fault)
-				}
+			if err := expiredIn(object); err != nil {
+				return err
 			}
 			for _, property := range object.PropSet {
 				switch value := property.Val.(type) {
@@ -108,12 +106,12 @@ func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []
 	return owners, err
 }
 
-// retrieveAll reads properties of every object of a kind below root.
-func retrieveAll[T any](ctx context.Context, conn *conn, root ref, kind string, properties []string, into *[]T) error {
-	container, err := view.NewManager(conn.Client).CreateContainerView(ctx, root, []string{kind}, true)
+// retrieveAll reads properties of every object of the given kinds below root.
+func retrieveAll[T any](ctx context.Context, conn *conn, root ref, kinds, properties []string, into *[]T, more ...types.PropertySpec) error {
+	container, err := view.NewManager(conn.Client).CreateContainerView(ctx, root, kinds, true)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = container.Destroy(ctx) }() // At worst the view ends with the session.
-	return container.Retrieve(ctx, []string{kind}, properties, into)
+	return container.Retrieve(ctx, kinds, properties, into, more...)
 }

@@ -16,6 +16,13 @@ import (
 
 // Create clones the template, powered off. The handle is the task's ID.
 func (c *cloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
+	if req.Rehearsal {
+		where, err := c.dryRun(ctx, req)
+		if err != nil {
+			return "", err
+		}
+		return "", commit(ctx, where.String())
+	}
 	clones := c.session.clones
 	if err := clones.enter(req.Owner); err != nil {
 		return "", err
@@ -24,25 +31,31 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 		if err != nil {
 			clones.release(req.Owner)
 		}
+		if err != nil && providers.KindOf(err) != providers.OutcomeUnknown {
+			c.session.space.release(req.Owner)
+		}
 	}()
 
 	var commitErr error
 	err = c.session.do(ctx, "clone the template", func(conn *conn) error {
-		var request *types.CloneVM_Task
+		var p *clonePlan
 		err := c.withFreshInventory(func() (err error) {
-			request, err = c.cloneRequest(ctx, conn, req)
+			p, err = c.planClone(ctx, conn, req)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if err := checkName(ctx, conn, request.Folder, req); err != nil {
+		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
 			return err
 		}
-		if commitErr = commit(ctx, whereabouts{folder: request.Folder.Value, template: request.This.Value}.String()); commitErr != nil {
+		if commitErr = commit(ctx, p.whereabouts().String()); commitErr != nil {
 			return commitErr
 		}
-		response, err := methods.CloneVM_Task(ctx, conn, request)
+		datastore := c.session.space.reserve(req.Owner, c.session.clock.Now(), p.datastores, func(d types.DatastoreSummary) int64 {
+			return p.from.diskSpace(d, req.Size.DiskSizeInMb) + p.swapSpace()
+		})
+		response, err := methods.CloneVM_Task(ctx, conn, p.request(datastore))
 		if err != nil && !soap.IsSoapFault(err) {
 			return providers.Errorf(providers.OutcomeUnknown, "vCenter did not answer the order to clone (%v); looking for the clone before trying again", err)
 		} else if err != nil {
@@ -62,39 +75,62 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 // Promise implements providers.Promiser.
 func (*cloud) Promise(req providers.Request, _ string) string { return "vsphere://" + req.Incarnation }
 
-func (c *cloud) cloneRequest(ctx context.Context, conn *conn, req providers.Request) (*types.CloneVM_Task, error) {
-	l, err := c.layout(ctx, conn, req)
-	if err != nil {
+// clonePlan is a request with everything read that its clone needs.
+type clonePlan struct {
+	layout
+	from  source
+	cards []types.BaseVirtualDeviceConfigSpec
+	// datastores are those to choose from. There is at least one.
+	datastores    []mo.Datastore
+	customization *types.CustomizationSpec
+}
+
+func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.Request) (_ *clonePlan, err error) {
+	p := &clonePlan{}
+	if p.layout, err = c.layout(ctx, conn, req); err != nil {
 		return nil, err
 	}
-	from, err := c.source(ctx, conn, l.inv)
-	if err != nil {
+	if p.from, err = c.source(ctx, conn, p.inv); err != nil {
 		return nil, err
 	}
-	disks := disksOf(from.hardware.Device)
+	if p.from.state != types.VirtualMachineConnectionStateConnected {
+		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q is %s and cannot be cloned; check its host and datastore", c.spec.Template, p.from.state)
+	}
 	// The disk grows in Boot. An edit here would have to name the template's own file.
-	if _, err := l.growth(bootDisk(disks)); err != nil {
+	if _, err := p.growth(bootDisk(disksOf(p.from.hardware.Device))); err != nil {
 		return nil, err
 	}
-	config := l.sizing(from.hardware)
-	if config.DeviceChange, err = l.newCards(from.hardware); err != nil {
+	if p.cards, err = p.newCards(p.from.hardware); err != nil {
 		return nil, err
 	}
-	datastore, err := pickDatastore(ctx, conn, l.place)
-	if err != nil {
+	if p.datastores, err = usableDatastores(ctx, conn, p.place); err != nil {
 		return nil, err
 	}
-	customization, err := c.customization(ctx, conn)
-	if err != nil {
+	if p.customization, err = c.customization(ctx, conn); err != nil {
 		return nil, err
 	}
-	if customization != nil {
-		if _, own := customization.Identity.(*types.CustomizationCloudinitPrep); !own && len(customization.NicSettingMap) != len(req.NICs) {
+	if spec := p.customization; spec != nil {
+		if _, own := spec.Identity.(*types.CustomizationCloudinitPrep); !own && len(spec.NicSettingMap) != len(req.NICs) {
 			return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q describes %d interfaces and this node has %d; make them equal",
-				c.spec.CustomizationSpec, len(customization.NicSettingMap), len(req.NICs))
+				c.spec.CustomizationSpec, len(spec.NicSettingMap), len(req.NICs))
 		}
 	}
+	return p, nil
+}
 
+func (p *clonePlan) whereabouts() whereabouts {
+	return whereabouts{folder: p.inv.folder.Value, template: p.inv.template.Value}
+}
+
+// swapSpace is the size in bytes of the file that backs the VM's memory while it runs.
+func (p *clonePlan) swapSpace() int64 {
+	return (int64(p.Size.MemorySizeInMb) - p.from.reservedMemory(p.Size.MemorySizeInMb)) * mebibyte
+}
+
+func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
+	req, from, disks := p.Request, p.from, disksOf(p.from.hardware.Device)
+	config := p.sizing(from.hardware)
+	config.DeviceChange = p.cards
 	// Should vCenter not honour this BIOS UUID, Boot sets it again.
 	config.Uuid = req.Incarnation
 	config.InstanceUuid = instanceUUID(req.Owner)
@@ -115,12 +151,12 @@ func (c *cloud) cloneRequest(ctx context.Context, conn *conn, req providers.Requ
 		move = types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking
 	}
 	return &types.CloneVM_Task{
-		This: l.inv.template, Folder: l.inv.folder, Name: req.Name,
+		This: p.inv.template, Folder: p.inv.folder, Name: req.Name,
 		Spec: types.VirtualMachineCloneSpec{
-			Location: types.VirtualMachineRelocateSpec{Pool: &l.place.pool, Datastore: &datastore, DiskMoveType: string(move)},
-			Config:   &config, Snapshot: from.snapshot, Customization: customization,
+			Location: types.VirtualMachineRelocateSpec{Pool: &p.place.pool, Datastore: &datastore, DiskMoveType: string(move)},
+			Config:   &config, Snapshot: from.snapshot, Customization: p.customization,
 		},
-	}, nil
+	}
 }
 
 // checkName spares vCenter a clone that can only fail.

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+	"time"
 
-	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -13,30 +14,13 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// findStorage finds a datastore or a datastore cluster.
-func findStorage(ctx context.Context, finder *find.Finder, name string) (ref, error) {
-	if name != "" {
-		cluster, err := finder.DatastoreCluster(ctx, name)
-		if err == nil {
-			return cluster.Reference(), nil
-		} else if !notFound(err) {
-			return ref{}, err
-		}
-	}
-	datastore, err := finder.DatastoreOrDefault(ctx, name)
-	if err != nil {
-		return ref{}, err
-	}
-	return datastore.Reference(), nil
-}
-
-// pickDatastore returns the usable datastore of a placement that has the most free space.
-func pickDatastore(ctx context.Context, conn *conn, place placement) (ref, error) {
+// usableDatastores returns the datastores of a placement that can take a VM now, with their summaries.
+func usableDatastores(ctx context.Context, conn *conn, place placement) ([]mo.Datastore, error) {
 	candidates := []ref{place.storage}
-	if place.storage.Type == "StoragePod" {
+	if place.storage.Type == kindDatastoreCluster {
 		var cluster mo.StoragePod
 		if err := conn.properties().RetrieveOne(ctx, place.storage, []string{"childEntity"}, &cluster); err != nil {
-			return ref{}, err
+			return nil, err
 		}
 		candidates = cluster.ChildEntity
 		mounted := slices.DeleteFunc(slices.Clone(candidates), func(r ref) bool { return !slices.Contains(place.compute.Datastore, r) })
@@ -47,7 +31,7 @@ func pickDatastore(ctx context.Context, conn *conn, place placement) (ref, error
 	var datastores []mo.Datastore
 	if len(candidates) > 0 {
 		if err := conn.properties().Retrieve(ctx, candidates, []string{"summary"}, &datastores); err != nil {
-			return ref{}, err
+			return nil, err
 		}
 	}
 	datastores = slices.DeleteFunc(datastores, func(d mo.Datastore) bool {
@@ -55,9 +39,61 @@ func pickDatastore(ctx context.Context, conn *conn, place placement) (ref, error
 		return !d.Summary.Accessible || mode != "" && mode != types.DatastoreSummaryMaintenanceModeStateNormal
 	})
 	if len(datastores) == 0 {
-		err := invalid(v1alpha1.ReasonInvalidPlacement, place.field+"datastore", "no datastore is accessible and out of maintenance; wait for one, or name another")
-		err.Kind = providers.OutOfCapacity
-		return ref{}, err
+		return nil, noCapacity(place.field+"datastore", "no datastore is accessible and out of maintenance; wait for one, or name another")
 	}
-	return slices.MaxFunc(datastores, func(a, b mo.Datastore) int { return cmp.Compare(a.Summary.FreeSpace, b.Summary.FreeSpace) }).Self, nil
+	return datastores, nil
+}
+
+func noCapacity(field, format string, args ...any) error {
+	err := invalid(v1alpha1.ReasonInvalidPlacement, field, format, args...)
+	err.Kind = providers.OutOfCapacity
+	return err
+}
+
+// reservationTime is how long a clone may be missing from the free space that vCenter reports, which it updates only periodically.
+const reservationTime = 30 * time.Minute
+
+// reservations is the space that recent clones take. It ranks datastores and never rules one out,
+// since a clone is counted twice once vCenter has caught up.
+type reservations struct {
+	mu      sync.Mutex
+	byOwner map[providers.Owner]reservation
+}
+
+type reservation struct {
+	datastore ref
+	bytes     int64
+	at        time.Time
+}
+
+// reserve chooses the datastore with the most space left after recent clones, and books owner's clone on it.
+// Datastores that report too little for the clone come last.
+func (r *reservations) reserve(owner providers.Owner, now time.Time, datastores []mo.Datastore, need func(types.DatastoreSummary) int64) ref {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	booked := map[ref]int64{}
+	for other, earlier := range r.byOwner {
+		if other == owner || now.Sub(earlier.at) > reservationTime {
+			delete(r.byOwner, other)
+		} else {
+			booked[earlier.datastore] += earlier.bytes
+		}
+	}
+	if roomy := slices.DeleteFunc(slices.Clone(datastores), func(d mo.Datastore) bool { return d.Summary.FreeSpace < need(d.Summary) }); len(roomy) > 0 {
+		datastores = roomy
+	}
+	best := slices.MaxFunc(datastores, func(a, b mo.Datastore) int {
+		return cmp.Compare(a.Summary.FreeSpace-booked[a.Self], b.Summary.FreeSpace-booked[b.Self])
+	})
+	if r.byOwner == nil {
+		r.byOwner = map[providers.Owner]reservation{}
+	}
+	r.byOwner[owner] = reservation{best.Self, need(best.Summary), now}
+	return best.Self
+}
+
+func (r *reservations) release(owner providers.Owner) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byOwner, owner)
 }

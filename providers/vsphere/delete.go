@@ -67,14 +67,13 @@ func (v *vm) removal(disks []*types.VirtualDisk, files types.VirtualDeviceConfig
 
 func (v *vm) inOwnFolder(disk *types.VirtualDisk) bool {
 	backing, ok := disk.Backing.(types.BaseVirtualDeviceFileBackingInfo)
-	home := v.home()
-	home.Path = path.Dir(home.Path)
-	return ok && strings.HasPrefix(backing.GetVirtualDeviceFileBackingInfo().FileName, home.String()+"/")
+	home, _ := path.Split(v.Config.Files.VmPathName)
+	return ok && home != "" && strings.HasPrefix(backing.GetVirtualDeviceFileBackingInfo().FileName, home)
 }
 
 // unregister removes a diskless VM file by file. Destroy is not trusted with a folder that holds someone's disk.
 func (c *cloud) unregister(ctx context.Context, conn *conn, handle *object.VirtualMachine, v *vm) (*object.Task, error) {
-	_, scope, _, err := c.findScope(ctx, conn)
+	scope, err := c.findScope(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +85,7 @@ func (c *cloud) unregister(ctx context.Context, conn *conn, handle *object.Virtu
 		return nil, err
 	}
 	var last *object.Task
-	datacenter := object.NewDatacenter(conn.Client, scope.datacenter)
+	datacenter := object.NewDatacenter(conn.Client, scope.datacenter.Self)
 	for _, file := range files.LayoutEx.File {
 		if slices.Contains([]string{"config", "extendedConfig", "nvram", "log", "snapshotList"}, file.Type) {
 			if last, err = object.NewFileManager(conn.Client).DeleteDatastoreFile(ctx, file.Name, datacenter); err != nil {

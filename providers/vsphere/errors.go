@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/vmware/govmomi/fault"
-	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -19,23 +18,6 @@ import (
 // invalid blames a field of the group's vSphere settings.
 func invalid(reason, field, format string, args ...any) *providers.Error {
 	return providers.Invalidf(reason, "spec.provider.vsphere.%s: %s", field, fmt.Sprintf(format, args...))
-}
-
-// lookupError blames field if err says that name matches nothing, or too much.
-func lookupError(err error, reason, field, name string) error {
-	_, none := errors.AsType[*find.NotFoundError](err)
-	_, several := errors.AsType[*find.MultipleFoundError](err)
-	_, noDefault := errors.AsType[*find.DefaultNotFoundError](err)
-	_, severalDefaults := errors.AsType[*find.DefaultMultipleFoundError](err)
-	switch {
-	case none:
-		return invalid(reason, field, "%q was not found; correct the name, or give the account access to it", name)
-	case several:
-		return invalid(reason, field, "%q matches more than one object; give its full path", name)
-	case noDefault || severalDefaults:
-		return invalid(reason, field, "the datacenter does not have exactly one to default to; name one")
-	}
-	return err
 }
 
 // faultOf returns the fault with which vCenter answered, or nil if it did not answer.

@@ -3,29 +3,24 @@ package vsphere
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/vmware/govmomi/find"
-	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
 
-// inventory is what a group's names resolve to. It holds references only, so it outlives a login.
+// inventory is what a group's names resolve to. It holds no client, so it outlives a login.
 type inventory struct {
-	datacenter   ref
-	folder       ref
-	template     ref
-	templateName string
-	placements   []placement
-	networks     []network
-	tags         []string
+	datacenter *datacenter
+	folder     ref
+	template   ref
+	placements []placement
+	networks   []network
+	tags       []string
 }
 
 // placement is where the VMs of one zone go.
@@ -41,26 +36,33 @@ type placement struct {
 	compute mo.ComputeResource
 }
 
+// placementKinds are what findPlacements and readNetworks need in the tree.
+var placementKinds = []string{kindCompute, kindPool, kindDatastore, kindNetwork, "DistributedVirtualSwitch"}
+
 func (c *cloud) inventory(ctx context.Context, conn *conn) (*inventory, error) {
 	if inv := c.cached.Load(); inv != nil {
 		return inv, nil
 	}
-	finder, inv, folders, err := c.findScope(ctx, conn)
+	inv, err := c.findScope(ctx, conn, append([]string{kindVM}, placementKinds...)...)
 	if err != nil {
 		return nil, err
 	}
-	template, err := finder.VirtualMachine(ctx, string(c.spec.Template))
-	if err != nil {
-		return nil, lookupError(err, v1alpha1.ReasonInvalidTemplate, "template", string(c.spec.Template))
-	}
-	inv.template = template.Reference()
-	if inv.templateName, err = template.ObjectName(ctx); err != nil {
+	dc := inv.datacenter
+	if inv.template, err = dc.findTemplate(ctx, conn, string(c.spec.Template)); err != nil {
 		return nil, err
 	}
-	if inv.placements, err = c.findPlacements(ctx, conn, finder); err != nil {
+	// A datacenter can have many thousands of VMs, and each group keeps its inventory.
+	kept := map[ref]entity{}
+	for r, e := range dc.entities {
+		if r.Type != kindVM || r == inv.template {
+			kept[r] = e
+		}
+	}
+	dc.entities = kept
+	if inv.placements, err = c.findPlacements(ctx, conn, dc); err != nil {
 		return nil, err
 	}
-	if inv.networks, err = listNetworks(ctx, conn, folders.NetworkFolder.Reference()); err != nil {
+	if inv.networks, err = dc.readNetworks(ctx, conn); err != nil {
 		return nil, err
 	}
 	if inv.tags, err = c.findTags(ctx, conn); err != nil {
@@ -70,36 +72,19 @@ func (c *cloud) inventory(ctx context.Context, conn *conn) (*inventory, error) {
 	return inv, nil
 }
 
-// findScope resolves the datacenter and the folder, which hold the group's VMs.
-func (c *cloud) findScope(ctx context.Context, conn *conn) (*find.Finder, *inventory, *object.DatacenterFolders, error) {
-	finder := find.NewFinder(conn.Client, false)
-	datacenter, err := finder.Datacenter(ctx, string(c.spec.Datacenter))
+// findScope resolves the datacenter and the folder, which hold the group's VMs. kinds are as for findDatacenter.
+func (c *cloud) findScope(ctx context.Context, conn *conn, kinds ...string) (*inventory, error) {
+	dc, err := c.findDatacenter(ctx, conn, kinds...)
 	if err != nil {
-		return nil, nil, nil, lookupError(err, v1alpha1.ReasonInvalidPlacement, "datacenter", string(c.spec.Datacenter))
+		return nil, err
 	}
-	finder.SetDatacenter(datacenter)
-	folders, err := datacenter.Folders(ctx)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	folder := folders.VmFolder
-	if name := c.spec.Folder; name != "" {
-		if !strings.HasPrefix(name, "/") {
-			name = path.Join(folder.InventoryPath, name)
-		}
-		if folder, err = finder.Folder(ctx, name); err != nil {
-			return nil, nil, nil, lookupError(err, v1alpha1.ReasonInvalidPlacement, "folder", name)
-		}
-		if !strings.HasPrefix(folder.InventoryPath+"/", folders.VmFolder.InventoryPath+"/") {
-			return nil, nil, nil, invalid(v1alpha1.ReasonInvalidPlacement, "folder", "%s is not a VM folder of the datacenter; name one below %s", name, folders.VmFolder.InventoryPath)
-		}
-	}
-	return finder, &inventory{datacenter: datacenter.Reference(), folder: folder.Reference()}, folders, nil
+	folder, err := dc.findFolder(c.spec.Folder)
+	return &inventory{datacenter: dc, folder: folder}, err
 }
 
-func (c *cloud) findPlacements(ctx context.Context, conn *conn, finder *find.Finder) ([]placement, error) {
+func (c *cloud) findPlacements(ctx context.Context, conn *conn, dc *datacenter) ([]placement, error) {
 	var placements []placement
-	own, err := findPlacement(ctx, conn, finder, placement{}, c.spec.VSpherePlacement)
+	own, err := findPlacement(ctx, conn, dc, placement{}, c.spec.VSpherePlacement)
 	incomplete := c.spec.ResourcePool == "" || c.spec.Datastore == ""
 	switch {
 	case err == nil:
@@ -110,7 +95,7 @@ func (c *cloud) findPlacements(ctx context.Context, conn *conn, finder *find.Fin
 		return nil, err
 	}
 	for i, zone := range c.spec.Zones {
-		place, err := findPlacement(ctx, conn, finder, placement{zone: string(zone.Name), field: fmt.Sprintf("zones[%d].", i)}, v1alpha1.VSpherePlacement{
+		place, err := findPlacement(ctx, conn, dc, placement{zone: string(zone.Name), field: fmt.Sprintf("zones[%d].", i)}, v1alpha1.VSpherePlacement{
 			ResourcePool: cmp.Or(zone.ResourcePool, c.spec.ResourcePool), Datastore: cmp.Or(zone.Datastore, c.spec.Datastore),
 		})
 		if err != nil {
@@ -121,37 +106,19 @@ func (c *cloud) findPlacements(ctx context.Context, conn *conn, finder *find.Fin
 	return placements, nil
 }
 
-func findPlacement(ctx context.Context, conn *conn, finder *find.Finder, place placement, spec v1alpha1.VSpherePlacement) (placement, error) {
-	pool, err := findPool(ctx, finder, spec.ResourcePool)
-	if err != nil {
-		return place, lookupError(err, v1alpha1.ReasonInvalidPlacement, place.field+"resourcePool", spec.ResourcePool)
-	}
-	place.pool = pool.Reference()
-	if place.storage, err = findStorage(ctx, finder, spec.Datastore); err != nil {
-		return place, lookupError(err, v1alpha1.ReasonInvalidPlacement, place.field+"datastore", spec.Datastore)
-	}
-	compute, err := pool.Owner(ctx)
-	if err != nil {
+func findPlacement(ctx context.Context, conn *conn, dc *datacenter, place placement, spec v1alpha1.VSpherePlacement) (_ placement, err error) {
+	if place.pool, err = dc.findPool(place.field+"resourcePool", spec.ResourcePool); err != nil {
 		return place, err
 	}
-	return place, conn.properties().RetrieveOne(ctx, compute.Reference(), []string{"name", "host", "network", "datastore"}, &place.compute)
-}
-
-func findPool(ctx context.Context, finder *find.Finder, name string) (*object.ResourcePool, error) {
-	pool, err := finder.ResourcePoolOrDefault(ctx, name)
-	if !notFound(err) {
-		return pool, err
+	if place.storage, err = dc.findStorage(place.field+"datastore", spec.Datastore); err != nil {
+		return place, err
 	}
-	cluster, err := finder.ComputeResource(ctx, name)
-	if err != nil {
-		return nil, err
+	compute, visible := dc.ancestor(place.pool, func(r ref) bool { return kindOf(r) == kindCompute })
+	if !visible {
+		return place, invalid(v1alpha1.ReasonInvalidPlacement, place.field+"resourcePool", "the cluster of %q cannot be read; give the account access to it", spec.ResourcePool)
 	}
-	return cluster.ResourcePool(ctx)
-}
-
-func notFound(err error) bool {
-	_, ok := errors.AsType[*find.NotFoundError](err)
-	return ok
+	err = conn.properties().RetrieveOne(ctx, compute, []string{"name", "host", "network", "datastore"}, &place.compute)
+	return place, err
 }
 
 func (inv *inventory) placement(zone string) (placement, error) {

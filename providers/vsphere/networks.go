@@ -2,7 +2,6 @@ package vsphere
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -27,15 +26,16 @@ type network struct {
 	backing types.BaseVirtualDeviceBackingInfo
 }
 
-func listNetworks(ctx context.Context, conn *conn, folder ref) ([]network, error) {
+// readNetworks lists the networks, and gives each distributed port group a second path, below its switch.
+func (dc *datacenter) readNetworks(ctx context.Context, conn *conn) ([]network, error) {
 	var (
 		all        []mo.Network
 		portgroups []mo.DistributedVirtualPortgroup
 	)
-	if err := retrieveAll(ctx, conn, folder, "Network", []string{"name", "host", "summary"}, &all); err != nil {
+	if err := retrieveAll(ctx, conn, dc.NetworkFolder, []string{kindNetwork}, []string{"name", "host", "summary"}, &all); err != nil {
 		return nil, err
 	}
-	if err := retrieveAll(ctx, conn, folder, "DistributedVirtualPortgroup", []string{"key", "config"}, &portgroups); err != nil {
+	if err := retrieveAll(ctx, conn, dc.NetworkFolder, []string{"DistributedVirtualPortgroup"}, []string{"key", "config"}, &portgroups); err != nil {
 		return nil, err
 	}
 	networks := make([]network, len(all))
@@ -46,20 +46,15 @@ func listNetworks(ctx context.Context, conn *conn, folder ref) ([]network, error
 		}
 		if j := slices.IndexFunc(portgroups, func(p mo.DistributedVirtualPortgroup) bool { return p.Self == n.Self }); j >= 0 {
 			networks[i].key, networks[i].switchID = portgroups[j].Key, portgroups[j].Config.LogicalSwitchUuid
+			if e, dvs := dc.entities[n.Self], portgroups[j].Config.DistributedVirtualSwitch; dvs != nil && e.name != "" {
+				dc.entities[n.Self] = entity{name: e.name, parents: append(e.parents, *dvs)}
+			}
 		}
 	}
 	return networks, nil
 }
 
-// unescape undoes vCenter's escaping of %, / and \ in names.
-func unescape(name string) string {
-	if plain, err := url.PathUnescape(name); err == nil {
-		return plain
-	}
-	return name
-}
-
-// resolveNetworks finds the one network that each name or ID means for a placement.
+// resolveNetworks finds the one network that each name, path or ID means for a placement.
 func (inv *inventory) resolveNetworks(ctx context.Context, conn *conn, place placement, names []string) ([]network, error) {
 	var resolved []network
 	for _, name := range names {
@@ -82,13 +77,22 @@ func (inv *inventory) resolveNetworks(ctx context.Context, conn *conn, place pla
 	return resolved, nil
 }
 
+// matchNetworks prefers a name to a path, since names such as 10.0.0.0/24 are common.
+func (inv *inventory) matchNetworks(name string) []network {
+	matches := slices.DeleteFunc(slices.Clone(inv.networks), func(n network) bool {
+		return name != n.name && name != n.ref.Value && name != n.ref.String() && name != n.switchID
+	})
+	if len(matches) > 0 {
+		return matches
+	}
+	found := inv.datacenter.find(name, inv.datacenter.NetworkFolder, kindNetwork)
+	return slices.DeleteFunc(slices.Clone(inv.networks), func(n network) bool { return !slices.Contains(found, n.ref) })
+}
+
 func (inv *inventory) findNetwork(place placement, name string) (network, error) {
-	var matches, reachable []network
-	for _, n := range inv.networks {
-		if name != n.name && name != n.ref.Value && name != n.ref.String() && name != n.switchID {
-			continue
-		}
-		matches = append(matches, n)
+	var reachable []network
+	matches := inv.matchNetworks(name)
+	for _, n := range matches {
 		if slices.Contains(place.compute.Network, n.ref) || slices.ContainsFunc(n.hosts, func(h ref) bool { return slices.Contains(place.compute.Host, h) }) {
 			reachable = append(reachable, n)
 		}
@@ -99,18 +103,26 @@ func (inv *inventory) findNetwork(place placement, name string) (network, error)
 	}
 	switch {
 	case len(matches) == 0:
-		return network{}, invalidNetwork(name, "was not found in the datacenter; correct the name, or give the account access to it")
+		return network{}, networkNotFound(name)
 	case len(reachable) == 0:
 		return network{}, invalidNetwork(name, "cannot be reached from %s; choose another network or placement", place.compute.Name)
 	case len(reachable) > 1:
-		var ids []string
-		for _, n := range reachable {
-			ids = append(ids, n.ref.Value)
-		}
-		slices.Sort(ids)
-		return network{}, invalidNetwork(name, "matches several networks of %s; write one of their IDs in its place: %s", place.compute.Name, strings.Join(ids, ", "))
+		return network{}, invalidNetwork(name, "matches several networks of %s; write one of their IDs in its place: %s", place.compute.Name, networkIDs(reachable))
 	}
 	return reachable[0], nil
+}
+
+func networkIDs(networks []network) string {
+	var ids []string
+	for _, n := range networks {
+		ids = append(ids, n.ref.Value)
+	}
+	slices.Sort(ids)
+	return strings.Join(ids, ", ")
+}
+
+func networkNotFound(name string) error {
+	return invalidNetwork(name, "was not found in the datacenter; correct the name, or give the account access to it")
 }
 
 func invalidNetwork(name, format string, args ...any) error {
@@ -121,7 +133,7 @@ func invalidNetwork(name, format string, args ...any) error {
 func (inv *inventory) backs(n network, backing types.BaseVirtualDeviceBackingInfo) bool {
 	switch b := backing.(type) {
 	case *types.VirtualEthernetCardNetworkBackingInfo:
-		return n.ref.Type == "Network" && unescape(b.DeviceName) == n.name
+		return n.ref.Type == "Network" && (b.DeviceName == n.name || unescape(b.DeviceName) == n.name)
 	case *types.VirtualEthernetCardOpaqueNetworkBackingInfo:
 		return b.OpaqueNetworkId == n.switchID
 	case *types.VirtualEthernetCardDistributedVirtualPortBackingInfo:

@@ -1,7 +1,9 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 var vmProperties = []string{
 	"name", "parent", "config.uuid", "config.changeVersion", "config.extraConfig", "config.hardware", "config.files",
 	powerState, connectionState, guestNet, "rootSnapshot", "config.cpuHotAddEnabled", "config.memoryHotAddEnabled", "config.hotPlugMemoryLimit",
+	"config.hotPlugMemoryIncrementSize",
 }
 
 func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.Order) (seen providers.Observation, err error) {
@@ -133,7 +136,8 @@ func (v *vm) machine() *providers.Machine {
 		Power:       providers.Running,
 		Size:        v1alpha1.Size{VCPUs: v.Config.Hardware.NumCPU, MemorySizeInMb: v.Config.Hardware.MemoryMB, DiskSizeInMb: sizeInMiB(bootDisk(own))},
 		Zone:        v.options[keyZone],
-		Location:    "datastore " + v.home().Datastore,
+		Location:    "datastore " + v.datastore(),
+		Disks:       describeDisks(own),
 		Report:      v.options[guestReport],
 		Wiped:       v.options[keyUserData] == wiped,
 		Adopted:     v.options[keyAdopted] != "",
@@ -155,10 +159,24 @@ func (v *vm) machine() *providers.Machine {
 	return m
 }
 
-// home is the VM's configuration file.
-func (v *vm) home() (p object.DatastorePath) {
-	p.FromString(v.Config.Files.VmPathName)
-	return p
+// datastore returns the name in a path such as "[name] folder/vm.vmx". The name can have brackets of its own.
+func (v *vm) datastore() string {
+	file := v.Config.Files.VmPathName
+	return strings.TrimPrefix(file[:max(strings.LastIndex(file, "] "), 0)], "[")
+}
+
+// describeDisks lists the boot disk first, and the others under the labels that vCenter shows.
+func describeDisks(disks []*types.VirtualDisk) (described []v1alpha1.ActualDisk) {
+	for i, disk := range slices.SortedFunc(slices.Values(disks), func(a, b *types.VirtualDisk) int { return cmp.Compare(a.Key, b.Key) }) {
+		name := fmt.Sprintf("disk %d", disk.Key)
+		if i == 0 {
+			name = "root"
+		} else if disk.DeviceInfo != nil {
+			name = cmp.Or(disk.DeviceInfo.GetDescription().Label, name)
+		}
+		described = append(described, v1alpha1.ActualDisk{Name: name, SizeInMb: int64(sizeInMiB(disk))})
+	}
+	return described
 }
 
 // guestAddresses leaves out link-local addresses, and interfaces that exist only in the guest, such as a CNI's.

@@ -25,6 +25,7 @@ func (v *vm) resizing(boot *types.VirtualDisk) v1alpha1.Resizing {
 		if r.HotMemorySizeInMb = math.MaxInt32; hardware.MemoryMB <= lowMemory {
 			r.HotMemorySizeInMb = lowMemory
 		}
+		r.HotMemoryStepInMb = int32(v.Config.HotPlugMemoryIncrementSize)
 		if limit := v.Config.HotPlugMemoryLimit; limit > 0 {
 			r.HotMemorySizeInMb = int32(min(limit, int64(r.HotMemorySizeInMb)))
 		}

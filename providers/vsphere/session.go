@@ -36,6 +36,7 @@ type session struct {
 	gate     *gate
 	clones   *cloneQueue
 	watch    *watch
+	space    reservations
 	// steps maps an Owner to the task, other than its clone, whose end has not been reported yet.
 	steps sync.Map
 	// readings maps an Owner to the reading that no step has followed yet.
@@ -156,6 +157,7 @@ func (s *session) expire(c *conn) {
 // Forget stops watching for owner.
 func (s *session) Forget(owner providers.Owner) {
 	s.watch.track(owner)
+	s.space.release(owner)
 	s.steps.Delete(owner)
 	s.readings.Delete(owner)
 }

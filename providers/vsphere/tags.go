@@ -28,6 +28,9 @@ func (c *cloud) findTags(ctx context.Context, conn *conn) (ids []string, err err
 		for i, wanted := range c.spec.Tags {
 			var candidates []tags.Tag
 			if j := slices.IndexFunc(categories, func(c tags.Category) bool { return c.Name == wanted.Category }); j >= 0 {
+				if err := checkCategory(categories[j], c.spec.Tags, i); err != nil {
+					return err
+				}
 				if candidates, err = m.GetTagsForCategory(ctx, categories[j].ID); err != nil {
 					return err
 				}
@@ -41,6 +44,21 @@ func (c *cloud) findTags(ctx context.Context, conn *conn) (ids []string, err err
 		return nil
 	})
 	return ids, err
+}
+
+// checkCategory refuses all[i] if vCenter would not attach it to a VM that has the tags before it.
+func checkCategory(category tags.Category, all []v1alpha1.VSphereTag, i int) error {
+	field := fmt.Sprintf("tags[%d]", i)
+	// No types means all types. A type may have a prefix, as in urn:vim25:VirtualMachine.
+	if kinds := category.AssociableTypes; len(kinds) > 0 && !slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasSuffix(kind, kindVM) }) {
+		return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q is not for virtual machines; add that object type to it in vCenter", category.Name)
+	}
+	for _, earlier := range all[:i] {
+		if category.Cardinality == "SINGLE" && earlier.Category == category.Name && earlier.Name != all[i].Name {
+			return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q allows one tag per VM; remove %q or %q", category.Name, earlier.Name, all[i].Name)
+		}
+	}
+	return nil
 }
 
 func (c *cloud) attachTags(ctx context.Context, conn *conn, ids []string, target ref) error {

@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"slices"
 
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
@@ -11,26 +12,36 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
+var templateProperties = []string{
+	"name", "parent", connectionState, "snapshot", "layoutEx",
+	"config.hardware", "config.template", "config.memoryAllocation", "config.memoryReservationLockedToMax", "config.swapPlacement",
+}
+
 // source is what a clone starts as.
 type source struct {
 	hardware types.VirtualHardware
 	// snapshot is set for a linked clone.
 	snapshot *ref
+	// config has the template's kind, memory reservation and swap placement.
+	config types.VirtualMachineConfigInfo
+	files  *types.VirtualMachineFileLayoutEx
+	state  types.VirtualMachineConnectionState
 }
 
 func (c *cloud) source(ctx context.Context, conn *conn, inv *inventory) (source, error) {
 	var template mo.VirtualMachine
-	if err := conn.properties().RetrieveOne(ctx, inv.template, []string{"name", "config.hardware", "snapshot"}, &template); err != nil {
+	if err := conn.properties().RetrieveOne(ctx, inv.template, templateProperties, &template); err != nil {
 		return source{}, err
 	}
-	if template.Name != inv.templateName {
-		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has been renamed", c.spec.Template)
+	if known := inv.datacenter.entities[inv.template]; template.Name != known.name || template.Parent != nil && !slices.Contains(known.parents, *template.Parent) {
+		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has been renamed or moved", c.spec.Template)
 	}
 	if template.Config == nil || len(disksOf(template.Config.Hardware.Device)) == 0 {
 		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q shows no disk; name a template that boots", c.spec.Template)
 	}
+	from := source{hardware: template.Config.Hardware, config: *template.Config, files: template.LayoutEx, state: template.Runtime.ConnectionState}
 	if !c.spec.LinkedClone {
-		return source{hardware: template.Config.Hardware}, nil
+		return from, nil
 	}
 	if template.Snapshot == nil || template.Snapshot.CurrentSnapshot == nil {
 		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "%q has no snapshot to link to; take one, or set linkedClone: false", c.spec.Template)
@@ -42,7 +53,8 @@ func (c *cloud) source(ctx context.Context, conn *conn, inv *inventory) (source,
 	if len(disksOf(snapshot.Config.Hardware.Device)) == 0 {
 		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "the current snapshot of %q has no disk; take another", c.spec.Template)
 	}
-	return source{hardware: snapshot.Config.Hardware, snapshot: template.Snapshot.CurrentSnapshot}, nil
+	from.hardware, from.snapshot = snapshot.Config.Hardware, template.Snapshot.CurrentSnapshot
+	return from, nil
 }
 
 // customization returns the group's customization specification, or nil.

@@ -28,7 +28,7 @@ func parseWhereabouts(text string) whereabouts {
 // confirmAbsence fails unless the places that could hold a VM can be seen: the
 // group's folder, and the one that it was last in, unless that has been deleted.
 func (c *cloud) confirmAbsence(ctx context.Context, conn *conn, last whereabouts) error {
-	if _, _, _, err := c.findScope(ctx, conn); err != nil || last.folder == "" {
+	if _, err := c.findScope(ctx, conn); err != nil || last.folder == "" {
 		return err
 	}
 	var folder mo.Folder

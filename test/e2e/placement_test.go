@@ -61,6 +61,11 @@ var _ = Describe("A clone", func() {
 		Expect(get(nodeOf(plain)).Labels).NotTo(HaveKey(corev1.LabelTopologyZone))
 	})
 
+	It("is attached to a network that is given by its inventory path", func() {
+		create(newGroup())
+		Expect(vmOf(readyNode("a", "networks: [{network: /DC0/network/VM Private}]")).NICs).To(ContainElement(HaveField("Network", vcenter.DistributedNetwork)))
+	})
+
 	It("is tagged", func() {
 		tags := createTag()
 		create(newGroup(taggedGroup))
@@ -69,7 +74,7 @@ var _ = Describe("A clone", func() {
 
 	It("is customized, if the specification fits its interfaces", func() {
 		create(newGroup("provider: {vsphere: {customizationSpec: vcsim-linux}}"))
-		readyNode("a")
+		Expect(vmOf(readyNode("a")).NICs).To(HaveEach(HaveField("Connected", true)))
 		Expect(vc.Clones()[0].Spec.Customization.Identity).To(BeAssignableToTypeOf(&types.CustomizationLinuxPrep{}))
 		two := create(newNode("two", "networks: [{network: VM Private}]"))
 		Eventually(latest(two)).Should(beStalled(v1alpha1.ReasonInvalidTemplate, "this node has 2"))

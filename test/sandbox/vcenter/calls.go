@@ -26,7 +26,7 @@ var Changes = []string{Clone, Reconfigure, PowerOn, PowerOff, Reset, Shutdown, D
 // reads and Changes are all that the role in docs/vsphere.md allows.
 var reads = []string{
 	"RetrieveServiceContent", "Login", "Logout", "CurrentTime", "RetrieveProperties", "RetrievePropertiesEx", "ContinueRetrievePropertiesEx",
-	"FindAllByUuid", "FindChild", "FindByInventoryPath", "GetCustomizationSpec",
+	"FindAllByUuid", "FindChild", "FindByInventoryPath", "GetCustomizationSpec", "RefreshDatastore", "HasPrivilegeOnEntities",
 	"CreateContainerView", "CreateListView", "ModifyListView", "DestroyView",
 	"CreatePropertyCollector", "CreateFilter", "WaitForUpdatesEx", "CancelWaitForUpdates", "DestroyPropertyCollector", "DestroyPropertyFilter",
 }
@@ -82,11 +82,14 @@ func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo
 	if isLogin && login.UserName != Username || !isLogin && (ctx.Session == nil || ctx.Session.UserName != Username) {
 		return nil, nil
 	}
+	if read, ok := method.Body.(*types.RetrievePropertiesEx); ok {
+		s.listVMsOfNetwork(read.SpecSet[0])
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	call := Call{Method: method.Name}
-	if method.Name == Clone {
-		call.body = method.Body
+	if request, ok := method.Body.(*types.CloneVM_Task); ok {
+		call.body, method.Body = request, disconnectIfCustomized(request)
 	}
 	s.calls = append(s.calls, call)
 	if !slices.Contains(reads, method.Name) && !slices.Contains(Changes, method.Name) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -65,6 +66,16 @@ func (s *Server) AddNetwork(ctx context.Context, kind, name, cluster string) (st
 		}
 	}
 	return added.Value, nil
+}
+
+// Rename renames an object, and escapes the name as vCenter does and the simulator does not.
+func (s *Server) Rename(object mo.Reference, name string) {
+	sim, name := s.context(), strings.NewReplacer("%", "%25", "/", "%2f", `\`, "%5c").Replace(name)
+	found := sim.Map.Get(object.Reference())
+	sim.Map.AtomicUpdate(sim, found, []types.PropertyChange{{Name: "name", Val: name}})
+	if entity, ok := found.(mo.Entity); ok {
+		sim.WithLock(found, func() { entity.Entity().Name = name }) // A network has its name twice.
+	}
 }
 
 // SetMaintenance puts a datastore into maintenance, and makes it the roomiest.

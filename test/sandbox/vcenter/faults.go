@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -23,10 +24,16 @@ type faults struct {
 	cloneTime   time.Duration
 	forbidden   types.ManagedObjectReference
 	deafGuests  bool
+	revoked     []string
+	// freeSpace is what a datastore reports once it is refreshed, by name.
+	freeSpace map[string]int64
 }
 
+// replaced are the methods that the interceptor always answers.
+var replaced = []string{"ModifyListView", "RefreshDatastore", "HasPrivilegeOnEntities"}
+
 func (f *faults) diverts(method string) bool {
-	return f.failTask[method] != nil || method == "ModifyListView" || method == Clone && (f.holdClones != nil || f.cloneTime > 0) || method == Shutdown && f.deafGuests
+	return f.failTask[method] != nil || slices.Contains(replaced, method) || method == Clone && (f.holdClones != nil || f.cloneTime > 0) || method == Shutdown && f.deafGuests
 }
 
 func (s *Server) hold(gate *chan struct{}) (release func()) {

@@ -50,6 +50,7 @@ func Await(task *object.Task, err error) error {
 }
 
 func (s *Server) populate(ctx context.Context) error {
+	s.setCapacity()
 	finder, err := s.Finder(ctx)
 	if err != nil {
 		return err

@@ -41,6 +41,8 @@ type NIC struct {
 	NetworkID string
 	MAC       string
 	Adapter   string
+	// Connected is whether the card has a link.
+	Connected bool
 	key       int32
 }
 
@@ -95,7 +97,7 @@ func (s *Server) describe(sim *simulator.Context, v *simulator.VirtualMachine) V
 			}
 		case types.BaseVirtualEthernetCard:
 			card := d.GetVirtualEthernetCard()
-			nic := NIC{MAC: card.MacAddress, Adapter: devices.TypeName(device), key: card.Key}
+			nic := NIC{MAC: card.MacAddress, Adapter: devices.TypeName(device), key: card.Key, Connected: card.Connectable != nil && card.Connectable.Connected}
 			switch backing := card.Backing.(type) {
 			case *types.VirtualEthernetCardNetworkBackingInfo:
 				nic.Network, nic.NetworkID = backing.DeviceName, backing.Network.Value
