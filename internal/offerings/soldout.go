@@ -1,6 +1,7 @@
 package offerings
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ const Remembered = 10 * time.Minute
 type SoldOut struct {
 	mu       sync.Mutex
 	groups   map[string]*shortages
+	nodes    map[Requester]*shortages
 	listener func(group string)
 }
 
@@ -67,14 +69,21 @@ func (s *SoldOut) Apply(group, revision string, list []v1alpha1.Offering, now ti
 	if known == nil || known.revision != revision {
 		return Stock{Offerings: list}
 	}
-	stock := Stock{Offerings: slices.Clone(list)}
-	for short, until := range known.until {
+	return known.apply(Stock{Offerings: list}, now)
+}
+
+// prune drops what has expired, and returns how many shortages remain.
+func (s *shortages) prune(now time.Time) int {
+	maps.DeleteFunc(s.until, func(_ slot, until time.Time) bool { return !now.Before(until) })
+	return len(s.until)
+}
+
+func (s *shortages) apply(stock Stock, now time.Time) Stock {
+	s.prune(now)
+	stock.Offerings = slices.Clone(stock.Offerings)
+	for short, until := range s.until {
 		left := until.Sub(now)
-		if left <= 0 {
-			delete(known.until, short)
-			continue
-		}
-		if stock.Cause = known.cause; stock.Changes == 0 || left < stock.Changes {
+		if stock.Cause = s.cause; stock.Changes == 0 || left < stock.Changes {
 			stock.Changes = left
 		}
 		for i, o := range stock.Offerings {
