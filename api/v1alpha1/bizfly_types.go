@@ -104,11 +104,11 @@ type BKE struct {
 	// TokenSecret names a Secret in the operator's namespace with the cluster's token under the key token.
 	TokenSecret SecretName `json:"tokenSecret"`
 
-	// JoinEndpoint is where a server asks to join. Default: Bizfly's engine, with the cluster's ID.
+	// JoinEndpoint is where a server asks to join. New servers need it. Over http, the cluster's token is sent unencrypted.
 	// +optional
 	JoinEndpoint URL `json:"joinEndpoint,omitempty"`
 
-	// LogEndpoint is where a server sends the log of its join. Default: Bizfly's engine, with the cluster's ID.
+	// LogEndpoint is where a server sends the log of its join. New servers need it. Over http, the log is sent unencrypted.
 	// +optional
 	LogEndpoint URL `json:"logEndpoint,omitempty"`
 }

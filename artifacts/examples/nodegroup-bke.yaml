@@ -17,6 +17,10 @@ spec:
       bke:
         clusterID: abcdefgh12345678
         tokenSecret: bke
+        # New servers need both. Ask Bizfly for https URLs: the ones that it publishes, below,
+        # send the cluster's token unencrypted. Uncomment them only if you accept that.
+        # joinEndpoint: http://engine.api.k8saas.bizflycloud.vn/engine/cluster_join/abcdefgh12345678
+        # logEndpoint: http://engine.api.k8saas.bizflycloud.vn/engine/cluster_log/abcdefgh12345678
   networks:
     - network: cluster-vpc # the cluster's VPC, by name or ID
       dhcp: true

@@ -1,9 +1,9 @@
 package bizfly
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,15 +12,31 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
 
 const (
-	// engineURL is what a server calls, from inside Bizfly's network. The operator never does.
+	// engineURL is the only address that Bizfly publishes for a join. It has no TLS, so it is suggested and never a default.
 	engineURL       = "http://engine.api.k8saas.bizflycloud.vn/engine"
 	bootstrapScript = "/opt/bizfly-kubernetes-engine/bootstrap.sh"
 	leaveAttempts   = 3
 )
+
+// checkEndpoints is not part of Check, because only a new server needs them, and a group that is not ready stops all updates.
+func (c *cloud) checkEndpoints() error {
+	missing := func(field, path string) error {
+		return invalid(v1alpha1.ReasonInvalidSpec, "bke."+field,
+			"a new server needs this URL. Set an https URL from Bizfly, or %s/%s/%s if it may send the cluster's token unencrypted", engineURL, path, c.spec.BKE.ClusterID)
+	}
+	switch {
+	case c.spec.BKE.JoinEndpoint == "":
+		return missing("joinEndpoint", "cluster_join")
+	case c.spec.BKE.LogEndpoint == "":
+		return missing("logEndpoint", "cluster_log")
+	}
+	return nil
+}
 
 // joinMetadata is the input of the script in BKE's image.
 func (c *cloud) joinMetadata(version string, links []link) map[string]string {
@@ -31,8 +47,8 @@ func (c *cloud) joinMetadata(version string, links []link) map[string]string {
 		"kubernetes_version":   "v" + strings.TrimPrefix(version, "v"),
 		"bke_cluster_id":       string(bke.ClusterID),
 		"bke_cluster_token":    c.clusterToken,
-		"bke_join_endpoint":    cmp.Or(string(bke.JoinEndpoint), engineURL+"/cluster_join/"+string(bke.ClusterID)),
-		"bke_log_endpoint":     cmp.Or(string(bke.LogEndpoint), engineURL+"/cluster_log/"+string(bke.ClusterID)),
+		"bke_join_endpoint":    string(bke.JoinEndpoint),
+		"bke_log_endpoint":     string(bke.LogEndpoint),
 		"bke_node_network_id":  links[primary].vpc.ID,
 		"bke_node_everywhere":  "false",
 		"bke_node_localdns":    "false",
@@ -55,6 +71,8 @@ type leave struct {
 	server   string
 	failures int
 	done     bool
+	// nameInUse is true if BKE was not told, because its record may be another server's.
+	nameInUse bool
 }
 
 func (c *cloud) leaveOf(owner providers.Owner, w whereabouts) leave {
@@ -68,18 +86,48 @@ func (c *cloud) mustLeave(owner providers.Owner, w whereabouts) bool {
 	return c.spec.BKE != nil && w.Server != "" && !c.leaveOf(owner, w).done
 }
 
-// leaveCluster gives up after a few attempts: a stale entry in BKE costs less than a deletion that never ends.
-func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w whereabouts) error {
+// nameInUse reports whether another server of the cluster has the node's name, which is all that BKE knows a node by.
+func (c *cloud) nameInUse(ctx context.Context, w whereabouts) (bool, error) {
+	bodies, err := readList[json.RawMessage](ctx, c.session, "list the servers named "+w.Name, "servers?name="+url.QueryEscape(w.Name))
+	return slices.ContainsFunc(bodies, func(body json.RawMessage) bool {
+		var other struct {
+			ID       string `json:"id"`
+			Name     string `json:"name"`
+			Status   string `json:"status"`
+			Metadata struct {
+				Cluster v1alpha1.CloudID `json:"bke_cluster_id"`
+			} `json:"metadata"`
+		}
+		_ = json.Unmarshal(body, &other) // A field of another type is skipped, and matches nothing.
+		return other.ID != w.Server && other.Status != statusDeleted && strings.EqualFold(other.Name, w.Name) && other.Metadata.Cluster == c.spec.BKE.ClusterID
+	}), err
+}
+
+func (c *cloud) postLeave(ctx context.Context, node string) error {
 	status, err := c.do(ctx, call{
-		what: fmt.Sprintf("tell BKE that node %s has left", w.Name), service: engineService,
+		what: fmt.Sprintf("tell BKE that node %s has left", node), service: engineService,
 		method: http.MethodPost, path: "engine/cluster_leave/" + url.PathEscape(string(c.spec.BKE.ClusterID)),
 		header: map[string]string{"X-Cluster-Token": c.clusterToken}, secrets: []string{c.clusterToken},
 		body: struct {
 			Node string `json:"node_name"`
-		}{w.Name},
+		}{node},
 	})
+	if status == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
+// leaveCluster gives up after a few attempts: a stale entry in BKE costs less than a deletion that never ends.
+func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w whereabouts) (err error) {
 	l := c.leaveOf(owner, w)
-	if err != nil && status != http.StatusNotFound {
+	if l.nameInUse, err = c.nameInUse(ctx, w); providers.KindOf(err) == providers.Queued {
+		return err
+	}
+	if err == nil && !l.nameInUse {
+		err = c.postLeave(ctx, w.Name)
+	}
+	if err != nil {
 		l.failures++
 	} else {
 		l.done = true

@@ -48,20 +48,31 @@ func unlessUnknowable(err error) error {
 	return err
 }
 
+// volumeType is a listed type of disk. One of Name and Type is its exact name, and the other its medium.
+type volumeType struct {
+	Name     string   `json:"name"`
+	Type     string   `json:"type"`
+	Category string   `json:"category"`
+	Zones    []string `json:"availability_zones"`
+}
+
+// volumeTypes returns none if the list is closed to this account.
+func (s *session) volumeTypes(ctx context.Context) ([]volumeType, error) {
+	var reply struct {
+		Types []volumeType `json:"volume_types"`
+	}
+	err := s.read(ctx, call{what: "list the volume types", path: "volume-types", into: &reply})
+	return reply.Types, unlessUnknowable(err)
+}
+
 // checkZonesAndDisk reads the volume types, which are also the one place where a region names its zones.
 func (c *cloud) checkZonesAndDisk(ctx context.Context) error {
-	var reply struct {
-		Types []struct {
-			Name  string   `json:"name"`
-			Type  string   `json:"type"`
-			Zones []string `json:"availability_zones"`
-		} `json:"volume_types"`
-	}
-	if err := c.read(ctx, call{what: "list the volume types", path: "volume-types", into: &reply}); err != nil {
-		return unlessUnknowable(err)
+	types, err := c.volumeTypes(ctx)
+	if err != nil {
+		return err
 	}
 	var zones, names []string
-	for _, t := range reply.Types {
+	for _, t := range types {
 		// Bizfly's clients disagree on which of the two is the value to send.
 		zones, names = append(zones, t.Zones...), append(names, t.Name, t.Type)
 	}

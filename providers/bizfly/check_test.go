@@ -68,14 +68,18 @@ func TestOfferings(t *testing.T) {
 	}
 	r.Expect(offered()).To(Equal([]string{
 		"p4a.2c_4g HN1,HN2", "p4a.2c_8g HN1,HN2", "p4a.4c_8g HN1,HN2", "p4a.4c_16g HN1,HN2", "p4a.8c_32g HN1,HN2", "p4a.16c_64g HN1,HN2",
-	}), "premium alone, without GPU and VPS flavours")
+	}), "premium alone, without GPU and VPS flavors or those under 1 GiB")
 
 	r.spec.Categories, r.spec.Zones = []string{"enterprise", "basic"}, []v1alpha1.Name{"HN2", "HN1"}
-	r.Expect(offered()).To(Equal([]string{"e2.2c_4g HN2", "2c_4g_basic HN2,HN1"}))
+	r.Expect(offered()).To(Equal([]string{"e2.2c_4g HN2"}), "a name without a dot is skipped")
+	r.spec.Categories = []string{"basic"}
+	r.Expect(offered()).To(Equal([]string{"2c_4g_basic HN2,HN1"}), "unless the group has nothing else")
 	req := request("a")
 	r.Expect(r.create(req)).To(failWith(providers.Invalid, req.Flavor))
 	req.Flavor = "2c_4g_basic"
 	r.Expect(r.sent(req)).To(And(HaveField("Flavor", req.Flavor), HaveField("Category", "basic")))
+	r.spec.Categories = []string{"basic", "premium"}
+	r.Expect(r.await(req.Owner).Machines).To(ConsistOf(HaveField("Flavor", req.Flavor)), "a server keeps a flavor that is no longer offered")
 
 	r.spec.Categories = []string{"dedicated"}
 	r.Expect(r.check()).To(failWith(providers.Invalid, ".categories", "on_demand"))
@@ -86,7 +90,7 @@ func TestOfferings(t *testing.T) {
 
 func TestImageByVersion(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
-	r.spec.ImageID = ""
+	r.spec = r.fake.BKEProvider().Bizfly
 	for asked, got := range map[string]string{
 		"v1.33.9": "v1.33.9", "1.34.3": "v1.34.3", "v1.33.4": "v1.33.10", "v1.34": "v1.34.5", "v1.33.flatcar": "v1.33.11.flatcar",
 	} {
@@ -95,4 +99,19 @@ func TestImageByVersion(t *testing.T) {
 	}
 	r.spec.ImageID = fake.CustomImage
 	r.Expect(r.sent(request("a")).OS.ID).To(Equal(fake.CustomImage))
+}
+
+func TestFlatcarNeedsBKE(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	for _, c := range []struct{ image, version, field string }{
+		{"", "v1.33.flatcar", "kubernetesVersion"}, {fake.WorkerImage("v1.33.11.flatcar"), "v1.33", "imageID"}, {fake.FlatcarImage, "v1.33", "imageID"},
+	} {
+		r.spec = r.fake.BKEProvider().Bizfly
+		r.spec.ImageID, r.spec.KubernetesVersion = v1alpha1.CloudID(c.image), c.version
+		r.Expect(r.check()).To(Succeed())
+		r.spec.BKE = nil
+		r.Expect(r.check()).To(failWith(providers.Invalid, c.field+": Flatcar"))
+	}
+	r.spec.ImageID, r.spec.KubernetesVersion = fake.Image, "v1.33.flatcar"
+	r.Expect(r.check()).To(Succeed(), "imageID wins")
 }

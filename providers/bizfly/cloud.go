@@ -27,6 +27,7 @@ type cloud struct {
 	// spec has its defaults filled in.
 	spec         v1alpha1.Bizfly
 	clusterToken string
+	pauses       pauses
 }
 
 var _ interface {

@@ -61,24 +61,42 @@ type plan struct {
 
 // Create implements providers.Cloud. The handle is the ID of a task: the server has none yet.
 func (c *cloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
+	var exhausted error
 	err = c.orders.Do(ctx, func() error {
-		p, err := c.plan(ctx, req)
-		if err != nil {
-			return err
+		// The gate would pause every order of the account, though only this one may be too big.
+		if exhausted = c.pauses.check(req, c.clock.Now()); exhausted != nil {
+			return nil
 		}
-		if err := commit(ctx, p.whereabouts.String()); err != nil {
-			return err
-		}
-		defer c.poller.Touch(req.Owner)
-		if err = c.complete(ctx, req, p); err == nil {
-			handle, err = c.post(ctx, p.order)
-		}
-		// An unanswered order, this one or the one that it repeats, may still need the ports.
-		if err != nil && providers.KindOf(err) != providers.OutcomeUnknown && req.Whereabouts == "" {
-			c.releasePorts(ctx, req.Owner)
+		if handle, err = c.create(ctx, req, commit); providers.KindOf(err) == providers.Exhausted {
+			exhausted = c.pauses.start(req, typed("order a server", err), c.clock.Now())
+			return nil
 		}
 		return err
 	})
+	return handle, cmp.Or(err, exhausted)
+}
+
+func (c *cloud) create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
+	if req.Rehearsal {
+		if err := c.dryRun(ctx, req); err != nil {
+			return "", err
+		}
+	}
+	p, err := c.plan(ctx, req)
+	if err != nil {
+		return "", err
+	}
+	if err := commit(ctx, p.whereabouts.String()); err != nil {
+		return "", err
+	}
+	defer c.poller.Touch(req.Owner)
+	if err = c.complete(ctx, req, p); err == nil {
+		handle, err = c.post(ctx, p.order)
+	}
+	// An unanswered order, this one or the one that it repeats, may still need the ports.
+	if err != nil && providers.KindOf(err) != providers.OutcomeUnknown && req.Whereabouts == "" {
+		c.releasePorts(ctx, req.Owner)
+	}
 	return handle, err
 }
 
@@ -99,6 +117,9 @@ func (c *cloud) plan(ctx context.Context, req providers.Request) (*plan, error) 
 		return nil, err
 	}
 	if c.spec.BKE != nil {
+		if err := c.checkEndpoints(); err != nil {
+			return nil, err
+		}
 		maps.Copy(p.order.Metadata, c.joinMetadata(image.Version, p.links))
 		if p.order.UserData, err = userData(joinScript(req.Join.Script)); err != nil {
 			return nil, err
@@ -118,8 +139,12 @@ func (c *cloud) newOrder(req providers.Request, offering v1alpha1.Offering, imag
 		PublicIPv4: *c.spec.PublicIPv4, PublicIPv6: c.spec.PublicIPv6, Firewalls: c.spec.Firewalls,
 	}
 	o.OS.Type, o.OS.ID = "image", image
-	o.RootDisk.GiB, o.RootDisk.Type, o.RootDisk.VolumeType = max((req.Size.DiskSizeInMb+1023)/1024, minDiskGiB), cmp.Or(req.DiskType, c.spec.DiskType), c.spec.VolumeType
+	o.RootDisk.GiB, o.RootDisk.Type, o.RootDisk.VolumeType = rootDiskGiB(req), cmp.Or(req.DiskType, c.spec.DiskType), c.spec.VolumeType
 	return o
+}
+
+func rootDiskGiB(req providers.Request) int32 {
+	return max(int32((int64(req.Size.DiskSizeInMb)+1023)/1024), minDiskGiB)
 }
 
 // complete gives the order its ports and boot data.
@@ -197,7 +222,11 @@ func (c *cloud) explain(ctx context.Context, status answer, refusal error) error
 	if err := c.checkSettings(ctx); providers.KindOf(err) == providers.Invalid {
 		return err
 	}
-	if status == http.StatusBadRequest || status == http.StatusConflict {
+	switch status {
+	case http.StatusBadRequest:
+		// The group's settings resolve, so what is left is the node's own.
+		return recast(refusal, providers.Invalid, v1alpha1.ReasonInvalidSpec, "check this node's name, diskSizeInMb, diskType and networks")
+	case http.StatusConflict:
 		return recast(refusal, providers.SoldOut, "", "")
 	}
 	return recast(refusal, providers.Failed, "", "")

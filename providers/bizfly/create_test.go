@@ -115,6 +115,41 @@ func TestARefusalPausesOrdersButNotDeletions(t *testing.T) {
 	}
 }
 
+func TestABadRequestIsTheNodesOwn(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	req := request("a")
+	req.Size.DiskSizeInMb = (fake.MaxDiskGiB + 1) << 10
+	r.Expect(r.create(req)).To(failWith(providers.Invalid, "HTTP 400", "diskSizeInMb"))
+	r.launch(request("b"))
+}
+
+func TestARefusalPausesOnlyOrdersThatAreAsBig(t *testing.T) {
+	for name, enlarge := range map[string]func(*providers.Request){
+		"disk":      func(req *providers.Request) { req.Size.DiskSizeInMb *= 100 },
+		"flavor":    func(req *providers.Request) { req.Flavor, req.Size.MemorySizeInMb = "p4a.2c_8g", 8192 },
+		"disk type": func(req *providers.Request) { req.DiskType = "HDD" },
+		"networks":  func(req *providers.Request) { req.NICs = append(req.NICs, providers.NIC{Network: iaas.PrivateNetwork}) },
+	} {
+		r := newRig(t, fake.Quirks{})
+		big := request("a")
+		enlarge(&big)
+		r.fake.Refuse(iaas.Quota)
+		r.Expect(r.create(big)).To(failWith(providers.Exhausted), name)
+		r.fake.Refuse(iaas.None)
+		r.launch(request("b"))
+		r.Expect(r.create(big)).To(failWith(providers.Exhausted), name)
+	}
+}
+
+func TestTheDefaultFirewallStaysOnlyWhereTheGroupNamesNoneOrNamesIt(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	r.Expect(r.fake.FirewallsOf(r.launch(request("a")).SystemUUID)).To(Equal([][]string{{fake.DefaultFirewall}}))
+	r.spec.Firewalls = []v1alpha1.CloudID{fake.Firewall, fake.DefaultFirewall}
+	r.Expect(r.fake.FirewallsOf(r.launch(request("b")).SystemUUID)).To(Equal([][]string{{fake.DefaultFirewall, fake.Firewall}}))
+	r.spec.Firewalls = []v1alpha1.CloudID{fake.Firewall}
+	r.Expect(r.fake.FirewallsOf(r.launch(request("c")).SystemUUID)).To(Equal([][]string{{fake.Firewall}}))
+}
+
 func TestSoldOut(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		req := request("a")

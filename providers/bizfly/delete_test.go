@@ -3,6 +3,8 @@ package bizfly_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,18 +22,31 @@ func (r *rig) expectOnly(ids ...string) {
 	r.Expect(ids).To(HaveEach(Satisfy(r.fake.Has)))
 }
 
+// expectAbandonedReported checks that exactly the disks which no server got were reported, and then removes them.
+func (r *rig) expectAbandonedReported(unproven []string) {
+	r.t.Helper()
+	r.Expect(r.fake.Calls(fake.DeleteVolume)).To(BeZero())
+	r.Expect(unproven).To(HaveLen(len(r.fake.AbandonedVolumes())))
+	for _, text := range unproven {
+		r.Expect(text).To(MatchRegexp(`^volume \S+ \(a_rootdisk, 20 GiB\)$`))
+	}
+	r.fake.RemoveAbandonedVolumes()
+}
+
 func TestDeleteTakesOnlyWhatIsOurs(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		before := r.fake.AddVolume("a_rootdisk", 20)
 		m := r.launch(request("a"))
 		theirs := []string{before, r.fake.AttachVolume(m.SystemUUID), r.fake.AddVolume("a_rootdisk", 20), r.fake.AddPort(iaas.Network, "a-0")}
+		ourPort := strings.TrimPrefix(r.fake.Leftovers()[2], "port ")
+		theirs = append(theirs, r.fake.AddPort(iaas.Network, ourPort+"-copy"))
 		r.restart()
 		r.destroy(m.Owner)
 		r.expectOnly(theirs...)
 	})
 }
 
-func TestAFailedOrderLeavesNothing(t *testing.T) {
+func TestAFailedOrderLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	for _, form := range []fake.TaskFailure{fake.SuccessFalse, fake.StringResult, fake.NullResult, fake.TaskNotFound} {
 		for name, failure := range map[string]iaas.Failure{"vanishes": iaas.Vanishes, "errors": iaas.Errors} {
 			for _, rollsBack := range []bool{false, true} {
@@ -52,7 +67,7 @@ func TestAFailedOrderLeavesNothing(t *testing.T) {
 					} else {
 						r.Expect(seen.Failure).To(failWith(providers.SoldOut))
 					}
-					r.destroy(req.Owner)
+					r.expectAbandonedReported(r.destroy(req.Owner))
 					r.expectOnly(theirs...)
 				})
 			}
@@ -60,12 +75,12 @@ func TestAFailedOrderLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestAnUnansweredOrderThatFailsLeavesNothing(t *testing.T) {
+func TestAnUnansweredOrderThatFailsLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.fake.LoseReply()
 		r.fake.FailNext(iaas.Vanishes)
 		r.Expect(r.create(request("a"))).To(failWith(providers.OutcomeUnknown))
-		r.destroy(request("a").Owner)
+		r.expectAbandonedReported(r.destroy(request("a").Owner))
 		r.Expect(r.fake.Leftovers()).To(BeEmpty())
 	})
 }
@@ -92,23 +107,107 @@ func TestARefusedOrderClaimsNoDisk(t *testing.T) {
 	r.expectOnly(theirs)
 }
 
-func TestDeletesNeitherOfTwoDisksThatLookAlike(t *testing.T) {
+func TestADiskThatOnlyMatchesByNameIsReportedAndLeft(t *testing.T) {
 	for _, failure := range []iaas.Failure{iaas.Vanishes, iaas.Errors} {
-		r := newRig(t, fake.Quirks{})
+		r := newRig(t, fake.Quirks{RollsBackVolume: true})
 		r.fake.FailNext(failure)
 		req := request("a")
 		r.Expect(r.create(req)).To(Succeed())
+		// Another cluster has begun to build a server of the same name and size.
 		theirs := r.fake.AddVolume("a_rootdisk", 20)
-		for _, m := range r.await(req.Owner).Machines {
-			r.Expect(r.cloud().Delete(r.ctx, m)).To(Succeed())
-			r.await(req.Owner)
-		}
-		r.Expect(r.sweep(req.Owner)).To(failWith(providers.Unavailable, theirs, "rename"))
+		r.Expect(r.destroy(req.Owner)).To(ContainElement(ContainSubstring(theirs)))
 		r.Expect(r.fake.Calls(fake.DeleteVolume)).To(BeZero())
-		r.fake.RenameVolume(theirs, "kept")
-		r.destroy(req.Owner)
-		r.expectOnly(theirs)
 	}
+}
+
+func TestOfTheDisksThatTheFirstReleaseRecordedOnlyTheRootIsDeleted(t *testing.T) {
+	r := newRig(t, fake.Quirks{RootDiskSurvives: true})
+	m := r.launch(request("a"))
+	theirs := r.fake.AddVolume("a_rootdisk", 20)
+	r.Expect(m.Whereabouts).To(MatchRegexp(`^{"name":"a","server":"[^"]+","root":"[^"]+"}$`))
+	r.orders[m.Owner].Whereabouts = strings.TrimSuffix(m.Whereabouts, "}") + `,"resent":true,"strays":["` + theirs + `"]}`
+	r.restart()
+	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs)))
+	r.expectOnly(theirs)
+}
+
+func TestANameDoesNotChooseBetweenTwoBootableDisks(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	m := r.launch(request("a"))
+	theirs := r.fake.AttachBootableVolume(m.SystemUUID, "a_rootdisk")
+	r.restart()
+	r.Expect(r.await(m.Owner).Machines[0].Disks).To(HaveLen(1), "the recorded ID decides")
+
+	// The object is restored without its status, and our disk has been renamed.
+	ours := regexp.MustCompile(`"root":"([^"]+)"`).FindStringSubmatch(m.Whereabouts)[1]
+	r.fake.RenameVolume(ours, "system")
+	r.orders[m.Owner].Whereabouts = ""
+	r.restart()
+	r.Expect(r.await(m.Owner).Machines[0].Disks).To(BeEmpty())
+	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs), ContainSubstring(ours)))
+	r.Expect([]string{theirs, ours}).To(HaveEach(Satisfy(r.fake.Has)))
+	r.fake.RemoveVolume(ours)
+}
+
+func TestADiskSeenOnAServerDuringItsBuildIsDeleted(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	req := request("a")
+	r.Expect(r.create(req)).To(Succeed())
+	id := r.fake.Machines()[0].ID
+	r.fake.SetStatus(id, "BUILD")
+	r.orders[req.Owner].Handle = ""
+	r.restart()
+	r.Expect(r.observe(req.Owner)).To(And(HaveField("Busy", true), HaveField("Machines", BeEmpty())))
+	r.fake.RemoveServer(id)
+	r.Expect(r.destroy(req.Owner)).To(BeEmpty())
+	r.Expect(r.fake.Leftovers()).To(BeEmpty())
+}
+
+func TestFailingOrdersLeaveABoundedNumberOfDisks(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	req := request("a")
+	r.fake.SellOut(req.Flavor, req.Zone)
+	for range 10 {
+		r.Expect(r.create(req)).To(Succeed())
+		r.Expect(r.destroy(req.Owner)).To(HaveLen(1), "each disk is reported for its own order")
+	}
+	req.Zone = "HN2"
+	r.Expect(r.create(req)).To(failWith(providers.Invalid, "10 unattached volumes", "a_rootdisk"))
+	r.fake.RemoveAbandonedVolumes()
+	r.launch(req)
+}
+
+func TestBKEKeepsTheRecordOfAnotherServerWithTheName(t *testing.T) {
+	for cluster, leaves := range map[string]bool{fake.ClusterID: false, "another": true} {
+		r := newRig(t, fake.Quirks{})
+		r.spec = r.fake.BKEProvider().Bizfly
+		m := r.launch(request("a"))
+		r.fake.AddServer("a", map[string]string{"bke_cluster_id": cluster})
+		r.fake.AddServer("a2", map[string]string{"bke_cluster_id": fake.ClusterID})
+		if unproven := r.destroy(m.Owner); leaves {
+			r.Expect(r.fake.Left()).To(ConsistOf("a"))
+		} else {
+			r.Expect(r.fake.Left()).To(BeEmpty())
+			r.Expect(unproven).To(ConsistOf(HavePrefix("BKE's record of node a")))
+		}
+	}
+}
+
+func TestBKENeedsItsEndpointsOnlyForNewServers(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	r.spec = r.fake.BKEProvider().Bizfly
+	m := r.launch(request("a"))
+	r.spec.BKE.LogEndpoint = ""
+	r.Expect(r.create(request("b"))).To(failWith(providers.Invalid, "bke.logEndpoint", "unencrypted"))
+	r.spec.BKE.JoinEndpoint = ""
+	r.Expect(r.create(request("b"))).To(failWith(providers.Invalid, "bke.joinEndpoint", "unencrypted"))
+	r.Expect(r.dryRun(request("a"))).To(failWith(providers.Invalid, "bke.joinEndpoint"))
+	r.Expect(r.fake.Count(iaas.Create)).To(Equal(1))
+
+	r.Expect(r.check()).To(Succeed())
+	r.Expect(r.await(m.Owner).Machines).To(ConsistOf(m))
+	r.destroy(m.Owner)
+	r.Expect(r.fake.Left()).To(ConsistOf("a"))
 }
 
 func TestKeepsWhatAServerOutOfSightUses(t *testing.T) {

@@ -2,16 +2,22 @@ package bizfly
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
 
-// madeWithin is how long after its order a root disk can have been made. It is generous since a disk's time names no zone.
-const madeWithin = 24 * time.Hour
+const (
+	// madeWithin is how long after its order a root disk can have been made. It is generous since a disk's time names no zone.
+	madeWithin = 24 * time.Hour
+	// maxUnprovenDisks bounds the cost of a node whose orders keep failing, since each can leave a disk.
+	maxUnprovenDisks = 10
+)
 
 type disk struct {
 	ID          string `json:"id"`
@@ -55,40 +61,32 @@ func (s *session) expectDisk(ctx context.Context, req providers.Request, gib int
 	}
 	w := whereabouts{Name: req.Name, DiskGiB: gib, OrderedAt: now}
 	disks, err := s.namesakes(ctx, w)
+	unattached := 0
 	for _, d := range disks {
 		w.Others = append(w.Others, d.ID)
+		if d.server() == "" {
+			unattached++
+		}
+	}
+	if err == nil && unattached >= maxUnprovenDisks {
+		tooMany := providers.Invalidf(v1alpha1.ReasonLimitReached,
+			"%d unattached volumes are named %s, and failed orders may have left them; delete or rename them in Bizfly's dashboard", unattached, w.rootName())
+		tooMany.RetryAfter = time.Minute
+		return w, tooMany
 	}
 	return w, err
 }
 
-func (w whereabouts) claims(d disk) bool {
+// mayHaveMade reports whether the order can have made d, which has the name of its root disk.
+func (w whereabouts) mayHaveMade(d disk) bool {
 	created, err := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(d.Created, "Z"))
 	late := err == nil && created.Sub(w.OrderedAt) > madeWithin
 	return !late && !slices.Contains(w.Others, d.ID) && (w.DiskGiB == 0 || d.GiB == w.DiskGiB)
 }
 
-// doubt refuses to choose among several disks where one order was sent. Another cluster may be
-// building a server of the same name, and the doubt passes once that has taken its disk.
-func (w whereabouts) doubt(disks []disk) error {
-	if w.Resent || len(disks) < 2 {
-		return nil
-	}
-	var ids []string
-	for _, d := range disks {
-		ids = append(ids, d.ID)
-	}
-	err := providers.Errorf(providers.Unavailable, "the volumes %s are all named %s, and only one can be this node's; if that lasts, rename those to keep in Bizfly's dashboard", enumerate(ids), w.rootName())
-	err.RetryAfter = time.Minute
-	return err
-}
-
-// ownDisks returns the root disks that were made for w and still exist. A stray was known by its name alone, and is given up with it.
-func (s *session) ownDisks(ctx context.Context, w whereabouts) (disks []disk, err error) {
-	if w.searching() {
-		disks, err = s.namesakes(ctx, w)
-		return slices.DeleteFunc(disks, func(d disk) bool { return !w.claims(d) }), err
-	}
-	for _, id := range append([]string{w.Root}, w.Strays...) {
+// readDisks returns those of the disks that still exist.
+func (s *session) readDisks(ctx context.Context, ids []string) (disks []disk, err error) {
+	for _, id := range distinct(ids) {
 		if id == "" {
 			continue
 		}
@@ -99,21 +97,54 @@ func (s *session) ownDisks(ctx context.Context, w whereabouts) (disks []disk, er
 			return nil, err
 		case d.ID != id:
 			return nil, unreadable("read volume " + id)
-		case id == w.Root || d.Name == w.rootName():
+		default:
 			disks = append(disks, d)
 		}
 	}
 	return disks, nil
 }
 
-// findStrays returns the root disks that an order has made and no server has got.
+// unprovenDisks returns the unattached disks that may be the order's, without proof.
+func (s *session) unprovenDisks(ctx context.Context, w whereabouts) (disks []disk, err error) {
+	if w.searching() {
+		disks, err = s.namesakes(ctx, w)
+	} else {
+		disks, err = s.readDisks(ctx, w.Strays)
+	}
+	return slices.DeleteFunc(disks, func(d disk) bool {
+		return d.server() != "" || w.searching() && !w.mayHaveMade(d)
+	}), err
+}
+
+// findStrays returns the IDs of the unproven disks, to be recorded before the search by name ends.
 func (s *session) findStrays(ctx context.Context, w whereabouts) (ids []string, err error) {
-	disks, err := s.ownDisks(ctx, w)
+	disks, err := s.unprovenDisks(ctx, w)
 	for _, d := range disks {
-		if d.server() == "" {
-			ids = append(ids, d.ID)
-		}
+		ids = append(ids, d.ID)
 	}
 	slices.Sort(ids)
 	return ids, err
+}
+
+func (d disk) String() string { return fmt.Sprintf("volume %s (%s, %d GiB)", d.ID, d.Name, d.GiB) }
+
+// bootDisk is the proof that a server of one incarnation had a disk as its boot disk.
+type bootDisk struct{ incarnation, id string }
+
+// rememberBootDisk keeps the proof until it is recorded. A server that is still being built is not
+// yet a Machine, so nothing about it is recorded, and it may lose the disk or disappear if the build fails.
+func (s *session) rememberBootDisk(owner providers.Owner, servers []server) {
+	for _, srv := range servers {
+		if root := srv.rootDisk(whereabouts{}); root.ID != "" {
+			s.note(owner, func(w *work) { w.bootDisk = bootDisk{srv.Mark.Incarnation, root.ID} })
+		}
+	}
+}
+
+// rememberedBootDisk returns the disk's ID, or "".
+func (s *session) rememberedBootDisk(owner providers.Owner, incarnation string) string {
+	if known := s.workOf(owner).bootDisk; known.incarnation == incarnation {
+		return known.id
+	}
+	return ""
 }

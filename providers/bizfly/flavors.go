@@ -10,6 +10,9 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
+// minMemoryMiB is the least that Bizfly's own Karpenter provider takes for a node.
+const minMemoryMiB = 1024
+
 // flavor is a listed flavour. Older lists end with Category.
 type flavor struct {
 	Name         string   `json:"name"`
@@ -28,7 +31,7 @@ type flavor struct {
 }
 
 func (f flavor) general() bool {
-	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB > 0 && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
+	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB >= minMemoryMiB && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
 }
 
 // Offerings implements providers.Catalog. Bizfly does not say what is in stock.
@@ -49,6 +52,11 @@ func (c *cloud) Offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
 				Name: f.Name, VCPUs: f.VCPUs, MemorySizeInMb: f.MemoryMiB, Architecture: "amd64", Category: strings.ToLower(f.Category), Zones: zones,
 			})
 		}
+	}
+	// Bizfly's own Karpenter provider skips the older names, which have no dot. They remain for a group that has nothing else.
+	current := slices.DeleteFunc(slices.Clone(offerings), func(o v1alpha1.Offering) bool { return !strings.Contains(o.Name, ".") })
+	if len(current) > 0 {
+		return current, nil
 	}
 	return offerings, nil
 }

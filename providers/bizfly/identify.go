@@ -47,7 +47,7 @@ func (s *session) identifyImage(ctx context.Context, name string) (id string, al
 		image, err = s.imageForVersion(ctx, name)
 		id = image.Image
 	} else {
-		err = s.checkImageID(ctx, name)
+		_, err = s.findImage(ctx, name)
 	}
 	if err != nil {
 		return "", nil, err

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
@@ -15,9 +16,16 @@ type workerVersion struct {
 	Image   string `json:"worker_image_id"`
 }
 
-type identified struct {
-	ID string `json:"id"`
+// listedImage is what a list says of an image. Only custom images have a status and minimums.
+type listedImage struct {
+	ID           string `json:"id"`
+	Status       string `json:"status"`
+	MinDiskGiB   int32  `json:"min_disk"`
+	MinMemoryMiB int32  `json:"min_ram"`
+	flatcar      bool
 }
+
+func isFlatcar(name string) bool { return strings.Contains(strings.ToLower(name), "flatcar") }
 
 var versionPattern = regexp.MustCompile(`^v?(\d+[.]\d+)(?:[.](\d+))?([.]flatcar)?$`)
 
@@ -82,51 +90,75 @@ func (s *session) imageForVersion(ctx context.Context, version string) (workerVe
 }
 
 func (c *cloud) checkImage(ctx context.Context) error {
-	image, err := c.image(ctx)
-	if err != nil || c.spec.ImageID == "" {
-		return err
-	}
-	return c.checkImageID(ctx, image.Image)
+	_, err := c.usableImage(ctx)
+	return err
 }
 
-func (s *session) checkImageID(ctx context.Context, id string) error {
-	for _, list := range []func(context.Context) ([]identified, error){s.customImages, s.stockImages, s.workerImages} {
-		if images, err := list(ctx); err != nil || slices.Contains(images, identified{id}) {
-			return unlessUnknowable(err)
-		}
+// usableImage returns the group's image, unless a server cannot join with it.
+func (c *cloud) usableImage(ctx context.Context) (listedImage, error) {
+	chosen, err := c.image(ctx)
+	field, image := "kubernetesVersion", listedImage{ID: chosen.Image, flatcar: isFlatcar(chosen.Version)}
+	if c.spec.ImageID != "" {
+		field = "imageID"
+		image, err = c.findImage(ctx, chosen.Image)
 	}
-	return invalid(v1alpha1.ReasonInvalidTemplate, "imageID",
+	if err == nil && image.flatcar && c.spec.BKE == nil {
+		return image, invalid(v1alpha1.ReasonInvalidTemplate, field, "Flatcar has no cloud-init, so it cannot join by spec.bootstrap; choose an image that has cloud-init")
+	}
+	return image, err
+}
+
+// findImage returns only the ID if a list is closed to this account.
+func (s *session) findImage(ctx context.Context, id string) (listedImage, error) {
+	complete := true
+	for _, list := range []func(context.Context) ([]listedImage, error){s.customImages, s.stockImages, s.workerImages} {
+		images, err := list(ctx)
+		if err != nil && !unknowable(err) {
+			return listedImage{}, err
+		}
+		if at := slices.IndexFunc(images, func(i listedImage) bool { return i.ID == id }); at >= 0 {
+			return images[at], nil
+		}
+		complete = complete && err == nil
+	}
+	if !complete {
+		return listedImage{ID: id}, nil
+	}
+	return listedImage{}, invalid(v1alpha1.ReasonInvalidTemplate, "imageID",
 		"%s has no image with the ID %q; write the ID of a custom, OS or BKE worker image of that region", s.endpoint.region, id)
 }
 
-func (s *session) customImages(ctx context.Context) ([]identified, error) {
+func (s *session) customImages(ctx context.Context) ([]listedImage, error) {
 	var reply struct {
-		Images []identified `json:"images"`
+		Images []listedImage `json:"images"`
 	}
 	err := s.read(ctx, call{what: "list the custom images", path: "user/images", into: &reply})
 	return reply.Images, err
 }
 
-func (s *session) stockImages(ctx context.Context) (images []identified, err error) {
+func (s *session) stockImages(ctx context.Context) (images []listedImage, err error) {
 	var reply struct {
 		Systems []struct {
-			Versions []identified `json:"versions"`
+			Name     string        `json:"os"`
+			Versions []listedImage `json:"versions"`
 		} `json:"os_images"`
 	}
 	err = s.read(ctx, call{what: "list the OS images", path: "images?os_images=True", into: &reply})
 	for _, system := range reply.Systems {
-		images = append(images, system.Versions...)
+		for _, version := range system.Versions {
+			images = append(images, listedImage{ID: version.ID, flatcar: isFlatcar(system.Name)})
+		}
 	}
 	return images, err
 }
 
-func (s *session) workerImages(ctx context.Context) (images []identified, err error) {
+func (s *session) workerImages(ctx context.Context) (images []listedImage, err error) {
 	versions, err := s.workerVersions(ctx)
 	if providers.KindOf(err) == providers.Invalid {
 		return nil, nil // The region has no BKE.
 	}
 	for _, v := range versions {
-		images = append(images, identified{v.Image})
+		images = append(images, listedImage{ID: v.Image, flatcar: isFlatcar(v.Version)})
 	}
 	return images, err
 }

@@ -26,3 +26,6 @@ func (m *memo[T]) get(now time.Time, read func() (T, error)) (T, error) {
 	}
 	return value, err
 }
+
+// expire makes the next get read again.
+func (m *memo[T]) expire() { m.last.Store(nil) }

@@ -23,6 +23,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *provi
 }
 
 func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *providers.Order, servers []server, stale bool) (providers.Observation, error) {
+	c.rememberBootDisk(owner, servers)
 	if stale && (awaited(order) || len(servers) == 0) {
 		return providers.Observation{Busy: true}, nil
 	}
@@ -96,9 +97,9 @@ func absent(order *providers.Order, f fate, left remains) providers.Observation 
 		return providers.Observation{Busy: true}
 	case left.held != nil:
 		// Something of ours is attached to a server, so the order may well have succeeded.
-		return providers.Observation{Remains: left.names()}
+		return providers.Observation{Remains: left.names(), Unproven: left.unproven}
 	}
-	return providers.Observation{Failure: f.failure, Remains: left.names()}
+	return providers.Observation{Failure: f.failure, Remains: left.names(), Unproven: left.unproven}
 }
 
 func (c *cloud) present(ctx context.Context, order *providers.Order, f fate, servers []server, w whereabouts) (seen providers.Observation, err error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +18,11 @@ import (
 // port is a network interface. All of a server's are made beforehand: that alone gives a fixed address,
 // tells the addresses before the boot data is made, and lets only one of two orders for a node succeed.
 type port struct {
-	ID        string   `json:"id"`
-	Name      string   `json:"name"`
-	VPC       string   `json:"network_id"`
-	Server    string   `json:"device_id"`
-	Firewalls []string `json:"security_groups"`
+	ID        string             `json:"id"`
+	Name      string             `json:"name"`
+	VPC       string             `json:"network_id"`
+	Server    string             `json:"device_id"`
+	Firewalls []v1alpha1.CloudID `json:"security_groups"`
 	FixedIPs  []struct {
 		Address netip.Addr `json:"ip_address"`
 	} `json:"fixed_ips"`
@@ -39,8 +40,12 @@ func (p port) address() netip.Addr {
 // portPrefix is the mark on a port, which has no metadata.
 func portPrefix(owner providers.Owner) string { return "mn-" + ownerDigest(owner) + "-" }
 
+var portSuffix = regexp.MustCompile(`^\d{1,2}(-fixed)?$`)
+
+// belongsTo takes only a name that portName can give, so a port that someone has named after ours is not ours.
 func (p port) belongsTo(owner providers.Owner) bool {
-	return strings.HasPrefix(p.Name, portPrefix(owner))
+	suffix, tagged := strings.CutPrefix(p.Name, portPrefix(owner))
+	return tagged && portSuffix.MatchString(suffix)
 }
 
 // portName tells fixed addresses apart, so that a node which no longer asks for one does not keep it.
@@ -66,6 +71,11 @@ func (s *session) sparePorts(ctx context.Context, req providers.Request, links [
 	all, err := s.listPorts(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if req.Rehearsal {
+		if err := s.checkPorts(ctx, owner, links, all); err != nil {
+			return nil, err
+		}
 	}
 	for _, p := range all {
 		switch clash := slices.IndexFunc(links, func(l link) bool { return l.Address.IsValid() && l.vpc.ID == p.VPC && l.Address.Addr() == p.address() }); {
@@ -140,18 +150,33 @@ func (s *session) createPort(ctx context.Context, name string, l link) (made por
 	return made, nil
 }
 
-// guard puts the firewalls on a port, since it is not known which ports get those of the order.
+// guard gives a port the group's firewalls and no others, since it is not known which ports get those of the order.
+// A new port has a default security group. Rules only ever allow, so that group would let in what the firewalls keep out.
 func (c *cloud) guard(ctx context.Context, p port) error {
-	missing := slices.DeleteFunc(slices.Clone(c.spec.Firewalls), func(id v1alpha1.CloudID) bool { return slices.Contains(p.Firewalls, string(id)) })
-	if len(missing) == 0 {
+	if len(c.spec.Firewalls) == 0 {
 		return nil
 	}
-	status, err := c.do(ctx, call{
-		what: "add the firewalls to network interface " + p.Name, method: http.MethodPost, path: portPath(p) + "/action",
+	if err := c.changeFirewalls(ctx, p, "add", without(c.spec.Firewalls, p.Firewalls)); err != nil {
+		return err
+	}
+	return c.changeFirewalls(ctx, p, "remove", without(p.Firewalls, c.spec.Firewalls))
+}
+
+func without(ids, excluded []v1alpha1.CloudID) []v1alpha1.CloudID {
+	return slices.DeleteFunc(slices.Clone(ids), func(id v1alpha1.CloudID) bool { return slices.Contains(excluded, id) })
+}
+
+// changeFirewalls takes the verb add or remove.
+func (s *session) changeFirewalls(ctx context.Context, p port, verb string, ids []v1alpha1.CloudID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	status, err := s.do(ctx, call{
+		what: fmt.Sprintf("%s the firewalls %v of network interface %s", verb, ids, p.Name), method: http.MethodPost, path: portPath(p) + "/action",
 		body: struct {
 			Action    string             `json:"action"`
 			Firewalls []v1alpha1.CloudID `json:"security_groups"`
-		}{"add_firewall", missing},
+		}{verb + "_firewall", ids},
 	})
 	if status == http.StatusBadRequest || status == http.StatusNotFound {
 		return recast(err, providers.Failed, v1alpha1.ReasonInvalidNetwork, "check spec.provider.bizfly.firewalls")

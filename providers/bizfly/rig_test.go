@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -70,7 +71,7 @@ type cloud interface {
 	providers.Sweeper
 }
 
-// rig is a provider on a fake. When the test ends it destroys what was ordered, and the fake must hold nothing of ours.
+// rig is a provider on a fake. When the test ends it destroys what was ordered, and the fake must hold nothing that is provably ours.
 type rig struct {
 	*WithT
 	t        *testing.T
@@ -99,6 +100,7 @@ func newRig(t *testing.T, quirks fake.Quirks) *rig {
 		for owner := range r.orders {
 			r.destroy(owner)
 		}
+		server.RemoveAbandonedVolumes()
 		r.Expect(server.Leftovers()).To(BeEmpty())
 	})
 	return r
@@ -203,11 +205,12 @@ func (r *rig) sweep(owner providers.Owner) error {
 	return r.cloud().Sweep(r.ctx, owner, *r.orders[owner])
 }
 
-// destroy takes steps until the provider sees nothing of owner's.
-func (r *rig) destroy(owner providers.Owner) {
+// destroy takes steps until the provider sees nothing of owner's. It returns what was reported as unproven on the way.
+func (r *rig) destroy(owner providers.Owner) (unproven []string) {
 	r.t.Helper()
 	r.Eventually(func() (providers.Observation, error) {
 		seen := r.await(owner)
+		unproven = append(unproven, seen.Unproven...)
 		switch {
 		case len(seen.Machines) > 0:
 			return seen, r.cloud().Delete(r.ctx, seen.Machines[0])
@@ -217,6 +220,7 @@ func (r *rig) destroy(owner providers.Owner) {
 		return seen, nil
 	}).Should(And(HaveField("Machines", BeEmpty()), HaveField("Remains", BeEmpty())))
 	delete(r.orders, owner)
+	return slices.Compact(slices.Sorted(slices.Values(unproven)))
 }
 
 func answer(status int, body string) http.HandlerFunc {

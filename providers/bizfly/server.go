@@ -151,9 +151,6 @@ func (s server) rootDisk(w whereabouts) attachedDisk {
 		}
 		return d.Role != "rootdisk"
 	})
-	if len(disks) > 1 {
-		disks = slices.DeleteFunc(disks, func(d attachedDisk) bool { return d.Name != w.rootName() })
-	}
 	if len(disks) != 1 {
 		return attachedDisk{}
 	}

@@ -30,11 +30,12 @@ type session struct {
 	work map[providers.Owner]work
 }
 
-// work is what is under way for an owner. It only saves calls: a restart may lose it.
+// work is what is under way for an owner. A restart may lose it, which costs calls or leaves a disk unproven.
 type work struct {
-	task  taskReading
-	step  *step
-	leave leave
+	task     taskReading
+	step     *step
+	leave    leave
+	bootDisk bootDisk
 }
 
 func newSession(e endpoint, c clock.Clock, interval time.Duration, notify providers.Listener) *session {

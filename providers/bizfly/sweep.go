@@ -18,8 +18,8 @@ type remains struct {
 	unlisted []server
 	// held is set while a port or disk is attached to a server that cannot be read, and so may only be hidden.
 	held error
-	// doubt is set while there are more disks than the order can have made.
-	doubt error
+	// unproven describes what matches by name alone. It is never deleted.
+	unproven []string
 }
 
 func (r remains) names() (names []string) {
@@ -47,12 +47,14 @@ func (c *cloud) survey(ctx context.Context, owner providers.Owner, order provide
 	if r.ports, err = c.ownPorts(ctx, owner); err != nil {
 		return r, err
 	}
-	// An order without a task or a port was refused or never sent, so a disk of its name is someone else's.
-	if w.searching() && order.Handle == "" && len(r.ports) == 0 {
-		return r, nil
-	}
-	if r.disks, err = c.ownDisks(ctx, w); err != nil {
+	if r.disks, err = c.readDisks(ctx, []string{cmp.Or(w.Root, c.rememberedBootDisk(owner, order.Incarnation))}); err != nil {
 		return r, err
+	}
+	// An order without a task or a port was refused or never sent, so a disk of its name is someone else's.
+	if !w.searching() || order.Handle != "" || len(r.ports) > 0 {
+		if r.unproven, err = c.describeUnproven(ctx, owner, w, r.disks); err != nil {
+			return r, err
+		}
 	}
 	ids := []string{w.Server}
 	for _, p := range r.ports {
@@ -78,8 +80,21 @@ func (c *cloud) survey(ctx context.Context, owner providers.Owner, order provide
 	if c.mustLeave(owner, w) && !foreign[w.Server] {
 		r.leave = w.Name
 	}
-	r.held, r.doubt = r.attachment(), w.doubt(r.disks)
+	r.held = r.attachment()
 	return r, nil
+}
+
+func (c *cloud) describeUnproven(ctx context.Context, owner providers.Owner, w whereabouts, proven []disk) (unproven []string, err error) {
+	disks, err := c.unprovenDisks(ctx, w)
+	for _, d := range disks {
+		if !slices.ContainsFunc(proven, func(own disk) bool { return own.ID == d.ID }) {
+			unproven = append(unproven, d.String())
+		}
+	}
+	if c.leaveOf(owner, w).nameInUse {
+		unproven = append(unproven, "BKE's record of node "+w.Name+" (another server of the cluster has that name)")
+	}
+	return unproven, err
 }
 
 func (r remains) attachment() error {
@@ -107,10 +122,9 @@ func (c *cloud) Sweep(ctx context.Context, owner providers.Owner, order provider
 		if len(r.unlisted) > 0 {
 			return providers.Queuedf(c.interval, "server %s still exists", r.unlisted[0].ID)
 		}
-		if err := cmp.Or(r.held, r.doubt); err != nil {
-			return err
+		if r.held != nil {
+			return r.held
 		}
-		// The ports outlast the disks: they are all that shows that an unanswered order was sent.
 		if len(r.disks) > 0 {
 			return c.deleteDisks(ctx, r.disks)
 		}

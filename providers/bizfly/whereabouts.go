@@ -2,6 +2,7 @@ package bizfly
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/managednode/operator/providers"
@@ -12,14 +13,15 @@ type whereabouts struct {
 	// Name is the server's as it was ordered, and so its Node's and the stem of its root disk's.
 	Name string `json:"name,omitempty"`
 
-	// Until a server is seen, a disk is ours if it has the root disk's name and size, is not among
-	// Others, and was made about when the order was. Resent says that there may be two.
+	// Until a server is seen, a disk may be ours if it has the root disk's name and size, is not among
+	// Others, and was made about when the order was. Resent says that there may be two. None of this is proof.
 	Others    []string  `json:"others,omitempty"`
 	DiskGiB   int32     `json:"diskGiB,omitempty"`
 	OrderedAt time.Time `json:"orderedAt,omitzero"`
 	Resent    bool      `json:"resent,omitempty"`
 
-	// From then on only IDs count. Strays are root disks of ours that no server has.
+	// From then on only IDs count. Root was the boot disk of a server with our tag, which proves that it is ours.
+	// Strays matched only by name, or were among several bootable disks. They are reported and never deleted.
 	Server string   `json:"server,omitempty"`
 	Root   string   `json:"root,omitempty"`
 	Strays []string `json:"strays,omitempty"`
@@ -58,6 +60,13 @@ func (w whereabouts) at(s server) whereabouts {
 	}
 	if next.Root == "" {
 		next.Root = s.rootDisk(next).ID
+	}
+	if next.Root == "" {
+		for _, d := range s.Disks {
+			if d.Role == "rootdisk" {
+				next.Strays = distinct(slices.Concat(next.Strays, []string{d.ID}))
+			}
+		}
 	}
 	return next
 }

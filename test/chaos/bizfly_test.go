@@ -67,6 +67,17 @@ func (c *bizflyCloud) machines() (machines []machine) {
 	return machines
 }
 
+// leftovers leaves out the root disks that no server has ever had, which the operator must report and leave.
+func (c *bizflyCloud) leftovers() []string {
+	names := c.server.Leftovers()
+	for _, name := range c.server.AbandonedVolumes() {
+		if at := slices.Index(names, "volume "+name); at >= 0 {
+			names = slices.Delete(names, at, at+1)
+		}
+	}
+	return names
+}
+
 func (c *bizflyCloud) plant(_ *testing.T, lookalike string) (planted []foreign) {
 	c.planted = append(c.planted,
 		c.server.AddServer(lookalike, map[string]string{"managednode_cluster": otherCluster, "managednode_name": lookalike, "managednode_incarnation": uuid.NewString()}),

@@ -44,7 +44,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		Expect(cloud.Has(foreign)).To(BeTrue())
 	})
 
-	It("a root volume whose server failed is removed, and a CSI volume is not", func() {
+	It("a CSI volume is kept, and so is a root volume that no server ever had", func() {
 		a := joined("a")
 		attached, loose := cloud.AttachVolume(cloud.Machines()[0].ID), cloud.AddVolume("pvc-1", 20)
 		cloud.SetBuildTime(time.Second)
@@ -52,6 +52,9 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		b := create(newNode("b"))
 		Eventually(func() int { return held("volume") }).Should(Equal(2))
 		destroy(a, b)
+		if !quirks.RollsBackVolume {
+			Expect(cloud.AbandonedVolumes()).To(HaveLen(1))
+		}
 		Expect([]bool{cloud.Has(attached), cloud.Has(loose)}).To(HaveEach(BeTrue()))
 	})
 

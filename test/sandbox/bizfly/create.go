@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -112,14 +113,20 @@ func flawInChoice(o Order, f *flavor, region string) string {
 		return "Không có vùng " + o.Zone
 	case !slices.Contains(billingPlans, o.BillingPlan) || !slices.Contains(networkPlans, o.NetworkPlan) || !f.soldAs(o.Zone, o.BillingPlan):
 		return "Gói cước không hợp lệ"
-	case o.OS.Type != "image" || !knownImage(o.OS.ID):
+	case o.OS.Type != "image" || !bootable(o, f):
 		return "Không có image " + o.OS.ID
 	case o.SSHKey != "" && o.SSHKey != SSHKey:
 		return "Không có khóa " + o.SSHKey
-	case o.RootDisk.Size < 20 || !o.RootDisk.typed() || slices.ContainsFunc(o.DataDisks, func(d Disk) bool { return !d.typed() }):
+	case !validRootDisk(o, region) || slices.ContainsFunc(o.DataDisks, func(d Disk) bool { return !d.typed() }):
 		return "Ổ đĩa không hợp lệ"
 	}
 	return ""
+}
+
+func validRootDisk(o Order, region string) bool {
+	d := o.RootDisk
+	exact := cmp.Or(d.VolumeType, strings.ToUpper(o.Category)+"-"+d.Type+"1")
+	return d.Size >= 20 && d.Size <= MaxDiskGiB && d.typed() && slices.Contains(zonesOfVolumeType(exact, region), o.Zone)
 }
 
 // flawInData applies stock Nova's limits.
@@ -190,7 +197,7 @@ func (s *Server) build(t *task, vm *server, soldOut bool) {
 }
 
 func (s *Server) equip(vm *server) {
-	vm.root.server = vm
+	vm.root.server, vm.root.attachedOnce = vm, true
 	for i, d := range vm.order.DataDisks {
 		s.addVolume(&volume{region: vm.region, name: fmt.Sprintf("%s_datadisk%d", vm.order.Name, i), size: d.Size, server: vm})
 	}

@@ -33,3 +33,6 @@ func (s *Server) Describe(id string) (text string) {
 	})
 	return text
 }
+
+// RemoveServer deletes a server at once, and keeps its volumes.
+func (s *Server) RemoveServer(id string) { s.edit(id, func(vm *server) { s.destroy(vm, nil) }) }

@@ -163,6 +163,9 @@ func (s *Server) createPort(r request) reply {
 		Address netip.Addr `json:"fixed_ip"`
 	}
 	p := &port{region: r.region, vpc: findVPC(r.id)}
+	if !s.quirks.NoDefaultFirewall {
+		p.firewalls = []string{DefaultFirewall}
+	}
 	if p.vpc == nil {
 		return notFound(r)
 	}

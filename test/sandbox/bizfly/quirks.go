@@ -32,6 +32,8 @@ type Quirks struct {
 	ReversesNICs bool
 	// FirewallsReachLAN applies an order's firewalls to its ports. Otherwise they guard only the WAN interface.
 	FirewallsReachLAN bool
+	// NoDefaultFirewall makes ports without a security group.
+	NoDefaultFirewall bool
 	// AllowsDuplicateIP makes a port with an address that is taken.
 	AllowsDuplicateIP bool
 
@@ -49,7 +51,7 @@ func Contrary() Quirks {
 		Expiry: ExpiresAt, IgnoresProject: true,
 		Errors: BareString, EchoesRequests: true, RejectStatus: 404, RejectsLate: true, SellsOutAtOnce: true,
 		TaskFailure: StringResult, RollsBackVolume: true,
-		ExactNameFilter: true, OldBodies: true, ReversesNICs: true, FirewallsReachLAN: true, AllowsDuplicateIP: true,
+		ExactNameFilter: true, OldBodies: true, ReversesNICs: true, FirewallsReachLAN: true, NoDefaultFirewall: true, AllowsDuplicateIP: true,
 		ActsWhileBusy: true, PortsGoWithServer: true, RootDiskSurvives: true,
 	}
 }

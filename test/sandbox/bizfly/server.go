@@ -23,8 +23,17 @@ const (
 
 	Image       = "image-ubuntu"
 	CustomImage = "image-custom"
-	SSHKey      = "admin"
-	Firewall    = "firewall-nodes"
+	// LargeImage needs a disk of 40 GiB and 8 GiB of memory. QueuedImage has not been uploaded yet.
+	LargeImage   = "image-large"
+	QueuedImage  = "image-queued"
+	FlatcarImage = "image-flatcar"
+
+	SSHKey   = "admin"
+	Firewall = "firewall-nodes"
+	// DefaultFirewall is the security group that a new port has.
+	DefaultFirewall = "firewall-default"
+	// MaxDiskGiB is the largest root disk. Bizfly's own limit is not known.
+	MaxDiskGiB = 2000
 
 	ClusterID         = "cluster-1"
 	ClusterToken      = "bke-s3cret"

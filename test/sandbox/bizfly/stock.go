@@ -32,7 +32,7 @@ type generation struct {
 var (
 	billingPlans = []string{"on_demand", "saving_plan", "spot_instance"}
 	networkPlans = []string{"free_datatransfer", "free_bandwidth"}
-	volumeTypes  = []string{"PREMIUM-SSD1", "PREMIUM-HDD1", "ENTERPRISE-SSD1", "BASIC-SSD1"}
+	volumeTypes  = []string{"PREMIUM-SSD1", "PREMIUM-HDD1", "ENTERPRISE-SSD1", "ENTERPRISE-HDD1", "BASIC-SSD1"}
 	flavors      = stockFlavors()
 )
 
@@ -44,6 +44,7 @@ func stockFlavors() (all []*flavor) {
 	}
 	add("%dc_%dg_vps", "premium", 1, 2)
 	add("p4a.%dc_%dg_gpu", "premium", 2, 2).GPU = &gpu{Name: "T4", Count: 1}
+	add("p4a.%dc_%dg", "premium", 1, 0).RAM = 512
 	add("%dc_%dg_basic", "basic", 2, 4)
 	add("e2.%dc_%dg", "enterprise", 2, 4).Generation = &generation{Code: "2", Zones: []string{"HN2"}}
 	add("d2.%dc_%dg", "dedicated", 8, 16).BillingPlans = []string{"saving_plan"}
@@ -82,7 +83,29 @@ type named struct {
 	Name string `json:"name"`
 }
 
-func knownImage(id string) bool { return id == Image || id == CustomImage || isWorkerImage(id) }
+type customImage struct {
+	named
+	Status  string `json:"status"`
+	MinDisk int32  `json:"min_disk"`
+	MinRAM  int32  `json:"min_ram"`
+}
+
+var customImages = []*customImage{
+	{named{CustomImage, "node"}, "active", 0, 0}, {named{LargeImage, "large"}, "active", 40, 8192}, {named{QueuedImage, "queued"}, "queued", 0, 0},
+}
+
+// bootable applies Nova's checks of an image.
+func bootable(o Order, f *flavor) bool {
+	if image := find(customImages, func(i *customImage) bool { return i.ID == o.OS.ID }); image != nil {
+		return image.Status == "active" && o.RootDisk.Size >= image.MinDisk && f.RAM >= image.MinRAM
+	}
+	return o.OS.ID == Image || o.OS.ID == FlatcarImage || isWorkerImage(o.OS.ID)
+}
+
+// zonesOfVolumeType returns the zones of a region that have a type. All do, but for ENTERPRISE-HDD1 in HN2.
+func zonesOfVolumeType(name, region string) []string {
+	return slices.DeleteFunc(slices.Clone(zones[region]), func(zone string) bool { return name == "ENTERPRISE-HDD1" && zone == "HN2" })
+}
 
 func listImages(r request) reply {
 	if r.URL.Query().Get("os_images") != "True" {
@@ -94,13 +117,13 @@ func listImages(r request) reply {
 	}
 	return ok(struct {
 		Images []distribution `json:"os_images"`
-	}{[]distribution{{"Ubuntu", []named{{Image, "24.04 x64"}}}}})
+	}{[]distribution{{"Ubuntu", []named{{Image, "24.04 x64"}}}, {"Flatcar", []named{{FlatcarImage, "stable"}}}}})
 }
 
 func listCustomImages(request) reply {
 	return ok(struct {
-		Images []named `json:"images"`
-	}{[]named{{CustomImage, "node"}}})
+		Images []*customImage `json:"images"`
+	}{customImages})
 }
 
 func listKeys(request) reply {
@@ -109,9 +132,11 @@ func listKeys(request) reply {
 	}{{named{Name: SSHKey}}})
 }
 
-func listFirewalls(request) reply { return ok([]named{{Firewall, "nodes"}}) }
+func listFirewalls(request) reply {
+	return ok([]named{{Firewall, "nodes"}, {DefaultFirewall, "default"}})
+}
 
-func unknownFirewall(id string) bool { return id != Firewall }
+func unknownFirewall(id string) bool { return id != Firewall && id != DefaultFirewall }
 
 func (s *Server) listVolumeTypes(r request) reply {
 	type volumeType struct {
@@ -123,7 +148,7 @@ func (s *Server) listVolumeTypes(r request) reply {
 	var out []volumeType
 	for _, value := range volumeTypes {
 		category, medium, _ := strings.Cut(value, "-")
-		item := volumeType{Name: medium[:3], Category: strings.ToLower(category), Type: value, Zones: zones[r.region]}
+		item := volumeType{Name: medium[:3], Category: strings.ToLower(category), Type: value, Zones: zonesOfVolumeType(value, r.region)}
 		// Bizfly's clients disagree on which of the two holds the value to send.
 		if s.quirks.OldBodies {
 			item.Name, item.Type = item.Type, item.Name

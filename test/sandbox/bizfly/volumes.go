@@ -18,6 +18,36 @@ type volume struct {
 	deleting                bool
 	// foreign is true for what a test has put there.
 	foreign bool
+	// attachedOnce is true from when the server that it was made for has got it.
+	attachedOnce bool
+}
+
+// abandoned reports whether an order made v as a root disk and never gave it to a server. Nothing shows whose it is.
+func (v *volume) abandoned() bool { return !v.foreign && v.image != "" && !v.attachedOnce }
+
+// AbandonedVolumes returns the names of the root disks that no server has ever had. They count among Leftovers.
+func (s *Server) AbandonedVolumes() (names []string) {
+	s.locked(func() {
+		for _, v := range s.volumes {
+			if v.abandoned() {
+				names = append(names, v.name)
+			}
+		}
+	})
+	return names
+}
+
+// RemoveAbandonedVolumes deletes them, as a person would once they are reported.
+func (s *Server) RemoveAbandonedVolumes() {
+	s.locked(func() { s.volumes = slices.DeleteFunc(s.volumes, (*volume).abandoned) })
+}
+
+// AttachBootableVolume attaches someone else's bootable volume to a server, and returns its ID.
+func (s *Server) AttachBootableVolume(serverID, name string) (volumeID string) {
+	s.edit(serverID, func(vm *server) {
+		volumeID = s.addVolume(&volume{region: vm.region, name: name, size: 20, image: Image, server: vm, foreign: true}).id
+	})
+	return volumeID
 }
 
 // AttachVolume attaches a new volume to a server, as a CSI driver would, and returns its ID.
@@ -36,6 +66,9 @@ func (s *Server) AddVolume(name string, sizeGiB int32) (id string) {
 	return id
 }
 
+// RemoveVolume deletes a volume at once.
+func (s *Server) RemoveVolume(id string) { s.locked(func() { s.removeVolume(s.volume(id)) }) }
+
 // RenameVolume gives a volume another name.
 func (s *Server) RenameVolume(id, name string) { s.locked(func() { s.volume(id).name = name }) }
 
@@ -53,8 +86,9 @@ func (s *Server) volume(id string) *volume {
 	return find(s.volumes, func(v *volume) bool { return v.id == id })
 }
 
+// role assumes the worst: that every bootable volume is called a root disk.
 func (v *volume) role() string {
-	if v.server != nil && v.server.root == v {
+	if v.image != "" {
 		return "rootdisk"
 	}
 	return "datadisk"

@@ -1,0 +1,117 @@
+package bizfly
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+)
+
+// dryRun reads again all that an order names, because a machine is about to be destroyed for it. An ordinary
+// order skips these calls: Bizfly's refusal costs it nothing. Bizfly's clients show no way to read a server quota.
+func (c *cloud) dryRun(ctx context.Context, req providers.Request) error {
+	c.flavors.expire()
+	c.versions.expire()
+	for _, check := range []func(context.Context) error{c.checkZonesAndDisk, c.checkKey, c.checkFirewalls} {
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	offering, err := c.offeringFor(ctx, req)
+	if err != nil {
+		return err
+	}
+	if err := c.checkImageFits(ctx, req, offering); err != nil {
+		return err
+	}
+	return c.checkDiskInZone(ctx, req, offering)
+}
+
+func (c *cloud) checkImageFits(ctx context.Context, req providers.Request, offering v1alpha1.Offering) error {
+	switch image, err := c.usableImage(ctx); {
+	case err != nil:
+		return err
+	case image.Status != "" && !strings.EqualFold(image.Status, "active"):
+		return invalid(v1alpha1.ReasonInvalidTemplate, "imageID", "image %s is %s, not active; finish its upload, or choose another image", image.ID, image.Status)
+	case rootDiskGiB(req) < image.MinDiskGiB:
+		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: image %s needs a bigger disk; set at least %d", image.ID, int64(image.MinDiskGiB)<<10)
+	case offering.MemorySizeInMb < image.MinMemoryMiB:
+		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.memorySizeInMb: image %s needs more memory; set at least %d", image.ID, image.MinMemoryMiB)
+	}
+	return nil
+}
+
+// checkDiskInZone refuses only a type that the list has, and has in other zones alone.
+func (c *cloud) checkDiskInZone(ctx context.Context, req providers.Request, offering v1alpha1.Offering) error {
+	types, err := c.volumeTypes(ctx)
+	if err != nil {
+		return err
+	}
+	want := cmp.Or(string(c.spec.VolumeType), req.DiskType, c.spec.DiskType)
+	var zones []string
+	for _, t := range types {
+		// A medium means the type of the flavor's category.
+		if t.Name != want && t.Type != want || c.spec.VolumeType == "" && !strings.EqualFold(t.Category, offering.Category) {
+			continue
+		}
+		if len(t.Zones) == 0 || slices.Contains(t.Zones, req.Zone) {
+			return nil
+		}
+		zones = append(zones, t.Zones...)
+	}
+	if len(zones) == 0 {
+		return nil
+	}
+	return providers.Invalidf(v1alpha1.ReasonInvalidPlacement,
+		"zone %s has no %s disks for flavor %s; choose another disk type, or one of the zones %s", req.Zone, want, offering.Name, enumerate(distinct(zones)))
+}
+
+// checkPorts refuses a dry run whose ports could not be made once the owner's present server is gone.
+func (s *session) checkPorts(ctx context.Context, owner providers.Owner, links []link, all []port) error {
+	taken := map[string]int64{}
+	var attached []string
+	for _, p := range all {
+		if p.belongsTo(owner) {
+			attached = append(attached, p.Server)
+		} else if p.address().IsValid() {
+			taken[p.VPC]++
+		}
+	}
+	for _, l := range links {
+		if l.Address.IsValid() && reservedAddress(l.Address) {
+			return addressTaken(l, "is the network or broadcast address")
+		}
+		if taken[l.vpc.ID]++; taken[l.vpc.ID] > l.vpc.capacity() {
+			return providers.Errorf(providers.OutOfCapacity, "%s.network: VPC %q has no free address; free one, or choose another VPC", l.Field, l.Network)
+		}
+	}
+	for _, id := range slices.DeleteFunc(distinct(attached), func(id string) bool { return id == "" }) {
+		if holder, err := s.readServer(ctx, id); err != nil {
+			return err
+		} else if holder != nil && holder.Mark.owner() != owner {
+			return stillAttached("a network interface of this node", id)
+		}
+	}
+	return nil
+}
+
+func reservedAddress(address netip.Prefix) bool {
+	return address.Bits() < 31 && (address.Addr() == address.Masked().Addr() || !address.Contains(address.Addr().Next()))
+}
+
+// capacity is an upper bound on the ports that v can hold: all IPv4 addresses but for network, broadcast and gateway.
+func (v vpc) capacity() (n int64) {
+	for _, s := range v.Subnets {
+		if s.CIDR.Addr().Is4() {
+			n += 1<<(32-s.CIDR.Bits()) - 2
+			if s.Gateway.IsValid() {
+				n--
+			}
+		}
+	}
+	return n
+}
