@@ -989,8 +989,9 @@ spec:
                                 ''_'''
                               rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
                           joinEndpoint:
-                            description: 'JoinEndpoint is where a server asks to join.
-                              Default: Bizfly''s engine, with the cluster''s ID.'
+                            description: JoinEndpoint is where a server asks to join.
+                              New servers need it. Over http, the cluster's token
+                              is sent unencrypted.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -998,9 +999,9 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           logEndpoint:
-                            description: 'LogEndpoint is where a server sends the
-                              log of its join. Default: Bizfly''s engine, with the
-                              cluster''s ID.'
+                            description: LogEndpoint is where a server sends the log
+                              of its join. New servers need it. Over http, the log
+                              is sent unencrypted.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
