@@ -112,3 +112,13 @@ func TestCancellable(t *testing.T) {
 		t.Errorf("got %v of %d", got, Target(nodes))
 	}
 }
+
+func TestAnUndecodableNodeIsNoFailedLaunch(t *testing.T) {
+	mn := parse(t, `status: {machine: {joinedAt: yesterday}, conditions: [{type: Stalled, status: "True"}]}`)
+	if info := Describe(mn).GetStatus().GetErrorInfo(); info != nil {
+		t.Errorf("it has the error %v", info)
+	}
+	if len(Cancellable([]*v1alpha1.ManagedNode{mn})) > 0 {
+		t.Error("it can be canceled")
+	}
+}

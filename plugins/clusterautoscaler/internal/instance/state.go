@@ -35,8 +35,9 @@ func Describe(mn *v1alpha1.ManagedNode) *externalgrpc.Instance {
 	return &externalgrpc.Instance{Id: IDs(mn)[0], Status: status}
 }
 
+// joined is true for an undecodable node, which would else be deleted as a failed launch.
 func joined(mn *v1alpha1.ManagedNode) bool {
-	return mn.Status.Machine != nil && mn.Status.Machine.JoinedAt != nil
+	return mn.DecodeError != "" || mn.Status.Machine != nil && mn.Status.Machine.JoinedAt != nil
 }
 
 // delivered stays true while an update or a repair replaces the machine.

@@ -68,6 +68,8 @@ func (s *Service) NodeGroupDeleteNodes(ctx context.Context, req *pb.NodeGroupDel
 			return nil, status.Errorf(codes.NotFound, "%s (%s) is not an autoscaled node of NodeGroup %s", node.GetName(), node.GetProviderID(), g.Name)
 		case mn.Spec.DeletionProtection:
 			return nil, status.Errorf(codes.FailedPrecondition, "ManagedNode %s has spec.deletionProtection set", mn.Name)
+		case mn.DecodeError != "":
+			return nil, status.Errorf(codes.FailedPrecondition, "ManagedNode %s: %s", mn.Name, mn.DecodeError)
 		case mn.DeletionTimestamp == nil:
 			named = append(named, mn)
 		}

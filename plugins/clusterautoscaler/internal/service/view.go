@@ -43,7 +43,8 @@ func (s *Service) read(ctx context.Context) (*view, error) {
 	}
 	byName := map[string]*group{}
 	for i := range groups.Items {
-		if item := &groups.Items[i]; item.Spec.Autoscaling != nil {
+		// The autoscaler leaves the Nodes of an unlisted group alone. It would shrink one whose sizes are misread as zero.
+		if item := &groups.Items[i]; item.Spec.Autoscaling != nil && item.DecodeError == "" {
 			byName[item.Name] = &group{NodeGroup: item, byID: map[string]*v1alpha1.ManagedNode{}}
 			v.groups = append(v.groups, byName[item.Name])
 		}
@@ -83,5 +84,5 @@ func (v *view) group(name string) (*group, error) {
 			return g, nil
 		}
 	}
-	return nil, status.Errorf(codes.NotFound, "there is no NodeGroup %q with spec.autoscaling", name)
+	return nil, status.Errorf(codes.NotFound, "there is no valid NodeGroup %q with spec.autoscaling", name)
 }

@@ -44,7 +44,7 @@ func mismatches(path string, t reflect.Type, schema apiextensionsv1.JSONSchemaPr
 		for field := range t.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" {
 				bad = append(bad, mismatches(path, field.Type, schema)...)
-			} else {
+			} else if name != "-" {
 				bad = append(bad, mismatches(path+"."+name, field.Type, schema.Properties[name])...)
 			}
 		}

@@ -14,6 +14,8 @@ type ManagedNode struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 	Spec              ManagedNodeSpec   `json:"spec"`
 	Status            ManagedNodeStatus `json:"status,omitzero"`
+	// DecodeError says why only the metadata and the machine's ID are known.
+	DecodeError string `json:"-"`
 }
 
 // ManagedNodeList is a list of ManagedNodes.

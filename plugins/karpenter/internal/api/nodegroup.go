@@ -16,6 +16,8 @@ type NodeGroup struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 	Spec              NodeGroupSpec   `json:"spec"`
 	Status            NodeGroupStatus `json:"status,omitzero"`
+	// DecodeError says why only the metadata is known.
+	DecodeError string `json:"-"`
 }
 
 // NodeGroupList is a list of NodeGroups.

@@ -164,6 +164,9 @@ func (p *Provider) owned(ctx context.Context, claim *karpv1.NodeClaim) (*api.Man
 	if apierrors.IsNotFound(err) || err == nil && !owns(claim, mn) {
 		return nil, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("NodeClaim %s owns no ManagedNode", claim.Name))
 	}
+	if mn.DecodeError != "" {
+		return nil, fmt.Errorf("decoding ManagedNode %s: %s", mn.Name, mn.DecodeError)
+	}
 	return mn, err
 }
 
@@ -171,6 +174,10 @@ func (p *Provider) group(ctx context.Context, name string) (*api.NodeGroup, erro
 	group := &api.NodeGroup{}
 	if err := p.Client.Get(ctx, client.ObjectKey{Name: name}, group); err != nil {
 		return nil, fmt.Errorf("reading NodeGroup %s: %w", name, err)
+	}
+	if group.DecodeError != "" {
+		// It would seem to have no instance types, and all its nodes would drift.
+		return nil, fmt.Errorf("decoding NodeGroup %s: %s", name, group.DecodeError)
 	}
 	return group, nil
 }
