@@ -6,12 +6,16 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/internal/drain"
 )
 
 // pageSize bounds how many whole objects are in memory at a start.
@@ -25,12 +29,8 @@ func cacheOptions(namespace string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {}}},
 			&certificatesv1.CertificateSigningRequest{}: {Field: fields.OneTermEqualSelector("spec.signerName", certificatesv1.KubeletServingSignerName)},
-			&corev1.Node{}: {Transform: func(obj any) (any, error) {
-				if node, ok := obj.(*corev1.Node); ok {
-					trim(node)
-				}
-				return obj, nil
-			}},
+			&corev1.Node{}:                {Transform: trimmed},
+			&storagev1.VolumeAttachment{}: {Transform: trimmed},
 		},
 		NewInformer: func(lw toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 			return toolscache.NewSharedIndexInformer(paged(toolscache.ToListerWatcherWithContext(lw)), obj, resync, indexers)
@@ -38,8 +38,20 @@ func cacheOptions(namespace string) cache.Options {
 	}
 }
 
-// trim drops the bulk of a Node, which we never read.
-func trim(node *corev1.Node) { node.ManagedFields, node.Status.Images = nil, nil }
+// trim drops the bulk of a Node or a VolumeAttachment, which we never read.
+func trim(obj any) {
+	switch obj := obj.(type) {
+	case *corev1.Node:
+		obj.ManagedFields, obj.Status.Images = nil, nil
+	case *storagev1.VolumeAttachment:
+		drain.TrimAttachment(obj)
+	}
+}
+
+func trimmed(obj any) (any, error) {
+	trim(obj)
+	return obj, nil
+}
 
 // paged is for an API server that cannot stream a list. An informer would get all objects in one answer, and transform them only afterwards.
 func paged(lw toolscache.ListerWatcherWithContext) toolscache.ListerWatcher {
@@ -51,12 +63,13 @@ func paged(lw toolscache.ListerWatcherWithContext) toolscache.ListerWatcher {
 				opts.Limit, opts.ResourceVersion = pageSize, ""
 			}
 			list, err := lw.ListWithContext(ctx, opts)
-			if nodes, ok := list.(*corev1.NodeList); ok && err == nil {
-				for i := range nodes.Items {
-					trim(&nodes.Items[i])
-				}
+			if err != nil {
+				return nil, err
 			}
-			return list, err
+			return list, meta.EachListItem(list, func(item runtime.Object) error {
+				trim(item)
+				return nil
+			})
 		},
 	}
 }

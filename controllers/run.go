@@ -60,7 +60,7 @@ type Options struct {
 // BindFlags adds the flags that no provider is concerned with.
 func (o *Options) BindFlags(fs *flag.FlagSet) {
 	fs.StringVar(&o.Namespace, "namespace", "managednode-system", "The operator's own namespace, which holds the Secrets that NodeGroups name.")
-	fs.StringVar(&o.ClusterID, "cluster-id", "", "The id with which machines are marked. Default: the UID of kube-system, kept in a ConfigMap.")
+	fs.StringVar(&o.ClusterID, "cluster-id", "", "The id with which machines are marked. Default: that on the Nodes, else the UID of kube-system, kept in a ConfigMap.")
 	fs.BoolVar(&o.Manager.LeaderElection, "leader-elect", false, "Elect a leader, so that only one replica acts.")
 	fs.StringVar(&o.Manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz; 0 turns them off.")
 	fs.StringVar(&o.Manager.Metrics.BindAddress, "metrics-bind-address", "0", "The address of /metrics; 0 turns it off.")
@@ -109,12 +109,13 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	}
 	managed := &managednode.Reconciler{
 		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Clock,
-		ClusterID: opts.ClusterID, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver, Tokens: jointoken.Store{Client: live},
+		ClusterID: opts.ClusterID, Namespace: opts.Namespace, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver, Tokens: jointoken.Store{Client: live},
 		APIServer: servingcert.APIServer{Client: mgr.GetHTTPClient(), URL: strings.TrimSuffix(clientset.Discovery().RESTClient().Get().URL().String(), "/")},
-		Drainer:   drain.Drainer{Client: live, REST: clientset.CoreV1().RESTClient(), Self: client.ObjectKey{Namespace: opts.Namespace, Name: opts.PodName}},
+		Drainer:   drain.Drainer{Client: live, Attachments: mgr.GetCache(), REST: clientset.CoreV1().RESTClient(), Self: client.ObjectKey{Namespace: opts.Namespace, Name: opts.PodName}},
 	}
 	if err := errors.Join(
 		groups.SetupWithManager(mgr, opts.Controller), managed.SetupWithManager(ctx, mgr, opts.Controller),
+		drain.IndexAttachments(ctx, mgr.GetFieldIndexer()),
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	); err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)

@@ -41,6 +41,8 @@ type Reconciler struct {
 	Events    events.EventRecorder
 	Clock     clock.PassiveClock
 	ClusterID string
+	// Namespace is the operator's own.
+	Namespace string
 	Clouds    *clouds.Registry
 	SoldOut   *offerings.SoldOut
 	Bootstrap bootstrap.Resolver
@@ -63,7 +65,7 @@ type Reconciler struct {
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
-// +kubebuilder:rbac:groups=storage.k8s.io,resources=volumeattachments,verbs=list
+// +kubebuilder:rbac:groups=storage.k8s.io,resources=volumeattachments,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=managednodes.nodemanager.aldunelabs.com;nodegroups.nodemanager.aldunelabs.com,verbs=get
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=kube-node-lease,resources=leases,verbs=get
 
@@ -93,6 +95,10 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	} else if err != nil {
 		return 0, err
 	}
+	if mn.DecodeError != "" {
+		// A corrected status does not wake the controller.
+		return recheck, client.IgnoreNotFound(r.reportUndecodable(ctx, mn))
+	}
 	if mn.DeletionTimestamp == nil {
 		if err := finalizer.Set(ctx, r.Client, mn, v1alpha1.MachineFinalizer, true); err != nil {
 			return 0, client.IgnoreNotFound(err)
@@ -116,6 +122,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 			return 0, err
 		}
 		r.setbacks.count(name, w.cloudProblem != nil || taken.trouble != nil)
+		taken.message += deletedGroupHint(w, taken)
 		next := taken.action.successors()
 		if err := r.report(ctx, w, taken); err != nil || len(next) == 0 {
 			return taken.after, client.IgnoreNotFound(err)

@@ -22,6 +22,14 @@ const drainPoll = 2 * time.Second
 
 const retainHint = ". To remove this object and keep whatever exists, set deletionPolicy: Retain"
 
+// deletedGroupHint is what a Ready node adds to its message, since a deleted group has no status of its own.
+func deletedGroupHint(w *world, s step) string {
+	if s.phase != PhaseReady || w.group == nil || w.group.DeletionTimestamp == nil {
+		return ""
+	}
+	return ". NodeGroup " + w.group.Name + " has been deleted, so this machine cannot be replaced; apply the group again"
+}
+
 // decideDeletion is the order of deletion.
 func decideDeletion(w *world) step {
 	destroying := progress(PhaseDeleting, ReasonDestroying, "Destroying the machine")
@@ -147,6 +155,9 @@ func decideDrain(w *world) (step, bool) {
 
 // hasGraceLeft gives a pod that outlasted the drain its own grace period, but no more than a guest gets to shut down.
 func (w *world) hasGraceLeft(pod *corev1.Pod) bool {
+	if timeout := w.timeouts().Drain; timeout != nil && pod.CreationTimestamp.After(w.mn.Status.Deletion.DrainStartedAt.Add(timeout.Duration.Duration)) {
+		return false // Whatever put this pod here would put the next one here too.
+	}
 	if pod.DeletionTimestamp == nil {
 		return true
 	}

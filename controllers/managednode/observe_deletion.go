@@ -2,12 +2,10 @@ package managednode
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -19,16 +17,14 @@ import (
 const leaseValidity = 40 * time.Second
 
 func (r *Reconciler) observeDeletion(ctx context.Context, w *world) (err error) {
-	// Read live and on every pass: a stale answer would destroy the whole fleet.
-	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: "managednodes." + v1alpha1.Group}, crd); err != nil {
-		return fmt.Errorf("checking whether the CRD is being deleted: %w", err)
-	}
-	w.crdDeleting = crd.DeletionTimestamp != nil
-
 	if w.mn.Spec.DeletionProtection && w.deleting() && !w.finishesFirst() {
 		// Whenever the protection is lifted, the deletion starts afresh.
 		w.mn.Status.Deletion = v1alpha1.DeletionRecord{}
+	}
+	if w.deleting() {
+		if w.crdDeleting, err = r.deletedByUninstall(ctx, w.mn); err != nil {
+			return err
+		}
 	}
 	if w.markedNode() == nil || w.mn.Status.Deletion.ShutdownAt != nil || w.crdDeleting {
 		return nil

@@ -2,12 +2,12 @@ package nodegroup
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/clouds"
@@ -130,10 +130,10 @@ func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result 
 	}
 	r.setStrays(group, all)
 
+	// A condition whose time was undecodable cannot be written back.
+	status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return c.LastTransitionTime.IsZero() })
 	c := conditions.Writer{Conditions: &status.Conditions, Generation: group.Generation, Now: r.Clock.Now()}
 	switch p := result.problem; {
-	case group.DeletionTimestamp != nil:
-		c.NotReady(false, v1alpha1.ReasonGroupInUse, fmt.Sprintf("The group goes once the ManagedNodes that name it (%d) are deleted", members))
 	case p == nil:
 		c.Ready(v1alpha1.ReasonResolved, "Credentials, image, placement, networks and the way to join all resolve")
 	case p.Queued() && meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) != nil:

@@ -1,4 +1,4 @@
-// Package nodegroup checks that a NodeGroup resolves, and holds it while ManagedNodes use it.
+// Package nodegroup checks that a NodeGroup resolves, and saves a deleted one for the ManagedNodes that still use it.
 package nodegroup
 
 import (
@@ -45,7 +45,7 @@ type Reconciler struct {
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=nodegroups,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=nodegroups/status,verbs=patch
-// +kubebuilder:rbac:groups="",namespace=managednode-system,resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",namespace=managednode-system,resources=secrets,verbs=get;list;watch;create;delete
 
 // Reconcile brings one NodeGroup's finalizer and status up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -69,12 +69,22 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		r.forget(name)
 		return 0, nil
 	}
+	if group.DecodeError != "" {
+		// At once, since the API server may refuse every write to an object that its schema no longer admits.
+		r.Events.Eventf(group, nil, corev1.EventTypeWarning, v1alpha1.ReasonUndecodable, "Decode", "%s", conditions.Bound(access.Problem.Message))
+	}
 	all, err := managedNodes(ctx, r.Client)
 	if err != nil {
 		return 0, err
 	}
-	members, err := r.hold(ctx, group, countMembers(all, name))
-	if err != nil || group.DeletionTimestamp != nil && members == 0 {
+	members, err := r.confirmMembers(ctx, group, countMembers(all, name))
+	if err != nil {
+		return 0, err
+	}
+	if group.DeletionTimestamp != nil && (members == 0 || group.DecodeError == "") {
+		return 0, r.finalize(ctx, access, members)
+	}
+	if err := r.hold(ctx, group, members); err != nil {
 		return 0, err
 	}
 
@@ -103,20 +113,25 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	return after, nil
 }
 
-// hold keeps the finalizer on exactly while the group has members, and returns their number.
-func (r *Reconciler) hold(ctx context.Context, group *v1alpha1.NodeGroup, members int32) (int32, error) {
-	if members == 0 && len(group.Finalizers) > 0 {
-		// The cache may not have seen the newest member yet.
-		all, err := managedNodes(ctx, r.Live)
-		if err != nil {
-			return 0, err
-		}
-		members = countMembers(all, group.Name)
+// confirmMembers asks the API server before a group counts as unused, since the cache may not have seen the newest member yet.
+func (r *Reconciler) confirmMembers(ctx context.Context, group *v1alpha1.NodeGroup, cached int32) (int32, error) {
+	if cached > 0 || len(group.Finalizers) == 0 {
+		return cached, nil
 	}
-	if members > 0 && group.DeletionTimestamp != nil {
-		return members, nil // No finalizer can be added any more.
+	all, err := managedNodes(ctx, r.Live)
+	// Without their CRD there are no ManagedNodes.
+	return countMembers(all, group.Name), client.IgnoreNotFound(err)
+}
+
+// hold keeps the finalizer on exactly while the group has members. A copy of an earlier group of that name is then of no more use.
+func (r *Reconciler) hold(ctx context.Context, group *v1alpha1.NodeGroup, members int32) error {
+	if group.DeletionTimestamp != nil {
+		return nil // No finalizer can be added any more.
 	}
-	return members, finalizer.Set(ctx, r.Client, group, v1alpha1.InUseFinalizer, members > 0)
+	if err := finalizer.Set(ctx, r.Client, group, v1alpha1.InUseFinalizer, members > 0); err != nil {
+		return err
+	}
+	return r.Clouds.DiscardSavedGroup(ctx, r.Client, group.Name)
 }
 
 // member is a ManagedNode. bound says that it has a record of a machine.
@@ -149,7 +164,7 @@ func countMembers(all map[string]member, group string) (n int32) {
 
 func (r *Reconciler) announce(ctx context.Context, before, group *v1alpha1.NodeGroup) {
 	was, is := meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady)
-	if is == nil || was != nil && was.Reason == is.Reason {
+	if is == nil || is.Reason == v1alpha1.ReasonUndecodable || was != nil && was.Reason == is.Reason {
 		return
 	}
 	kind := corev1.EventTypeWarning

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -18,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/clouds"
 )
 
 // workers lets the groups of other endpoints pass those of a slow one.
@@ -31,12 +31,12 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // SetupWithManager registers the reconciler.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, opts controller.Options) error {
 	opts.MaxConcurrentReconciles = workers
-	edited := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	edited := predicate.TypedFuncs[*v1alpha1.NodeGroup]{UpdateFunc: func(e event.TypedUpdateEvent[*v1alpha1.NodeGroup]) bool {
 		before, after := e.ObjectOld, e.ObjectNew
-		return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() || len(after.GetFinalizers()) < len(before.GetFinalizers())
+		return before.UID != after.UID || before.Generation != after.Generation || len(after.Finalizers) < len(before.Finalizers) || before.DecodeError != after.DecodeError
 	}}
 	return ctrl.NewControllerManagedBy(mgr).Named("nodegroup").WithOptions(opts).
-		For(&v1alpha1.NodeGroup{}, builder.WithPredicates(edited)).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.NodeGroup{}, &handler.TypedEnqueueRequestForObject[*v1alpha1.NodeGroup]{}, edited)).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.ManagedNode{}, r.onMembers())).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofSecret))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
@@ -74,6 +74,9 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 }
 
 func (r *Reconciler) ofSecret(ctx context.Context, secret *corev1.Secret) []reconcile.Request {
+	if group := clouds.SavedGroupName(secret); group != "" {
+		return requests(group)
+	}
 	groups, err := r.Clouds.GroupsUsing(ctx, secret.Name)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the groups of a Secret", "secret", secret.Name)

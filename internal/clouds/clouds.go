@@ -31,6 +31,8 @@ type Registry struct {
 type Access struct {
 	// Group is nil if there is no such group.
 	Group *v1alpha1.NodeGroup
+	// Saved says that the group has been deleted, and that Group is the copy which SaveGroup made.
+	Saved bool
 	// Cloud is nil if Problem is not.
 	Cloud   providers.Cloud
 	Problem *problem.Problem
@@ -52,13 +54,23 @@ func (r *Registry) Open(ctx context.Context, name string) (Access, error) {
 }
 
 func (r *Registry) open(ctx context.Context, name string) (Access, error) {
-	group := &v1alpha1.NodeGroup{}
-	if err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, group); apierrors.IsNotFound(err) {
-		return Access{Problem: problem.Stalledf(v1alpha1.ReasonGroupNotFound, "spec.nodegroup: NodeGroup %s does not exist; create it", name)}, nil
-	} else if err != nil {
-		return Access{}, err
+	group, saved := &v1alpha1.NodeGroup{}, false
+	err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, group)
+	if apierrors.IsNotFound(err) {
+		saved = true
+		group, err = r.savedGroup(ctx, name)
 	}
-	access := Access{Group: group, Revision: fmt.Sprintf("%s/%d", group.UID, group.Generation)}
+	if err != nil {
+		return Access{}, err
+	} else if group == nil {
+		return Access{Problem: problem.Stalledf(v1alpha1.ReasonGroupNotFound, "spec.nodegroup: NodeGroup %s does not exist; create it", name)}, nil
+	}
+	access := Access{Group: group, Saved: saved, Revision: fmt.Sprintf("%s/%d", group.UID, group.Generation)}
+	if group.DecodeError != "" {
+		access.Problem = problem.Stalledf(v1alpha1.ReasonUndecodable, "NodeGroup %s: %s. Nothing is done to its machines until you correct it", name, group.DecodeError)
+		access.Revision += "/" + group.DecodeError
+		return access, nil
+	}
 	provider := r.providerFor(group)
 	if provider == nil {
 		access.Problem = problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.provider: this operator knows none of the providers of NodeGroup %s; upgrade it", name)
@@ -91,12 +103,17 @@ func (r *Registry) providerFor(group *v1alpha1.NodeGroup) providers.Provider {
 	return nil
 }
 
-// GroupsUsing returns the names of the groups that name a Secret.
+// GroupsUsing returns the names of the groups that name a Secret, saved ones included.
 func (r *Registry) GroupsUsing(ctx context.Context, secret string) ([]string, error) {
 	var groups v1alpha1.NodeGroupList
 	if err := r.Cache.List(ctx, &groups); err != nil {
 		return nil, err
 	}
+	saved, err := r.savedGroups(ctx)
+	if err != nil {
+		return nil, err
+	}
+	groups.Items = append(groups.Items, saved...)
 	var names []string
 	for i := range groups.Items {
 		group := &groups.Items[i]

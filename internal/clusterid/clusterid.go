@@ -4,11 +4,15 @@ package clusterid
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/api/v1alpha1"
 )
 
 // The id is kept in a ConfigMap, so that a backup carries it into a new cluster.
@@ -17,7 +21,8 @@ const (
 	Key           = "id"
 )
 
-// Load returns the id kept in namespace. The first call stores the UID of kube-system there.
+// Load returns the id kept in namespace. If there is none, it stores the id that the
+// cluster's Nodes were marked with before an uninstall, or else the UID of kube-system.
 func Load(ctx context.Context, c client.Client, namespace string) (string, error) {
 	key := client.ObjectKey{Namespace: namespace, Name: ConfigMapName}
 	var stored corev1.ConfigMap
@@ -41,8 +46,35 @@ func store(ctx context.Context, c client.Client, key client.ObjectKey) error {
 	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return err
 	}
+	nodes := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NodeList"}}
+	if err := c.List(ctx, nodes); err != nil {
+		return err
+	}
+	id, err := choose(string(system.UID), nodes.Items)
+	if err != nil {
+		return err
+	}
 	return c.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
-		Data:       map[string]string{Key: string(system.UID)},
+		Data:       map[string]string{Key: id},
 	})
+}
+
+// choose prefers the id on the Nodes to uid. They differ in a cluster that was restored from a backup.
+func choose(uid string, nodes []metav1.PartialObjectMetadata) (string, error) {
+	ids := sets.New[string]()
+	for i := range nodes {
+		owner := nodes[i].Annotations[v1alpha1.OwnerAnnotation]
+		if slash := strings.LastIndex(owner, "/"); slash > 0 {
+			ids.Insert(owner[:slash])
+		}
+	}
+	switch found := sets.List(ids); len(found) {
+	case 0:
+		return uid, nil
+	case 1:
+		return found[0], nil
+	default:
+		return "", fmt.Errorf("it does not exist, and the Nodes have several ids (%s); pass the right one as --cluster-id", strings.Join(found, ", "))
+	}
 }

@@ -12,7 +12,7 @@ import (
 // Fits reports whether a successor of pod could be scheduled on node, judging
 // by readiness, selectors and taints but not by free resources.
 func Fits(pod *corev1.Pod, node *corev1.Node) bool {
-	if node.Spec.Unschedulable || node.DeletionTimestamp != nil || !nodes.IsReady(node) {
+	if pinned(pod) || node.Spec.Unschedulable || node.DeletionTimestamp != nil || !nodes.IsReady(node) {
 		return false
 	}
 	if match, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); err != nil || !match {

@@ -7,19 +7,41 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+const byNode = "spec.nodeName"
+
+// IndexAttachments prepares the cache that is to be a Drainer's Attachments. The API server cannot select them by Node.
+func IndexAttachments(ctx context.Context, cache client.FieldIndexer) error {
+	return cache.IndexField(ctx, &storagev1.VolumeAttachment{}, byNode, func(obj client.Object) []string {
+		if a, ok := obj.(*storagev1.VolumeAttachment); ok {
+			return []string{a.Spec.NodeName}
+		}
+		return nil
+	})
+}
+
+// TrimAttachment drops all that a drain does not read, to keep that cache small.
+func TrimAttachment(a *storagev1.VolumeAttachment) {
+	*a = storagev1.VolumeAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: a.Name, ResourceVersion: a.ResourceVersion},
+		Spec: storagev1.VolumeAttachmentSpec{
+			NodeName: a.Spec.NodeName, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: a.Spec.Source.PersistentVolumeName},
+		},
+	}
+}
+
 // volumes names the node's attachments, but for those that the staying pods hold and will never release.
 func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod) ([]string, error) {
 	var list storagev1.VolumeAttachmentList
-	if err := d.Client.List(ctx, &list); err != nil {
+	if err := d.Attachments.List(ctx, &list, client.MatchingFields{byNode: node}); err != nil {
 		return nil, fmt.Errorf("listing VolumeAttachments: %w", err)
 	}
-	attachments := slices.DeleteFunc(list.Items, func(a storagev1.VolumeAttachment) bool { return a.Spec.NodeName != node })
-	if len(attachments) == 0 {
+	if len(list.Items) == 0 {
 		return nil, nil
 	}
 	held, err := d.heldVolumes(ctx, staying)
@@ -27,7 +49,7 @@ func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod
 		return nil, err
 	}
 	var names []string
-	for _, a := range attachments {
+	for _, a := range list.Items {
 		switch volume := a.Spec.Source.PersistentVolumeName; {
 		case volume == nil:
 			names = append(names, a.Name)

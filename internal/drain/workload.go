@@ -4,6 +4,7 @@ package drain
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ import (
 type Drainer struct {
 	// Client must be uncached: Pods are listed for one Node at a time.
 	Client client.Client
+	// Attachments is a cache that IndexAttachments has prepared.
+	Attachments client.Reader
 	// REST is a client of the core API group, for evictions.
 	REST rest.Interface
 	// Self is the operator's own pod.
@@ -92,7 +95,20 @@ func boundToNode(pod *corev1.Pod) bool {
 // cameBack reports whether the pod landed here in spite of the cordon. So would its successor, for ever.
 func cameBack(pod *corev1.Pod, began time.Time) bool {
 	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	return pod.CreationTimestamp.After(began) && schedulinghelpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, cordon, false)
+	return pod.CreationTimestamp.After(began) && (pinned(pod) || schedulinghelpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, cordon, false))
+}
+
+// pinned reports whether the pod's controller set its nodeName, which bypasses the scheduler and the cordon.
+// The scheduler sets that field through a binding, for which the API server records no field manager.
+func pinned(pod *corev1.Pod) bool {
+	return metav1.GetControllerOf(pod) != nil && slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		var owned struct {
+			Spec struct {
+				NodeName *struct{} `json:"f:nodeName"`
+			} `json:"f:spec"`
+		}
+		return entry.Subresource == "" && entry.FieldsV1 != nil && json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &owned) == nil && owned.Spec.NodeName != nil
+	})
 }
 
 // stranded reports whether an evicted pod's kubelet will never confirm its end.

@@ -99,7 +99,9 @@ func (o Objects) Collect(out chan<- prometheus.Metric) {
 		if state := updateState(status); state != "" {
 			counts[series{updates, group, state}]++
 		}
-		if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); c != nil {
+		if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); all.Items[i].DecodeError != "" {
+			emit(stalled, 1, group, name, v1alpha1.ReasonUndecodable)
+		} else if c != nil {
 			emit(stalled, 1, group, name, c.Reason)
 		}
 		if status.PhaseSince != nil && status.Phase != v1alpha1.PhaseReady {

@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/vmware/govmomi/vim25/types"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -221,7 +220,7 @@ var _ = Describe("Deleting a node", func() {
 		pod, before := runPod("app", nodes[0]), vc.VMs()
 		vc.ResetCalls()
 
-		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "managednodes." + v1alpha1.Group}}
+		crd := crdOf("managednodes")
 		deleteAll(crd)
 		DeferCleanup(cluster.InstallCRDs, ctx)
 		Eventually(gone(crd)).Should(BeTrue())

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -176,11 +177,63 @@ var _ = Describe("The drain", func() {
 		app := runPod("app", mn, lingering)
 		deleteAll(mn)
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonDraining, "default/app"))
-		// Creation times are the API server's, in whole seconds.
-		Eventually(time.Now).Should(BeTemporally(">", get(mn).Status.Deletion.DrainStartedAt.Add(time.Second)))
+		awaitNextSecond(*get(mn).Status.Deletion.DrainStartedAt)
 		runPod("again", mn, lingering, func(p *corev1.Pod) { p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}} })
 		edit(app, stopLingering)
 		expectGone()
+	})
+
+	Context("that pods join after it has begun", func() {
+		var app *corev1.Pod
+		ofReplicaSet := func(p *corev1.Pod) {
+			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "1", Controller: new(true)}}
+		}
+		BeforeEach(func() {
+			app = runPod("app", mn, lingering, ofReplicaSet)
+			deleteAll(mn)
+			Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonDraining, "default/app"))
+			awaitNextSecond(*get(mn).Status.Deletion.DrainStartedAt)
+		})
+
+		It("does not chase one that its controller pins to the Node", func() {
+			runPod("again", mn, lingering, ofReplicaSet)
+			edit(app, stopLingering)
+			expectGone()
+		})
+
+		It("still evicts one that the scheduler has put there", func() {
+			late := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "late"}, Spec: corev1.PodSpec{Containers: app.Spec.Containers}}
+			lingering(late)
+			ofReplicaSet(late)
+			binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: late.Name}, Target: corev1.ObjectReference{Name: mn.Name}}
+			Expect(k8s.SubResource("binding").Create(ctx, create(late), binding)).To(Succeed())
+			Eventually(overTime(time.Second, current(late))).Should(HaveField("DeletionTimestamp", Not(BeNil())))
+		})
+
+		It("waits for none that comes after the timeout", func() {
+			edit(group, func(g *v1alpha1.NodeGroup) {
+				g.Spec.Timeouts = v1alpha1.Timeouts{Drain: duration(time.Second), Shutdown: duration(time.Hour)}
+			})
+			awaitNextSecond(metav1.NewTime(get(mn).Status.Deletion.DrainStartedAt.Add(time.Second)))
+			again := runPod("again", mn, lingering, func(p *corev1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(3600)) })
+			edit(app, stopLingering)
+			expectGone()
+			Expect(gone(again)()).To(BeTrue())
+		})
+	})
+
+	It("lists no VolumeAttachments while it waits", func() {
+		lists := func() []string {
+			return regexp.MustCompile(`apiserver_request_total.*"volumeattachments".*"LIST".*`).FindAllString(must(cluster.Kubectl(ctx, "", "get", "--raw=/metrics")), -1)
+		}
+		attach("data", mn)
+		Expect(k8s.List(ctx, &storagev1.VolumeAttachmentList{})).To(Succeed())
+		Eventually(lists).ShouldNot(BeEmpty())
+		deleteAll(mn)
+		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonWaitingForVolumes, "csi-data"))
+		before := lists()
+		expectRunningFor(time.Minute)
+		Expect(lists()).To(Equal(before))
 	})
 
 	It("asks again for a shutdown whose answer was lost, and does not cut the power", func() {

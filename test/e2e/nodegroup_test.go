@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox"
@@ -115,20 +117,59 @@ var _ = Describe("A NodeGroup", func() {
 		Expect(vc.VMs()).To(BeEmpty())
 	})
 
-	It("stays while nodes use it, makes no new ones meanwhile, and goes with the last", func() {
-		group := create(newGroup())
-		startOperator()
-		mn := readyNode("a")
-		deleteAll(group)
-		Eventually(latest(group)).Should(waitFor(v1alpha1.ReasonGroupInUse))
-		late := create(newNode("late"))
-		Eventually(latest(late)).Should(beStalled(v1alpha1.ReasonGroupNotReady, "being deleted"))
-		Expect(get(mn)).To(beReady())
+	Context("that is deleted while nodes use it", func() {
+		var (
+			op *operator
+			mn *v1alpha1.ManagedNode
+		)
+		ownSecrets := func() []corev1.Secret {
+			var list corev1.SecretList
+			Expect(k8s.List(ctx, &list, client.InNamespace(sandbox.Namespace))).To(Succeed())
+			return list.Items
+		}
+		BeforeEach(func() {
+			group := create(newGroup())
+			op = startOperator()
+			mn = readyNode("a")
+			vc.ResetCalls()
+			deleteAll(group)
+			Eventually(gone(group)).Should(BeTrue())
+			Eventually(latest(mn)).Should(haveCondition(ready, "True", v1alpha1.ReasonNodeReady, "apply the group again"))
+		})
 
-		deleteAll(mn, late)
-		Eventually(gone(group)).Should(BeTrue())
-		Expect(vc.VMs()).To(BeEmpty())
-		Eventually(func() ([]string, error) { return vc.Sessions(ctx) }).Should(BeEmpty())
+		It("can be applied again, and keeps them", func() {
+			group := create(newGroup())
+			Eventually(latest(group)).Should(And(beReady(), HaveField("Status.Nodes", BeEquivalentTo(1)), HaveField("Status.Orphans", BeEmpty())))
+			Eventually(latest(mn)).Should(And(
+				HaveField("Status.Message", "Node a is Ready"), haveCondition(v1alpha1.ConditionUpToDate, "True", v1alpha1.ReasonMatchesSpec)))
+			Eventually(ownSecrets).Should(ConsistOf(HaveField("Name", "vsphere")))
+			Expect(vc.ChangesMade()).To(BeEmpty())
+			readyNode("b")
+		})
+
+		It("makes no new machines, still destroys those of deleted nodes after a restart, and leaves nothing", func() {
+			op.stop()
+			startOperator()
+			late := create(newNode("late"))
+			Eventually(latest(late)).Should(beStalled(v1alpha1.ReasonGroupNotReady, "deleted"))
+			Expect(get(mn)).To(beReady())
+
+			deleteAll(mn, late)
+			Eventually(gone(mn)).Should(BeTrue())
+			Expect(vc.VMs()).To(BeEmpty())
+			Eventually(overTime(time.Second, ownSecrets)).Should(ConsistOf(HaveField("Name", "vsphere")))
+			Eventually(func() ([]string, error) { return vc.Sessions(ctx) }).Should(BeEmpty())
+		})
+	})
+
+	It("stays, and says why, for as long as it cannot be saved for its nodes", func() {
+		group, op := create(newGroup()), startOperator()
+		readyNode("a")
+		op.refuse.Store(new(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/secrets") }))
+		deleteAll(group)
+		Eventually(latest(group)).Should(waitFor(v1alpha1.ReasonGroupInUse, "refused by the test"))
+		op.refuse.Store(nil)
+		Eventually(overTime(time.Second, gone(group))).Should(BeTrue())
 	})
 
 	It("holds no finalizer after its last node", func() {

@@ -12,9 +12,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,6 +56,21 @@ func (c *Cluster) AwaitCRDs(ctx context.Context) error {
 		installed = append(installed, &crds.Items[i])
 	}
 	return envtest.WaitForCRDs(c.Config, installed, envtest.CRDInstallOptions{MaxTime: startTimeout, PollInterval: pollInterval})
+}
+
+// FinishNamespaceDeletion stands in for the namespace controller, once the operator's namespace is Terminating.
+// It deletes what the operator stores and reads there. The rest stays in etcd, and is back with the next namespace of that name.
+func (c *Cluster) FinishNamespaceDeletion(ctx context.Context) error {
+	in, namespace := client.InNamespace(Namespace), &corev1.Namespace{}
+	if err := errors.Join(
+		c.Client.DeleteAllOf(ctx, &corev1.Secret{}, in), c.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, in),
+		c.Client.DeleteAllOf(ctx, &corev1.ConfigMap{}, in, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("metadata.name", "kube-root-ca.crt")}),
+		c.Client.Get(ctx, client.ObjectKey{Name: Namespace}, namespace),
+	); err != nil {
+		return err
+	}
+	namespace.Spec.Finalizers = nil
+	return c.Client.SubResource("finalize").Update(ctx, namespace)
 }
 
 // InstallKustomize installs the operator from config/, with every feature and no admission policy.
