@@ -55,6 +55,10 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 		return nil, err
 	}
 	all := p.Catalog.InstanceTypes(group)
+	if len(all) == 0 && !ready(group) {
+		// A group that was just applied again has no offerings yet. With an empty list, all the pool's nodes would drift.
+		return nil, fmt.Errorf("NodeGroup %s is not ready", group.Name)
+	}
 	if err := checkTaints(group, template); err != nil {
 		// Not an error, so that the pool's nodes can still be disrupted.
 		p.warn(pool, "TaintMissing", err.Error())
@@ -63,7 +67,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 				o.Available = false
 			}
 		}
-	} else if len(all) == 0 && ready(group) {
+	} else if len(all) == 0 {
 		p.warn(pool, "NoInstanceTypes", fmt.Sprintf("NodeGroup %s has no machine type or flavour within its limits; add spec.machineTypes, or widen spec.limits", group.Name))
 	}
 	return all, nil

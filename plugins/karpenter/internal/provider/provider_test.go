@@ -279,3 +279,10 @@ func TestAPoolMustDeclareItsGroupsTaints(t *testing.T) {
 	r.pool.Spec.Template.Spec.Taints = []corev1.Taint{{Key: "dedicated", Value: "db", Effect: corev1.TaintEffectNoSchedule}}
 	r.Expect(r.available()).To(HaveLen(2))
 }
+
+func TestAnUncheckedGroupIsNotAnEmptyOne(t *testing.T) {
+	r := newRig(t)
+	r.class.Spec, r.class.Status = api.NodeGroupSpec{}, api.NodeGroupStatus{}
+	r.Expect(r.Client.Update(ctx, r.class)).To(Succeed())
+	r.Expect(r.GetInstanceTypes(ctx, r.pool)).Error().To(MatchError(ContainSubstring("not ready")))
+}
