@@ -126,6 +126,22 @@ type HuaweiEndpoints struct {
 	// BSS gives the prices. If another endpoint is set and this one is not, no prices are read.
 	// +optional
 	BSS URL `json:"bss,omitempty"`
+
+	// EVS lists the volume types and their quotas. If another endpoint is set and this one is not, they are not checked.
+	// +optional
+	EVS URL `json:"evs,omitempty"`
+
+	// IMS lists the images. If another endpoint is set and this one is not, imageID is not checked.
+	// +optional
+	IMS URL `json:"ims,omitempty"`
+
+	// KPS shows the key pairs. If another endpoint is set and this one is not, only ECS is asked for keyPair.
+	// +optional
+	KPS URL `json:"kps,omitempty"`
+
+	// IAM lists the agencies. If another endpoint is set and this one is not, agency is not checked.
+	// +optional
+	IAM URL `json:"iam,omitempty"`
 }
 
 // HuaweiVolumeType is the type of a disk.

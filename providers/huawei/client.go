@@ -58,7 +58,7 @@ func (c *client) sdk(ctx context.Context, s service, address string, k keys) (sd
 	builder := core.NewHcHttpClientBuilder()
 	var signer auth.ICredential
 	// Both setters refuse an empty key. A builder that was given none would turn to the metadata service.
-	if s == bssService {
+	if s.global() {
 		builder.WithCredentialsType("global.Credentials")
 		signer, err = global.NewCredentialsBuilder().WithAk(k.access).WithSk(k.secret).WithSecurityToken(k.token).SafeBuild()
 	} else {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -24,6 +25,8 @@ type cloud struct {
 	*session
 	template template
 	catalog  *catalog
+	// checkedAt is when the group's references were last found good.
+	checkedAt atomic.Pointer[time.Time]
 }
 
 var (
@@ -52,7 +55,7 @@ func (*cloud) Traits() providers.Traits {
 	}
 }
 
-// Check implements providers.Cloud. The key pair, OS, image and agency are judged by CCE, at the first order.
+// Check implements providers.Cloud. No call lists the operating systems, so CCE judges os at the first order.
 func (c *cloud) Check(ctx context.Context, networks []string) (string, error) {
 	if err := c.template.check(); err != nil {
 		return "", err
@@ -70,6 +73,9 @@ func (c *cloud) Check(ctx context.Context, networks []string) (string, error) {
 	}
 	if flavors.objection != nil {
 		return "", flavors.objection
+	}
+	if err := c.checkReferences(ctx); err != nil {
+		return "", err
 	}
 	return c.scope(), nil
 }

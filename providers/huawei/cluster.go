@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
@@ -15,8 +16,8 @@ import (
 
 // cluster is what we use of a CCE cluster.
 type cluster struct {
-	phase       string
-	vpc, subnet string
+	phase, flavor string
+	vpc, subnet   string
 	// turbo gives each pod an interface of the VPC, which not every flavour can.
 	turbo bool
 }
@@ -36,7 +37,7 @@ func (c *client) showCluster(ctx context.Context) (cluster, error) {
 		return cluster{}, classify("read the CCE cluster", err)
 	}
 	return cluster{
-		phase: value(value(reply.Status).Phase), vpc: reply.Spec.HostNetwork.Vpc, subnet: reply.Spec.HostNetwork.Subnet,
+		phase: value(value(reply.Status).Phase), flavor: value(reply.Spec.Flavor), vpc: reply.Spec.HostNetwork.Vpc, subnet: reply.Spec.HostNetwork.Subnet,
 		turbo: value(reply.Spec.ContainerNetwork).Mode.Value() == "eni",
 	}, nil
 }
@@ -45,6 +46,17 @@ func (c *client) showCluster(ctx context.Context) (cluster, error) {
 func (c cluster) takesNodes() error {
 	if slices.Contains([]string{"Unavailable", "Error", "Deleting", "Hibernating", "Hibernation"}, c.phase) {
 		return providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and takes no nodes; see to it in the CCE console", c.phase)
+	}
+	return nil
+}
+
+// nodeLimits are by the last part of a cluster's flavor, such as cce.s2.small.
+var nodeLimits = map[string]int{"small": 50, "medium": 200, "large": 1000, "xlarge": 2000}
+
+// hasRoom checks that the cluster takes one more node beside the given number.
+func (c cluster) hasRoom(nodes int) error {
+	if limit, known := nodeLimits[c.flavor[strings.LastIndex(c.flavor, ".")+1:]]; known && nodes >= limit {
+		return quotaExceeded("the CCE cluster takes %d nodes, and has %d others; raise its scale, or delete a node", limit, nodes)
 	}
 	return nil
 }

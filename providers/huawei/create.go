@@ -1,13 +1,16 @@
 package huawei
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
 
@@ -31,8 +34,17 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 	if err != nil {
 		return "", err
 	}
+	if req.Rehearsal {
+		return "", c.dryRun(ctx, req, spec, commit)
+	}
+	wanted := demand{req.Size.VCPUs, req.Size.MemorySizeInMb, spec.RootVolume.Size}
+	// A quota's refusal bypasses the gate, which would pause smaller orders too.
+	var overQuota error
 	// The look-ups are inside the gate, so that orders which wait their turn cost no calls.
 	err = c.creates.Do(ctx, func() (err error) {
+		if overQuota = c.overQuota.find(wanted, c.clock.Now()); overQuota != nil {
+			return nil
+		}
 		if spec.NodeNicSpec, err = c.connect(ctx, req.NICs); err != nil {
 			return err
 		}
@@ -42,9 +54,28 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 		}
 		defer c.poller.Touch(req.Owner)
 		handle, err = c.order(ctx, name, spec)
+		if refused, ok := errors.AsType[*providers.Error](err); ok && refused.Reason == v1alpha1.ReasonQuotaExceeded {
+			overQuota = c.overQuota.add(wanted, *refused, c.clock.Now())
+			return nil
+		}
 		return err
 	})
-	return handle, err
+	return handle, cmp.Or(err, overQuota)
+}
+
+// dryRun runs its checks outside the gate, so that neither their time nor their findings hold up other orders.
+func (c *cloud) dryRun(ctx context.Context, req providers.Request, spec *model.NodeSpec, commit providers.Commit) error {
+	err := c.creates.Do(ctx, func() (err error) {
+		spec.NodeNicSpec, err = c.connect(ctx, req.NICs)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.preflight(ctx, req, spec); err != nil {
+		return err
+	}
+	return commit(ctx, "")
 }
 
 // Promise implements providers.Promiser.

@@ -27,6 +27,9 @@ func TestRefusalsAreTyped(t *testing.T) {
 	}{
 		"sold out, whatever the status": {refusal(500, "CCE_CM.0021"), providers.SoldOut, "", "c7.large.2 in xx-west-1a"},
 		"cluster full":                  {refusal(400, "CCE.01400014"), providers.Exhausted, v1alpha1.ReasonQuotaExceeded, "quota"},
+		"tenant quota":                  {refusal(400, "CCE.01400019"), providers.Exhausted, v1alpha1.ReasonQuotaExceeded, "quota"},
+		"VPC quota":                     {refusal(400, "CCE.01400020"), providers.Exhausted, v1alpha1.ReasonQuotaExceeded, "quota"},
+		"no permission for agencies":    {refusal(403, "CCE.01403008"), providers.Unauthorized, "", "agencies"},
 		"cluster busy":                  {refusal(400, "CCE.01400023"), providers.Throttled, "", "busy"},
 		"bad request":                   {refusal(400, "CCE_CM.0004"), providers.Invalid, v1alpha1.ReasonInvalidSpec, "refused"},
 		"foreign subnet":                {refusal(400, "CCE.01400002"), providers.Invalid, v1alpha1.ReasonInvalidNetwork, "VPC"},
@@ -188,4 +191,15 @@ func TestAnUnknownKeyPairMakesNothing(t *testing.T) {
 	r.spec.KeyPair = "lost"
 	r.Expect(r.create(request("a"))).To(failWith(providers.Invalid, "key pair lost"))
 	r.await(request("a").Owner, idle(), none())
+}
+
+func TestANodeThatExceedsAQuotaDoesNotBlockSmallerOnes(t *testing.T) {
+	r, big := newRig(t), request("big")
+	r.fake.EditAccount(func(a *fake.Account) { a.Quotas.VCPUs = 4 })
+	big.Flavor, big.Size.VCPUs, big.Size.MemorySizeInMb = "c7.2xlarge.4", 8, 32768
+	for range 2 {
+		r.Expect(r.create(big)).To(failWith(providers.Exhausted, "CPU quota"))
+	}
+	r.Expect(r.fake.Count(iaas.Create)).To(Equal(1))
+	r.destroy(r.launch(request("small")).Owner)
 }

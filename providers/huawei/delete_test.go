@@ -20,13 +20,14 @@ func TestADeletionCanBeRepeatedAtAnyPoint(t *testing.T) {
 			m := r.launch(request("a"))
 			thaw := r.fake.Freeze()
 			r.Expect(r.cloud().Delete(t.Context(), m)).To(Succeed())
-			r.Expect(r.await(m.Owner, one(providers.Stopped))).To(busy())
+			// The guest may still run, so the machine must not be reported as off.
+			r.Expect(r.await(m.Owner, one(providers.Broken))).To(busy())
 
 			// A deletion that drags on is asked for again.
 			r.clock.jump(5 * time.Minute)
 			r.await(m.Owner, idle(), one(providers.Broken))
 			r.Expect(r.cloud().Delete(t.Context(), m)).To(Succeed())
-			r.Expect(r.observe(m.Owner)).To(And(busy(), one(providers.Stopped)))
+			r.Expect(r.observe(m.Owner)).To(And(busy(), one(providers.Broken)))
 
 			thaw()
 			r.await(m.Owner, idle(), none())

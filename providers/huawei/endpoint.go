@@ -1,6 +1,7 @@
 package huawei
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 	"sync"
@@ -8,6 +9,10 @@ import (
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/region"
 	cceregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/region"
 	ecsregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/ecs/v2/region"
+	evsregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/evs/v2/region"
+	iamregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/iam/v3/region"
+	imsregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/ims/v2/region"
+	kpsregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/kps/v3/region"
 	vpcregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/vpc/v2/region"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -54,7 +59,19 @@ const (
 	ecsService service = "ecs"
 	vpcService service = "vpc"
 	bssService service = "bss"
+	evsService service = "evs"
+	imsService service = "ims"
+	kpsService service = "kps"
+	iamService service = "iam"
 )
+
+// optional reports whether a group works without the service.
+func (s service) optional() bool { return s != cceService && s != ecsService && s != vpcService }
+
+// global reports whether the service belongs to the account, and not to a project.
+func (s service) global() bool { return s == bssService || s == iamService }
+
+var errNoEndpoint = errors.New("the group has no endpoint for the service")
 
 // regionsMu guards the SDK's table of regions, which is filled on demand with no lock.
 var regionsMu sync.Mutex
@@ -62,25 +79,40 @@ var regionsMu sync.Mutex
 // url returns one address only: given several, the SDK sends a failed request again to the next.
 func (e endpoint) url(s service) (string, error) {
 	var override v1alpha1.URL
-	var lookUp func(string) (*region.Region, error)
+	var regionOf func(string) (*region.Region, error)
 	switch s {
 	case cceService:
-		override, lookUp = e.overrides.CCE, cceregion.SafeValueOf
+		override, regionOf = e.overrides.CCE, cceregion.SafeValueOf
 	case ecsService:
-		override, lookUp = e.overrides.ECS, ecsregion.SafeValueOf
+		override, regionOf = e.overrides.ECS, ecsregion.SafeValueOf
 	case vpcService:
-		override, lookUp = e.overrides.VPC, vpcregion.SafeValueOf
+		override, regionOf = e.overrides.VPC, vpcregion.SafeValueOf
+	case evsService:
+		override, regionOf = e.overrides.EVS, evsregion.SafeValueOf
+	case imsService:
+		override, regionOf = e.overrides.IMS, imsregion.SafeValueOf
+	case kpsService:
+		override, regionOf = e.overrides.KPS, kpsregion.SafeValueOf
+	case iamService:
+		override, regionOf = e.overrides.IAM, iamregion.SafeValueOf
 	}
 	if override != "" {
 		return overridden(s, override)
 	}
+	// A group that overrides an endpoint may not be on Huawei's public cloud, which must not get its signed requests.
+	if s.optional() && e.overrides != (v1alpha1.HuaweiEndpoints{}) {
+		return "", errNoEndpoint
+	}
 	regionsMu.Lock()
 	defer regionsMu.Unlock()
-	r, err := lookUp(e.region)
-	if err != nil || len(r.Endpoints) == 0 {
-		return "", invalid(v1alpha1.ReasonInvalidServer, "region", "the address of %s in %q is not known; correct the region, or set endpoints.%s", strings.ToUpper(string(s)), e.region, s)
+	r, err := regionOf(e.region)
+	switch {
+	case err == nil && len(r.Endpoints) > 0:
+		return r.Endpoints[0], nil
+	case s.optional():
+		return "", errNoEndpoint
 	}
-	return r.Endpoints[0], nil
+	return "", invalid(v1alpha1.ReasonInvalidServer, "region", "the address of %s in %q is not known; correct the region, or set endpoints.%s", strings.ToUpper(string(s)), e.region, s)
 }
 
 func overridden(s service, override v1alpha1.URL) (string, error) {

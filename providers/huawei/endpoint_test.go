@@ -30,3 +30,15 @@ func TestBSSIsGuessedOnlyWhereNothingIsOverridden(t *testing.T) {
 		g.Expect(endpoint{region: "ap-southeast-3", overrides: overrides}.priceURL()).To(Equal(want))
 	}
 }
+
+func TestOptionalServicesAreGuessedOnlyWhereNothingIsOverridden(t *testing.T) {
+	g := NewWithT(t)
+	const private = "https://api.example.com"
+	for s, host := range map[service]string{evsService: "evs", imsService: "ims", kpsService: "kms", iamService: "iam"} {
+		g.Expect(endpoint{region: "ap-southeast-3"}.url(s)).To(Equal("https://" + host + ".ap-southeast-3.myhuaweicloud.com"))
+		g.Expect(endpoint{region: "xx-west-1"}.url(s)).Error().To(MatchError(errNoEndpoint))
+		for _, overrides := range []v1alpha1.HuaweiEndpoints{{CCE: private}, {ECS: private}, {VPC: private}, {BSS: private}} {
+			g.Expect(endpoint{region: "ap-southeast-3", overrides: overrides}.url(s)).Error().To(MatchError(errNoEndpoint))
+		}
+	}
+}

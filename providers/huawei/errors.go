@@ -49,10 +49,11 @@ var knownCodes = []struct {
 	// The second speaks of quota, but means that the flavour does not suit a Turbo cluster.
 	{[]string{"CCE_CM.0021", "CCE.01400025"}, meaning{providers.SoldOut, "", "another flavour or zone may do"}},
 	{
-		[]string{"CCE.01400008", "CCE.01400009", "CCE.01400010", "CCE.01400011", "CCE.01400012", "CCE.01400013", "CCE.01400014"},
+		[]string{"CCE.01400008", "CCE.01400009", "CCE.01400010", "CCE.01400011", "CCE.01400012", "CCE.01400013", "CCE.01400014", "CCE.01400019", "CCE.01400020"},
 		meaning{providers.Exhausted, v1alpha1.ReasonQuotaExceeded, "raise the quota or the cluster's scale, or free some of it"},
 	},
 	{[]string{"CCE.01403002"}, meaning{providers.Exhausted, v1alpha1.ReasonBalanceTooLow, "check the account's balance and standing"}},
+	{[]string{"CCE.01403008"}, meaning{providers.Unauthorized, "", "authorize CCE's agencies in the CCE console, or let the operator's IAM user or agency create them"}},
 	{[]string{"CCE.01400023"}, meaning{providers.Throttled, "", "the cluster is busy, and the call will be repeated"}},
 	{[]string{"CCE.01400002"}, meaning{providers.Invalid, v1alpha1.ReasonInvalidNetwork, "name a subnet of the cluster's VPC"}},
 }

@@ -99,7 +99,8 @@ func (c *cloud) machine(ctx context.Context, owner providers.Owner, order provid
 	// Any other phase, known or not, leaves it to the Node to say whether the machine is well.
 	switch {
 	case n.phase == deleting && leaving:
-		m.Power = providers.Stopped
+		// Not Stopped: the guest may run until the node is gone.
+		m.Power, m.Fault = providers.Broken, providers.Errorf(providers.Failed, "CCE is deleting the node")
 	case n.phase == deleting:
 		m.Power, m.Fault = providers.Broken, c.fault(ctx, owner, n, "CCE shows the node as Deleting, so it has failed or is being removed")
 	case n.phase.failed():

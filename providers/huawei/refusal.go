@@ -63,11 +63,14 @@ func (h refusals) HandleError(_ *request.DefaultHttpRequest, resp *response.Defa
 			Code    string `json:"code"`
 			Message string `json:"message"`
 		} `json:"error"`
+		Nova struct {
+			Message string `json:"message"`
+		} `json:"itemNotFound"`
 	}
 	// Whatever does not decode, such as a proxy's HTML, leaves the status to speak for itself.
 	_ = json.NewDecoder(io.LimitReader(resp.Response.Body, maxErrorBody)).Decode(&body)
 
-	message := strings.Join(distinct(cmp.Or(body.SnakeMessage, body.CamelMessage, body.Nested.Message), body.Message), ": ")
+	message := strings.Join(distinct(cmp.Or(body.SnakeMessage, body.CamelMessage, body.Nested.Message, body.Nova.Message), body.Message), ": ")
 	r := &refusal{
 		status:  resp.GetStatusCode(),
 		codes:   distinct(body.SnakeCode, body.CamelCode, body.Code, body.Nested.Code),

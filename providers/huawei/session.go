@@ -24,6 +24,7 @@ type session struct {
 	pricer *pricer
 	// Deletions have a gate of their own, since an exhausted quota must not hold back what frees it.
 	creates, deletes *gate.Gate
+	overQuota        quotaRefusals
 
 	mu sync.Mutex
 	// asked has when we asked for a node's deletion. CCE can show a failed node as Deleting too.

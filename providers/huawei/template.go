@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
@@ -82,6 +83,12 @@ func (t template) userTags() (tags *[]model.UserTag) {
 	return tags
 }
 
+// forbiddenTaints make CCE refuse the whole order.
+var forbiddenTaints = []string{
+	corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, "node.kubernetes.io/out-of-disk",
+	corev1.TaintNodeUnschedulable, corev1.TaintNodeNetworkUnavailable,
+}
+
 // taints returns those that CCE takes. The operator sets the rest once the Node is there.
 func taints(wanted []v1alpha1.Taint) (taken *[]model.Taint) {
 	enum := model.GetTaintEffectEnum()
@@ -91,7 +98,7 @@ func taints(wanted []v1alpha1.Taint) (taken *[]model.Taint) {
 		corev1.TaintEffectNoExecute:        enum.NO_EXECUTE,
 	}
 	for _, t := range wanted {
-		if t.Key != corev1.TaintNodeNetworkUnavailable && len(value(taken)) < maxTaints {
+		if !slices.Contains(forbiddenTaints, t.Key) && len(value(taken)) < maxTaints {
 			taken = new(append(value(taken), model.Taint{Key: t.Key, Value: optional(t.Value), Effect: effects[t.Effect]}))
 		}
 	}

@@ -46,7 +46,7 @@ func TestAnOrderWithEverySetting(t *testing.T) {
 	hash := "$6$salt$" + strings.Repeat("x", 86)
 	r.secrets["root"] = providers.Secret{"passwordHash": []byte(hash + "\n")}
 	s := r.spec
-	s.KeyPair, s.PasswordSecret, s.OS, s.ImageID, s.Runtime, s.Agency = "", "root", "", "image-1", "docker", "nodes"
+	s.KeyPair, s.PasswordSecret, s.OS, s.ImageID, s.Runtime, s.Agency = "", "root", "", fake.ImageID, "docker", fake.Agency
 	s.PreInstall, s.PostInstall, s.Tags = "pre", "post", []v1alpha1.Tag{{Key: "team", Value: "a"}, {Key: "bare"}}
 	s.RootVolume = v1alpha1.HuaweiVolumeType{Type: "ESSD2", IOPS: 5000}
 	s.KubernetesVolume = &v1alpha1.HuaweiVolume{SizeInGb: 20}
@@ -75,7 +75,7 @@ func TestAnOrderWithEverySetting(t *testing.T) {
 		"nodeNicSpec": {"primaryNic": {"subnetId": "` + fake.PrivateSubnetID + `", "fixedIps": ["192.168.1.9"]}, "extNics": [{"subnetId": "` + fake.SubnetID + `"}]},
 		"waitPostInstallFinish": true,
 		"extendParam": {
-			"alpha.cce/preInstall": "cHJl", "alpha.cce/postInstall": "cG9zdA==", "alpha.cce/NodeImageID": "image-1", "agency_name": "nodes", "maxPods": 64,
+			"alpha.cce/preInstall": "cHJl", "alpha.cce/postInstall": "cG9zdA==", "alpha.cce/NodeImageID": "` + fake.ImageID + `", "agency_name": "nodes", "maxPods": 64,
 			"kubeReservedCpu": 200, "kubeReservedMem": 1024, "kubeReservedStorage": 2, "kubeReservedPid": 1000,
 			"systemReservedCpu": 0, "systemReservedMem": 256, "systemReservedStorage": 1, "systemReservedPid": 500},
 		"rootVolume": {"size": 51, "volumetype": "ESSD2", "iops": 5000},
@@ -92,12 +92,14 @@ func TestAnOrderWithEverySetting(t *testing.T) {
 
 func TestOnlyTaintsThatCCETakesAreSent(t *testing.T) {
 	r, req := newRig(t), request("a")
-	req.Join.Taints = []v1alpha1.Taint{{Key: "node.kubernetes.io/network-unavailable", Effect: "NoSchedule"}}
+	for _, key := range []string{"memory-pressure", "disk-pressure", "out-of-disk", "unschedulable", "network-unavailable"} {
+		req.Join.Taints = append(req.Join.Taints, v1alpha1.Taint{Key: "node.kubernetes.io/" + key, Effect: "NoSchedule"})
+	}
 	for i := range 25 {
 		req.Join.Taints = append(req.Join.Taints, v1alpha1.Taint{Key: fmt.Sprint("t", i), Effect: "PreferNoSchedule"})
 	}
 	r.launch(req)
-	r.Expect(r.fake.Machines()[0].Join.Taints).To(Equal(req.Join.Taints[1:21]))
+	r.Expect(r.fake.Machines()[0].Join.Taints).To(Equal(req.Join.Taints[5:25]))
 	r.destroy(req.Owner)
 }
 

@@ -46,8 +46,10 @@ func (t template) rootVolume(size v1alpha1.Size) (model.Volume, error) {
 	return volume(v1alpha1.HuaweiVolume{SizeInGb: gib, HuaweiVolumeType: t.RootVolume}), nil
 }
 
+func typeName(t v1alpha1.HuaweiVolumeType) string { return cmp.Or(t.Type, "SSD") }
+
 func volume(v v1alpha1.HuaweiVolume) model.Volume {
-	return model.Volume{Size: v.SizeInGb, Volumetype: cmp.Or(v.Type, "SSD"), Iops: optional(v.IOPS), Throughput: optional(v.Throughput)}
+	return model.Volume{Size: v.SizeInGb, Volumetype: typeName(v.HuaweiVolumeType), Iops: optional(v.IOPS), Throughput: optional(v.Throughput)}
 }
 
 // dataVolumes returns the disks, and what CCE is to do with each. One that is in no group stays raw.

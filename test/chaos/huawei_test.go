@@ -26,7 +26,8 @@ type huaweiCloud struct {
 func startHuawei(t *testing.T, s site) cloud {
 	c := &huaweiCloud{base: newBase(t, sandbox.Huawei, "10.0.0", s)}
 	c.server, _ = c.sandbox.(*huawei.Server)
-	c.server.SetDeleteTime(s.clock.real(actionTime))
+	c.server.SetStopTime(s.clock.real(actionTime / 2))
+	c.server.SetDeleteTime(s.clock.real(actionTime / 2))
 	if s.contrary {
 		c.server.SetQuirks(huawei.Quirks{
 			SuffixesNames: true, OmitsUID: true, ListDelay: s.clock.real(buildTime / 2), ForgetsJobs: true, ShowsErrorAsDeleting: true,
@@ -34,7 +35,7 @@ func startHuawei(t *testing.T, s site) cloud {
 		})
 	}
 	e := &c.spec.Spec.Provider.HuaweiCCE.Endpoints
-	for _, endpoint := range []*v1alpha1.URL{&e.CCE, &e.ECS, &e.VPC, &e.BSS} {
+	for _, endpoint := range []*v1alpha1.URL{&e.CCE, &e.ECS, &e.VPC, &e.BSS, &e.EVS, &e.IMS, &e.KPS, &e.IAM} {
 		*endpoint = v1alpha1.URL(s.injector.front(t, string(*endpoint), loopback(t)))
 	}
 	return c

@@ -1255,6 +1255,43 @@ spec:
                             - message: must be a URL such as https://api.example.com,
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                          evs:
+                            description: EVS lists the volume types and their quotas.
+                              If another endpoint is set and this one is not, they
+                              are not checked.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL such as https://api.example.com,
+                                without credentials
+                              rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                          iam:
+                            description: IAM lists the agencies. If another endpoint
+                              is set and this one is not, agency is not checked.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL such as https://api.example.com,
+                                without credentials
+                              rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                          ims:
+                            description: IMS lists the images. If another endpoint
+                              is set and this one is not, imageID is not checked.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL such as https://api.example.com,
+                                without credentials
+                              rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                          kps:
+                            description: KPS shows the key pairs. If another endpoint
+                              is set and this one is not, only ECS is asked for keyPair.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL such as https://api.example.com,
+                                without credentials
+                              rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           vpc:
                             description: VPC lists the subnets.
                             maxLength: 255

@@ -56,7 +56,10 @@ func (s *Server) SetPageSize(n int) { s.locked(func() { s.pageSize = n }) }
 // SetBuildTime implements iaas.Cloud. The guest starts halfway through.
 func (s *Server) SetBuildTime(d time.Duration) { s.locked(func() { s.buildTime = d }) }
 
-// SetDeleteTime sets how long a node stays Deleting. The default is no time.
+// SetStopTime sets how long a guest runs on after its node has turned Deleting. The default is no time; Freeze prolongs it.
+func (s *Server) SetStopTime(d time.Duration) { s.locked(func() { s.stopTime = d }) }
+
+// SetDeleteTime sets how long a node stays Deleting after its guest has stopped. The default is no time.
 func (s *Server) SetDeleteTime(d time.Duration) { s.locked(func() { s.deleteTime = d }) }
 
 // Stage answers the next authenticated requests of a kind with these replies, one each.
@@ -130,6 +133,20 @@ func (s *Server) Rename(id, name string) {
 
 // Destroy deletes a machine's node, as a person can in the console.
 func (s *Server) Destroy(id string) { s.edit(id, s.destroy) }
+
+// StallNextInstallation keeps the next node that starts its guest in the phase Installing.
+func (s *Server) StallNextInstallation() { s.locked(func() { s.stallNext = true }) }
+
+// Reclaim takes a machine away at once, as CCE does with a node whose installation times out. Its Node stays.
+// The guest is left running, so that a test decides when its kubelet falls silent.
+func (s *Server) Reclaim(id string) {
+	s.edit(id, func(n *node) {
+		if n.phase = "Error"; n.job.phase == "Running" {
+			n.job.phase, n.job.reason = "Failed", FailureReason
+		}
+		s.remove(n)
+	})
+}
 
 func (s *Server) edit(id string, f func(*node)) {
 	s.mu.Lock()

@@ -45,6 +45,15 @@ func (s *Server) createNode(r request) Reply {
 	if err := s.validate(order, flavor); err != nil {
 		return s.badRequest("%v", err)
 	}
+	if refusal := cmp.Or(s.checkReferences(spec), s.checkQuotas(spec, flavor)); refusal.Status != 0 {
+		return refusal
+	}
+	return s.place(order, flavor)
+}
+
+// place makes the node of a valid order, if its zone and its subnets have room.
+func (s *Server) place(order nodeBody, flavor Flavor) Reply {
+	spec := order.Spec
 	soldOut := s.soldOut[placement{spec.Flavor, spec.Zone}] || !flavor.onSale(spec.Zone)
 	switch {
 	case s.turbo && cmp.Or(flavor.Specs[subENIs], "0") == "0":

@@ -91,7 +91,7 @@ func (s *Server) authenticate(r request) error {
 	}
 	keys, known := s.identity.keys[parts[1]]
 	signed := strings.Split(parts[2], ";")
-	global := r.URL.Path == pricePath
+	global := slices.Contains([]string{pricePath, domainsPath, agenciesPath}, r.URL.Path)
 	date, err := time.Parse("20060102T150405Z", r.Header.Get("X-Sdk-Date"))
 	switch {
 	case !known:
@@ -102,7 +102,7 @@ func (s *Server) authenticate(r request) error {
 		return errors.New("the security token does not belong to the access key")
 	case global && r.Header.Get("X-Project-Id") != "":
 		return errors.New("a global service takes no project")
-	case !global && (r.PathValue("project") != ProjectID || r.Header.Get("X-Project-Id") != ProjectID):
+	case !global && !r.inProject():
 		return errors.New("the project does not belong to the access key")
 	}
 	canonical := canonicalRequest(r, signed)
@@ -113,6 +113,10 @@ func (s *Server) authenticate(r request) error {
 		return fmt.Errorf("verify aksk signature fail, canonical_request: %s", strings.ReplaceAll(canonical, "\n", "|"))
 	}
 	return nil
+}
+
+func (r request) inProject() bool {
+	return r.Header.Get("X-Project-Id") == ProjectID && (r.PathValue("project") == ProjectID || r.URL.Path == imagesPath)
 }
 
 func canonicalRequest(r request, signed []string) string {

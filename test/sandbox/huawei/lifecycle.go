@@ -85,6 +85,10 @@ func (s *Server) install(n *node, d time.Duration) {
 		n.running = true
 		s.guests.PowerOn(n.machine)
 	}
+	if s.stallNext {
+		s.stallNext = false
+		return
+	}
 	s.after(d, func() {
 		if n.phase != "Installing" {
 			return
@@ -101,10 +105,12 @@ func (s *Server) destroy(n *node) {
 		n.job.phase, n.job.reason = "Failed", "the node was deleted"
 	}
 	n.phase, n.job = "Deleting", s.startJob("DeleteNode")
-	s.halt(n)
-	s.after(s.deleteTime, func() {
-		n.job.phase = "Success"
-		s.remove(n)
+	s.after(s.stopTime, func() {
+		s.halt(n)
+		s.after(s.deleteTime, func() {
+			n.job.phase = "Success"
+			s.remove(n)
+		})
 	})
 }
 

@@ -37,6 +37,7 @@ func (s *Server) showCluster(request) Reply {
 	c := clusterBody{Kind: "Cluster", Metadata: metadata{Name: "sandbox", UID: ClusterID}}
 	c.Spec.HostNetwork.VPC, c.Spec.HostNetwork.Subnet = vpcID, SubnetID
 	c.Spec.ContainerNetwork.Mode, c.Status.Phase = "vpc-router", "Available"
+	c.Spec.Flavor = s.account.ClusterFlavor
 	if s.turbo {
 		c.Spec.ContainerNetwork.Mode = "eni"
 	}

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	nodeName     = regexp.MustCompile(`^[a-z]([-a-z0-9.]{0,54}[a-z0-9.])?$`)
-	passwordHash = regexp.MustCompile(`^\$6\$[^$]{1,16}\$[./0-9A-Za-z]{86}$`)
+	nodeName      = regexp.MustCompile(`^[a-z]([-a-z0-9.]{0,54}[a-z0-9.])?$`)
+	reservedTaint = regexp.MustCompile(`^node\.kubernetes\.io/(memory-pressure|disk-pressure|out-of-disk|unschedulable|network-unavailable)$`)
+	passwordHash  = regexp.MustCompile(`^\$6\$[^$]{1,16}\$[./0-9A-Za-z]{86}$`)
 )
 
 // validate returns the first of CCE's rules that an order breaks.
@@ -44,8 +45,6 @@ func (l login) validate() error {
 	switch {
 	case (l.KeyPair == "") == (l.Password == nil):
 		return errors.New("login needs exactly one of sshKey and userPassword")
-	case l.Password == nil && l.KeyPair != KeyPair:
-		return fmt.Errorf("key pair %s does not exist", l.KeyPair)
 	case l.Password == nil:
 		return nil
 	}
@@ -145,7 +144,7 @@ func (spec nodeSpec) validateTaints() error {
 		return errors.New("at most 20 k8sTags and 20 taints are allowed")
 	}
 	for _, t := range spec.Taints {
-		if t.Key == "node.kubernetes.io/network-unavailable" || !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, t.Effect) {
+		if reservedTaint.MatchString(t.Key) || !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, t.Effect) {
 			return fmt.Errorf("taint %s:%s is not allowed", t.Key, t.Effect)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package huawei is a fake of one CCE cluster, and of the ECS, VPC, BSS and Pod Identity services around it.
+// Package huawei is a fake of one CCE cluster, and of the ECS, VPC, EVS, IMS, KPS, IAM, BSS and Pod Identity services around it.
 //
 // It speaks their wire protocols on loopback, and shares no types with Huawei's SDK.
 package huawei
@@ -47,20 +47,23 @@ type Server struct {
 	subnets  []subnet
 	identity identity
 	pricing  pricing
+	account  Account
 
-	nodes  []*node // oldest first
-	jobs   map[string]*job
-	serial int
-	orders [][]byte
-	counts map[iaas.Call]int
+	nodes        []*node // oldest first
+	foreignPorts []port
+	jobs         map[string]*job
+	serial       int
+	orders       [][]byte
+	counts       map[iaas.Call]int
 
-	buildTime, deleteTime time.Duration
-	frozen, hidden        int
-	thawed                []func()
-	soldOut               map[placement]bool
-	refusal               iaas.Refusal
-	failures              []iaas.Failure
-	replies               map[iaas.Call][]Reply
+	buildTime, stopTime, deleteTime time.Duration
+	frozen, hidden                  int
+	stallNext                       bool
+	thawed                          []func()
+	soldOut                         map[placement]bool
+	refusal                         iaas.Refusal
+	failures                        []iaas.Failure
+	replies                         map[iaas.Call][]Reply
 }
 
 type placement struct{ flavor, zone string }
@@ -72,7 +75,7 @@ func Start() (*Server, error) {
 	s := &Server{
 		pageSize: maxNodePage, flavors: defaultFlavors(), subnets: defaultSubnets(), identity: newIdentity(),
 		jobs: map[string]*job{}, counts: map[iaas.Call]int{}, soldOut: map[placement]bool{}, replies: map[iaas.Call][]Reply{},
-		pricing: pricing{amounts: map[string]string{}},
+		pricing: pricing{amounts: map[string]string{}}, account: defaultAccount(),
 	}
 	const cluster = "/api/v3/projects/{project}/clusters/{cluster}"
 	cce, ecs, vpc, bss, agent := http.NewServeMux(), http.NewServeMux(), http.NewServeMux(), http.NewServeMux(), http.NewServeMux()
@@ -84,6 +87,17 @@ func Start() (*Server, error) {
 	cce.Handle("GET /api/v3/projects/{project}/jobs/{job}", s.api(iaas.Any, s.showJob))
 	ecs.Handle("GET /v1/{project}/cloudservers/flavors", s.api(iaas.Any, s.listFlavors))
 	vpc.Handle("GET /v1/{project}/subnets", s.api(iaas.Any, s.listSubnets))
+	evs, ims, kps, iam := http.NewServeMux(), http.NewServeMux(), http.NewServeMux(), http.NewServeMux()
+	ecs.Handle("GET /v1/{project}/cloudservers/limits", s.lookup(s.showServerLimits))
+	ecs.Handle("GET /v2.1/{project}/os-keypairs/{name}", s.lookup(s.showUserKeyPair))
+	vpc.Handle("GET /v1/{project}/subnets/{subnet}", s.lookup(s.showSubnet))
+	vpc.Handle("GET /v1/{project}/ports", s.lookup(s.listPorts))
+	evs.Handle("GET /v2/{project}/types", s.lookup(s.listVolumeTypes))
+	evs.Handle("GET /v2/{project}/os-quota-sets/{target}", s.lookup(s.showVolumeQuotas))
+	ims.Handle("GET "+imagesPath, s.lookup(s.listImages))
+	kps.Handle("GET /v3/{project}/keypairs/{name}", s.lookup(s.showKeyPair))
+	iam.Handle("GET "+domainsPath, s.lookup(s.listDomains))
+	iam.Handle("GET "+agenciesPath, s.lookup(s.listAgencies))
 	bss.Handle("POST "+pricePath, s.api(Price, s.ratePrices))
 	agent.HandleFunc("POST "+podIdentityPath, s.servePodIdentity)
 
@@ -101,6 +115,7 @@ func Start() (*Server, error) {
 	}
 	s.endpoints = v1alpha1.HuaweiEndpoints{
 		CCE: v1alpha1.URL(serve(cce)), ECS: v1alpha1.URL(serve(ecs)), VPC: v1alpha1.URL(serve(vpc)), BSS: v1alpha1.URL(serve(bss)),
+		EVS: v1alpha1.URL(serve(evs)), IMS: v1alpha1.URL(serve(ims)), KPS: v1alpha1.URL(serve(kps)), IAM: v1alpha1.URL(serve(iam)),
 	}
 	s.podIdentityURL = serve(agent) + podIdentityPath
 	if err := errors.Join(errs...); err != nil {

@@ -86,8 +86,12 @@ func TestAGuestLivesAsLongAsItsNode(t *testing.T) {
 	id := s.Machines()[0].ID
 	g.Eventually(events, "10s").Should(Receive(Equal("on 10.0.0.100 " + created.Metadata.UID + " true")))
 	g.Eventually(events, "10s").Should(Receive(Equal("initialize " + id)))
+	thaw := s.Freeze()
 	s.Destroy(id)
-	g.Expect(events).To(Receive(Equal("off " + id)))
+	g.Expect(s.Describe(id)).To(HaveSuffix("Deleting"))
+	g.Expect(events).NotTo(Receive(), "the guest runs on while CCE deletes its node")
+	thaw()
+	g.Eventually(events, "10s").Should(Receive(Equal("off " + id)))
 	g.Eventually(s.Leftovers, "10s").Should(BeEmpty())
 }
 

@@ -69,12 +69,7 @@ func (s *Server) listSubnets(r request) Reply {
 
 // connect returns a node's interfaces, or none and the refusal.
 func (s *Server) connect(spec nics) ([]iaas.NIC, Reply) {
-	taken := map[netip.Addr]bool{}
-	for _, n := range s.nodes {
-		for _, card := range n.machine.NICs {
-			taken[card.Address.Addr()] = true
-		}
-	}
+	taken := s.takenAddresses()
 	spec.Primary.SubnetID = cmp.Or(spec.Primary.SubnetID, SubnetID)
 	var cards []iaas.NIC
 	for i, want := range append([]nic{spec.Primary}, spec.Extra...) {

@@ -114,6 +114,7 @@ type extendParam struct {
 	PreInstall  string `json:"alpha.cce/preInstall"`
 	PostInstall string `json:"alpha.cce/postInstall"`
 	ImageID     string `json:"alpha.cce/NodeImageID"`
+	Agency      string `json:"agency_name"`
 	MaxPods     int32  `json:"maxPods"`
 	KubeCPU     int32  `json:"kubeReservedCpu"`
 	SystemCPU   int32  `json:"systemReservedCpu"`
@@ -154,6 +155,7 @@ type clusterBody struct {
 	Kind     string   `json:"kind"`
 	Metadata metadata `json:"metadata"`
 	Spec     struct {
+		Flavor      string `json:"flavor"`
 		HostNetwork struct {
 			VPC    string `json:"vpc"`
 			Subnet string `json:"subnet"`

@@ -1,0 +1,160 @@
+package huawei
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+)
+
+// checkKeyPair asks two services: ECS's call is deprecated and may not see the account's shared key pairs, and KPS is optional.
+func (c *cloud) checkKeyPair(ctx context.Context) error {
+	name := c.template.KeyPair
+	if name == "" {
+		return nil
+	}
+	_, ecsErr := get[lookupReply](ctx, c.client, ecsService, "/v2.1/{project_id}/os-keypairs/{object}", parameters{Object: &name})
+	if ecsErr == nil {
+		return nil
+	}
+	_, kpsErr := get[lookupReply](ctx, c.client, kpsService, "/v3/{project_id}/keypairs/{object}", parameters{Object: &name})
+	_, kpsDown := errors.AsType[outage](kpsErr)
+	switch {
+	case kpsErr == nil, kpsDown, providers.KindOf(kpsErr) != "":
+		return kpsErr
+	case notFound(ecsErr), notFound(kpsErr):
+		return invalid(v1alpha1.ReasonInvalidSpec, "keyPair", "the project has no key pair %q that these credentials can use; create it, or name another", name)
+	}
+	return ecsErr
+}
+
+// checkImage also checks that the image fits on a boot disk of rootGiB.
+func (c *cloud) checkImage(ctx context.Context, rootGiB int32) error {
+	id := string(c.template.ImageID)
+	if id == "" {
+		return nil
+	}
+	type image struct {
+		ID      string `json:"id"`
+		Status  string `json:"status"`
+		MinDisk int32  `json:"min_disk"`
+		ARM     string `json:"__support_arm"`
+	}
+	reply, err := get[struct {
+		lookupReply
+		Images *[]image `json:"images"`
+	}](ctx, c.client, imsService, "/v2/cloudimages", parameters{ID: &id})
+	if err != nil {
+		return err
+	}
+	if reply.Images == nil {
+		return errHollow
+	}
+	i := slices.IndexFunc(*reply.Images, func(found image) bool { return strings.EqualFold(found.ID, id) })
+	if i < 0 {
+		return invalid(v1alpha1.ReasonInvalidSpec, "imageID", "the project has no image %s; give the ID of a private or shared image in %s", id, c.region)
+	}
+	switch found, architecture := (*reply.Images)[i], c.catalog.architecture(); {
+	case found.Status != "" && found.Status != "active":
+		return invalid(v1alpha1.ReasonInvalidSpec, "imageID", "the image %s is in the state %q; name an active image", id, excerpt(found.Status))
+	case found.ARM != "" && (found.ARM == "true") != (architecture == "arm64"):
+		return invalid(v1alpha1.ReasonInvalidSpec, "imageID", "the image %s is not for %s; name another, or change architecture", id, architecture)
+	case found.MinDisk > rootGiB:
+		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: the image %s needs a bigger boot disk; ask for at least %d", id, int64(found.MinDisk)*1024)
+	}
+	return nil
+}
+
+func (c *cloud) checkAgency(ctx context.Context) error {
+	name := c.template.Agency
+	if name == "" {
+		return nil
+	}
+	type entry struct {
+		ID   string `json:"id"`
+		Name string `json:"name"`
+	}
+	account, err := get[struct {
+		lookupReply
+		Domains []entry `json:"domains"`
+	}](ctx, c.client, iamService, "/v3/auth/domains", parameters{})
+	if err != nil {
+		return err
+	}
+	if len(account.Domains) != 1 {
+		return errHollow
+	}
+	reply, err := get[struct {
+		lookupReply
+		Agencies *[]entry `json:"agencies"`
+	}](ctx, c.client, iamService, "/v3.0/OS-AGENCY/agencies", parameters{DomainID: &account.Domains[0].ID, Name: &name})
+	switch {
+	case err != nil:
+		return err
+	case reply.Agencies == nil:
+		return errHollow
+	case !slices.ContainsFunc(*reply.Agencies, func(a entry) bool { return strings.EqualFold(a.Name, name) }):
+		return invalid(v1alpha1.ReasonInvalidSpec, "agency", "the account has no agency %q; create it in IAM, or name another", name)
+	}
+	return nil
+}
+
+// volumeType is a type of disk as EVS lists it. The zones are separated by commas.
+type volumeType struct {
+	Name  string `json:"name"`
+	Specs struct {
+		Zones   string `json:"RESKEY:availability_zones"`
+		SoldOut string `json:"os-vendor-extended:sold_out_availability_zones"`
+	} `json:"extra_specs"`
+}
+
+func listsZone(list, zone string) bool {
+	return slices.ContainsFunc(strings.Split(list, ","), func(item string) bool { return strings.TrimSpace(item) == zone })
+}
+
+// offeredIn is true for a type that names no zones.
+func (v volumeType) offeredIn(zone v1alpha1.Name) bool {
+	return v.Specs.Zones == "" || listsZone(v.Specs.Zones, string(zone))
+}
+
+// checkVolumeTypes wants each of the group's types to exist in one of its zones, or to be on sale in zone if that is set.
+func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
+	reply, err := get[struct {
+		lookupReply
+		Types []volumeType `json:"volume_types"`
+	}](ctx, c.client, evsService, "/v2/{project_id}/types", parameters{})
+	if err != nil {
+		return err
+	}
+	if len(reply.Types) == 0 {
+		return errHollow
+	}
+	zones, where := c.template.Zones, "the group's zones"
+	if zone != "" {
+		zones, where = []v1alpha1.Name{v1alpha1.Name(zone)}, zone
+	}
+	check := func(field string, t v1alpha1.HuaweiVolumeType) error {
+		name := typeName(t)
+		i := slices.IndexFunc(reply.Types, func(v volumeType) bool { return v.Name == name && slices.ContainsFunc(zones, v.offeredIn) })
+		switch {
+		case i < 0:
+			return invalid(v1alpha1.ReasonInvalidPlacement, field+".type", "EVS has no %s disks in %s; choose another type or zone", name, where)
+		case zone != "" && listsZone(reply.Types[i].Specs.SoldOut, zone):
+			return providers.Errorf(providers.OutOfCapacity, "%s%s.type: %s disks are sold out in %s; wait, or choose another type or zone", fieldPrefix, field, name, zone)
+		}
+		return nil
+	}
+	if err := check("rootVolume", c.template.RootVolume); err != nil {
+		return err
+	}
+	for i, v := range c.template.UserVolumes {
+		if err := check(fmt.Sprintf("userVolumes[%d]", i), v.HuaweiVolumeType); err != nil {
+			return err
+		}
+	}
+	return check("kubernetesVolume", c.template.kubernetesVolume().HuaweiVolumeType)
+}
