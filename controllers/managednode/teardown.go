@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/conditions"
 	"github.com/managednode/operator/internal/finalizer"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/metrics"
@@ -31,17 +34,29 @@ func (r *Reconciler) shutDown(ctx context.Context, w *world) (err error) {
 	return err
 }
 
-// destroy also removes the Node if its name is the cloud's to give again: a new kubelet would take the old Node for its own.
-// That follows the cloud's consent, and only a whole drain, since the Node's pods go with it.
+// destroy only starts the deletion: the machine may run on for minutes. Its pods stay until the cloud no longer has it.
 func (r *Reconciler) destroy(ctx context.Context, w *world) error {
 	err := w.cloud.Delete(ctx, w.machine())
 	if !turnedAway(err) || w.machine().Power != providers.Running {
 		stamp(&w.mn.Status.Deletion.ShutdownAt, w.now)
 	}
-	if err != nil || !w.traits().PicksNames || w.overridden() {
+	if err != nil || !w.traits().PicksNames || w.node == nil {
 		return err
 	}
-	return r.removeNode(ctx, w)
+	return r.freeNodeName(ctx, w.node)
+}
+
+// freeNodeName deletes a Node whose name the cloud may give to the next machine, whose kubelet would take the Node for its own.
+// A Node that has a pod stays, because the pod garbage collector force-deletes the pods of a deleted Node.
+func (r *Reconciler) freeNodeName(ctx context.Context, node *corev1.Node) error {
+	var pods corev1.PodList
+	if err := r.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+		return fmt.Errorf("listing the pods of Node %s: %w", node.Name, err)
+	}
+	if len(pods.Items) > 0 {
+		return nil
+	}
+	return r.deleteNode(ctx, node)
 }
 
 // turnedAway reports whether it is certain that the cloud has not acted on a call.
@@ -49,12 +64,12 @@ func turnedAway(err error) bool {
 	return slices.Contains([]providers.Kind{providers.Queued, providers.Throttled, providers.Unauthorized}, providers.KindOf(err))
 }
 
-// sweep removes what a machine that is gone, or a failed order, left in the cloud.
+// sweep removes what a machine that is gone, or a failed order, left behind.
 func (r *Reconciler) sweep(ctx context.Context, w *world) error {
 	if sweeper, ok := w.cloud.(providers.Sweeper); ok {
 		return sweeper.Sweep(ctx, w.owner, *w.order())
 	}
-	return nil
+	return r.sweepNode(ctx, w)
 }
 
 // turnToTwin ends with a machine that is gone, so that the deletion begins anew for its twin.
@@ -73,7 +88,7 @@ func (r *Reconciler) cleanUp(ctx context.Context, w *world) error {
 	return r.release(ctx, w)
 }
 
-// removeNode removes what a machine leaves in the cluster.
+// removeNode removes what a machine leaves in the cluster. Call it only once the cloud confirms that the machine is gone.
 func (r *Reconciler) removeNode(ctx context.Context, w *world) error {
 	node := w.node
 	if node == nil && w.fulfilled() {
@@ -86,15 +101,47 @@ func (r *Reconciler) removeNode(ctx context.Context, w *world) error {
 		}
 	}
 	if node != nil {
-		if err := r.Drainer.Purge(ctx, node.Name); err != nil {
+		if err := r.purgeNode(ctx, node); err != nil {
 			return err
 		}
-		// Others may hold finalizers on the Node, so its end is not awaited.
-		if err := r.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID}); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("deleting Node %s: %w", node.Name, err)
-		}
 	}
-	return r.forgetNodePassword(ctx, w)
+	if err := r.forgetNodePassword(ctx, w); err != nil {
+		return err
+	}
+	r.reportUnproven(ctx, w)
+	return nil
+}
+
+// purgeNode force-deletes the pods of a Node whose machine is gone, and then deletes the Node.
+func (r *Reconciler) purgeNode(ctx context.Context, node *corev1.Node) error {
+	if err := r.Drainer.Purge(ctx, node.Name); err != nil {
+		return err
+	}
+	return r.deleteNode(ctx, node)
+}
+
+// deleteNode does not wait for the Node's end, since others may hold finalizers on it.
+func (r *Reconciler) deleteNode(ctx context.Context, node *corev1.Node) error {
+	if err := r.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting Node %s: %w", node.Name, err)
+	}
+	return nil
+}
+
+// reportUnproven names what is left in the cloud because its owner cannot be proven.
+// The group gets the Event too, since the ManagedNode may be about to go.
+func (r *Reconciler) reportUnproven(ctx context.Context, w *world) {
+	if len(w.seen.Unproven) == 0 {
+		return
+	}
+	message := conditions.Bound(fmt.Sprintf("Left in the cloud, because nothing proves that they belong to ManagedNode %s: %s. Delete them there if they are not needed",
+		w.mn.Name, strings.Join(w.seen.Unproven, ", ")))
+	log.FromContext(ctx).Info(message, "reason", v1alpha1.ReasonResourcesLeft)
+	r.Events.Eventf(w.stored, nil, corev1.EventTypeWarning, v1alpha1.ReasonResourcesLeft, "CleanUp", "%s", message)
+	if w.group != nil {
+		// The related object keeps the Events of different nodes from being merged into one series.
+		r.Events.Eventf(w.group, w.stored, corev1.EventTypeWarning, v1alpha1.ReasonResourcesLeft, "CleanUp", "%s", message)
+	}
 }
 
 // letGo leaves the machine and its Node as they were before the deletion began.
