@@ -56,11 +56,25 @@ func (r *Reconciler) observePlane(ctx context.Context, w *world) (err error) {
 	return nil
 }
 
-// hasFinished reports whether a control-plane node's join has ended well, as far as its cloud can tell.
+// hasFinished reports whether a control-plane node's join has ended well.
 func hasFinished(w *world) bool {
 	p := w.plane
-	return w.node != nil && w.machine() != nil && p.problem == nil && (w.report.Finished() || w.traits().ReportCommand == "") &&
-		(p.Etcd == nil || p.member != nil && !p.member.Learner && p.member.Healthy)
+	switch {
+	case w.node == nil || w.machine() == nil || p.problem != nil:
+		return false
+	case p.Etcd != nil && (p.member == nil || p.member.Learner || !p.member.Healthy):
+		return false
+	case w.report.Finished() || w.traits().ReportCommand == "":
+		return true
+	}
+	// A join can succeed after the guest has given up or gone silent. Then the cluster's own state decides.
+	return (w.report.Failed() || w.joinTimeLeft() <= 0) && nodes.IsReady(w.node) && (p.Etcd != nil || kubeletNeedsServer(w.group))
+}
+
+// kubeletNeedsServer reports whether a control-plane node's kubelet is part of its server, so that a Ready Node shows that the server runs.
+func kubeletNeedsServer(group *v1alpha1.NodeGroup) bool {
+	b := group.Spec.Bootstrap
+	return b != nil && (b.K3s != nil || b.RKE2 != nil)
 }
 
 func (r *Reconciler) readPlane(ctx context.Context, w *world) (err error) {

@@ -32,7 +32,7 @@ func (e Embedded) Members(ctx context.Context) (all Members, err error) {
 		if metav1.HasAnnotation(node.ObjectMeta, e.annotation("removed-node-name")) {
 			continue
 		}
-		m := Member{ID: uint64(i), Name: node.Name, Healthy: nodes.IsReady(&node)}
+		m := Member{ID: uint64(i), Name: node.Name, Healthy: nodes.IsReady(&node), embedded: true}
 		// Older releases do not set this condition.
 		if j := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == "EtcdIsVoter" }); j >= 0 {
 			voter := node.Status.Conditions[j]

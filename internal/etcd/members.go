@@ -28,6 +28,8 @@ type Member struct {
 	Learner, Healthy, Leader bool
 
 	endpoint string
+	// embedded says that k3s or rke2 removes it, so that it may stop while it still counts toward the quorum.
+	embedded bool
 }
 
 func (m Member) String() string { return cmp.Or(m.Name, "at "+strings.Join(m.Peers, ",")) }
@@ -59,7 +61,24 @@ func (all Members) MayJoin() *problem.Problem {
 }
 
 // MayLeave says why m cannot be removed now.
-func (all Members) MayLeave(m Member) *problem.Problem { return all.without(m, 0) }
+func (all Members) MayLeave(m Member) *problem.Problem {
+	if !m.embedded {
+		return all.without(m, 0)
+	}
+	// rke2 stops a member as soon as its removal is asked for. On k3s a leader stops once it has removed
+	// itself, perhaps before its peer knows. Either way the others must be a quorum of the old membership.
+	risk := all.MayPause(m)
+	voters := slices.DeleteFunc(slices.Clone(all), func(other Member) bool { return other.Learner })
+	if risk == nil || len(voters) != 2 {
+		return risk
+	}
+	fix := "Add a third control-plane node first"
+	if all.MayJoin() != nil {
+		fix = "Make every member healthy, then add a third control-plane node"
+	}
+	return problem.Stalledf(v1alpha1.ReasonQuorumAtRisk,
+		"etcd has two members, and k3s and rke2 can lose the API while they remove one. %s. To keep only one server, follow docs/control-plane.md", fix)
+}
 
 // MayPause says why m cannot be stopped for a while.
 func (all Members) MayPause(m Member) *problem.Problem { return all.without(m, 1) }

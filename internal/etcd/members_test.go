@@ -1,6 +1,9 @@
 package etcd
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // cluster reads h as a healthy voter, x as a dead one, and l as a learner. The first member is the subject.
 func cluster(spec string) (all Members) {
@@ -50,6 +53,29 @@ func TestFindTakesNoOtherMachinesMember(t *testing.T) {
 		}
 		if got != test.want {
 			t.Errorf("%+v: found member %d", test, got)
+		}
+	}
+}
+
+func TestEmbeddedMemberLeavesOnlyIfItMayStopFirst(t *testing.T) {
+	for spec, want := range map[string]string{
+		"h":     "last member",
+		"hh":    "Add a third",
+		"xh":    "Make every member healthy",
+		"hx":    "Make every member healthy",
+		"hhl":   "two members",
+		"lh":    "",
+		"hhh":   "",
+		"xhh":   "",
+		"hhhx":  "needs this member",
+		"hhhhx": "",
+	} {
+		all := cluster(spec)
+		for i := range all {
+			all[i].embedded = true
+		}
+		if p := all.MayLeave(all[0]); (p == nil) != (want == "") || p != nil && !strings.Contains(p.Message, want) {
+			t.Errorf("%s: got %v, want %q", spec, p, want)
 		}
 	}
 }

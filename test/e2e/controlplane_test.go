@@ -262,6 +262,38 @@ var _ = Describe("A control-plane node", func() {
 		Entry("as a k3s server with a datastore", controlplane.Options{Program: "k3s", Seeds: 1, External: true}, true),
 	)
 
+	DescribeTable("is neither replaced nor deleted as one of two embedded members, until there is a third", func(program string) {
+		plane := startPlane(newGroup(), controlplane.Options{Program: program, Seeds: 1})
+		startOperator()
+		mn := readyServer()
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = new(int32(50)) })
+		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "kubelet"))
+		approve(mn)
+		Eventually(latest(mn)).Should(beOutOfDate(v1alpha1.ReasonQuorumAtRisk, "Add a third"))
+		deleteAll(mn)
+		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonQuorumAtRisk, "Add a third"))
+		Expect(get(nodeOf(mn)).Annotations).NotTo(HaveKey("etcd." + program + ".cattle.io/remove"))
+		Expect(plane.Write(ctx)).To(Succeed())
+
+		third := create(newServer(22))
+		Eventually(latest(third), etcdTimeout).Should(beReady())
+		Eventually(overTime(time.Second, gone(mn)), etcdTimeout, 200*time.Millisecond).Should(BeTrue())
+		Expect(voters(plane)).To(ConsistOf("seed-1", third.Name))
+		Expect(plane.Write(ctx)).To(Succeed())
+	}, Entry("on k3s", "k3s"), Entry("on rke2", "rke2"))
+
+	It("is promoted and loses its server token as a healthy voter, although its guest reported a failure", func() {
+		startPlane(newGroup(), controlplane.Options{Program: "k3s", Seeds: 2}).SetFault(controlplane.ReportsFailure)
+		startOperator()
+		mn := create(newServer(21))
+		Eventually(overTime(time.Second, current(mn)), etcdTimeout, 200*time.Millisecond).Should(And(
+			beReady(), HaveField("Status.Machine.PromotedAt", Not(BeNil())), HaveField("Status.ControlPlaneTurn", false)))
+		Eventually(func() string {
+			data, _ := vmOf(mn).GuestInfo("userdata") // Wiped user data may be absent.
+			return string(data)
+		}).ShouldNot(ContainSubstring(controlplane.ServerToken))
+	})
+
 	It("is not made for a k3s cluster on SQLite", func() {
 		startPlane(newGroup(), controlplane.Options{Program: "k3s", Seeds: 1, External: true})
 		edit(pki, func(s *corev1.Secret) { delete(s.Data, "datastore-endpoint") })

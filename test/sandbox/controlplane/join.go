@@ -36,6 +36,8 @@ const (
 	NeverStarts
 	// StaysLearner holds a join before its promotion, until another fault is set.
 	StaysLearner
+	// ReportsFailure completes a join, but the guest reports that it gave up waiting.
+	ReportsFailure
 )
 
 // SetFault applies to joins from now on.
@@ -96,7 +98,9 @@ func (p *Plane) Run(ctx context.Context, s guest.Server, first bool) (halt func(
 	case p.External:
 		return func() {}, nil
 	case first:
-		err = p.join(ctx, s)
+		if err = p.join(ctx, s); err == nil && p.has(ReportsFailure) {
+			err = errors.New("the server did not start in time")
+		}
 	default:
 		err = p.Crash(s.Name)()
 	}
@@ -175,7 +179,13 @@ func (p *Plane) serveRemovals(ctx context.Context) {
 		var nodes corev1.NodeList
 		_ = p.client.List(ctx, &nodes)
 		for _, node := range nodes.Items {
-			if node.Annotations[prefix+"remove"] == "true" && node.Annotations[prefix+"removed-node-name"] == "" && p.Remove(ctx, node.Name) == nil {
+			if node.Annotations[prefix+"remove"] != "true" || node.Annotations[prefix+"removed-node-name"] != "" {
+				continue
+			}
+			if p.Program == "rke2" {
+				p.Crash(node.Name) // An rke2 server stops its own etcd when it sees the annotation.
+			}
+			if p.Remove(ctx, node.Name) == nil {
 				_ = p.patchNode(ctx, node.Name, fmt.Sprintf(`{"annotations":{%q:%q}}`, prefix+"removed-node-name", node.Name))
 			}
 		}
