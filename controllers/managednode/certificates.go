@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -74,29 +76,48 @@ func (r *Reconciler) objection(ctx context.Context, w *world, csr *certificatesv
 	if err != nil {
 		return nil, err
 	}
-	if why := servingcert.Check(csr, identity); why != nil {
+	if why := servingcert.Check(csr, identity); errors.Is(why, servingcert.ErrNotAllowed) {
+		return problem.Passingf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v", csr.Name, why), nil
+	} else if why != nil {
 		return problem.Passingf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v. Approve or deny it yourself", csr.Name, why), nil
 	}
 	return nil, nil
 }
 
-// servingIdentity never trusts the Node's own addresses, which its kubelet
-// writes, and takes the guest's word only for a lease. No other Node's address counts.
-func (r *Reconciler) servingIdentity(ctx context.Context, w *world) (identity servingcert.Identity, err error) {
-	identity = servingcert.Identity{Node: w.node.Name, Domain: string(w.group.Spec.Domain), Addresses: slices.Clone(w.record().StaticAddresses)}
-	leases := func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 }
-	if w.machine() != nil && w.spec != nil && slices.ContainsFunc(w.spec.Interfaces, leases) {
-		for _, addr := range w.machine().Addresses {
-			identity.Addresses = append(identity.Addresses, addr.String())
+// machineAddresses never trusts the Node's own addresses, which its kubelet writes, and takes the guest's word only for a lease.
+func machineAddresses(w *world) map[netip.Addr]servingcert.Source {
+	sources := map[netip.Addr]servingcert.Source{}
+	for _, text := range w.record().StaticAddresses {
+		if addr, err := netip.ParseAddr(text); err == nil {
+			sources[addr] = servingcert.Manifest
 		}
 	}
+	if w.machine() == nil {
+		return sources
+	}
+	leases := w.spec != nil && slices.ContainsFunc(w.spec.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
+	for _, addr := range w.machine().Addresses {
+		if w.traits().AssignsAddresses {
+			sources[addr] = servingcert.Cloud
+		} else if leases {
+			sources[addr] = max(sources[addr], servingcert.Guest)
+		}
+	}
+	return sources
+}
+
+// servingIdentity leaves out every address that another Node has.
+func (r *Reconciler) servingIdentity(ctx context.Context, w *world) (identity servingcert.Identity, err error) {
+	identity = servingcert.Identity{Node: w.node.Name, Addresses: machineAddresses(w), Group: &w.group.Spec}
 	var all corev1.NodeList
 	if err := r.Client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return identity, err
 	}
 	for _, other := range all.Items {
 		for _, held := range other.Status.Addresses {
-			identity.Addresses = slices.DeleteFunc(identity.Addresses, func(a string) bool { return a == held.Address && other.Name != w.node.Name })
+			if addr, err := netip.ParseAddr(held.Address); err == nil && other.Name != w.node.Name {
+				delete(identity.Addresses, addr)
+			}
 		}
 	}
 	if w.mn.Spec.ControlPlane {

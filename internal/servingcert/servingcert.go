@@ -7,12 +7,15 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/managednode/operator/api/v1alpha1"
 )
 
 // NodeUserPrefix and a Node's name are its kubelet's user name.
@@ -24,12 +27,28 @@ const (
 	maxSeconds = 367 * 24 * 60 * 60
 )
 
-// Identity is all that a node may have a certificate for.
+// ErrNotAllowed marks a request for something that is the node's own, but that its group has not allowed.
+var ErrNotAllowed = errors.New("the NodeGroup does not allow")
+
+// Source is who says that an address is a node's.
+type Source int
+
+// The sources, from the least trusted.
+const (
+	// Guest is for an address that the guest reports. Root in the guest can report any.
+	Guest Source = iota + 1
+	// Manifest is for a static address. Whoever writes the ManagedNode can choose any.
+	Manifest
+	// Cloud is for an address that the cloud has assigned.
+	Cloud
+)
+
+// Identity is what a node is known by, and what its group allows.
 type Identity struct {
 	Node string
-	// Domain may be empty.
-	Domain    string
-	Addresses []string
+	// Addresses are those that the node has, and no other Node.
+	Addresses map[netip.Addr]Source
+	Group     *v1alpha1.NodeGroupSpec
 	// APIServer is the API server's own certificate. Whoever writes a ManagedNode
 	// chooses its name and addresses, and must not get to pass for the cluster.
 	APIServer *x509.Certificate
@@ -74,20 +93,62 @@ func checkNames(request *x509.CertificateRequest, node Identity) error {
 		return errors.New("it must name hosts or addresses, and nothing else")
 	}
 	for _, name := range request.DNSNames {
-		if name != node.Node && (node.Domain == "" || !strings.EqualFold(name, node.Node+"."+node.Domain)) {
-			return fmt.Errorf("%.100q is not this node's name", name)
-		}
-		if node.passesForCluster(name) {
-			return fmt.Errorf("%s is a name of the API server or of a Service", name)
+		if err := node.checkHost(name); err != nil {
+			return err
 		}
 	}
 	for _, ip := range request.IPAddresses {
-		if !slices.Contains(node.Addresses, ip.String()) {
-			return fmt.Errorf("%s is not an address of this node alone", ip)
-		}
-		if node.passesForCluster(ip.String()) {
-			return fmt.Errorf("%s is an address of the API server", ip)
+		addr, _ := netip.AddrFromSlice(ip) // The parser has checked its length.
+		if err := node.checkAddress(addr.Unmap()); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (i Identity) checkHost(name string) error {
+	suffix := "." + strings.ToLower(string(i.Group.Domain))
+	inDomain := i.Group.Domain != "" && strings.HasSuffix(strings.ToLower(name), suffix)
+	switch {
+	case name != i.Node && (!inDomain || !strings.EqualFold(name, i.Node+suffix)):
+		return fmt.Errorf("%.100q is not this node's name", name)
+	case i.passesForCluster(name):
+		return fmt.Errorf("%s is a name of the API server or of a Service", name)
+	case strings.Contains(name, ".") && !inDomain:
+		// A node's name is its author's choice, and with a dot it could be any host's.
+		return fmt.Errorf("%w the name %s. Set its spec.domain to the domain of that name", ErrNotAllowed, name)
+	}
+	return nil
+}
+
+func (i Identity) checkAddress(addr netip.Addr) error {
+	switch source := i.Addresses[addr]; {
+	case source == 0:
+		return fmt.Errorf("%s is not an address of this node alone", addr)
+	case i.passesForCluster(addr.String()):
+		return fmt.Errorf("%s is an address of the API server", addr)
+	case source == Cloud, source == Manifest && i.inPool(addr), i.inCIDRs(addr):
+		return nil
+	}
+	return fmt.Errorf("%w the address %s. Add the address's network to its spec.servingCertificateCIDRs", ErrNotAllowed, addr)
+}
+
+func (i Identity) inPool(addr netip.Addr) bool {
+	for _, network := range i.Group.Networks {
+		for _, pool := range network.Pools {
+			from, fromErr := netip.ParseAddr(string(pool.From))
+			to, toErr := netip.ParseAddr(string(pool.To))
+			if fromErr == nil && toErr == nil && from.Is4() == to.Is4() && !addr.Less(from) && !to.Less(addr) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (i Identity) inCIDRs(addr netip.Addr) bool {
+	return slices.ContainsFunc(i.Group.ServingCertificateCIDRs, func(cidr v1alpha1.Address) bool {
+		prefix, err := netip.ParsePrefix(string(cidr))
+		return err == nil && prefix.Contains(addr)
+	})
 }

@@ -49,7 +49,7 @@ var _ = Describe("A kubelet's serving certificate", func() {
 	}
 	BeforeEach(func() { startOperator() })
 
-	It("is mentioned in status while approval is off, and approved once it is on", func() {
+	It("is mentioned in status while approval is off, and approved once it is on and the address is allowed", func() {
 		group := create(newGroup())
 		mn := readyNode("a", static)
 		Expect(guestOf(mn).KubeletArgs).NotTo(HaveKey("rotate-server-certificates"))
@@ -58,6 +58,10 @@ var _ = Describe("A kubelet's serving certificate", func() {
 		Expect(get(csr)).To(undecided)
 
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.ApproveServingCertificates = true })
+		Eventually(latest(mn)).Should(pending(v1alpha1.ReasonCertificateMismatch, "10.0.0.5", "spec.servingCertificateCIDRs"))
+		Expect(get(csr)).To(undecided)
+
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.ServingCertificateCIDRs = []v1alpha1.Address{"10.0.0.0/24"} })
 		Eventually(latest(csr)).Should(approved)
 		Eventually(latest(mn)).ShouldNot(HaveField("Status.Conditions", ContainElement(HaveField("Type", v1alpha1.ConditionCertificatePending))))
 	})
@@ -73,8 +77,21 @@ var _ = Describe("A kubelet's serving certificate", func() {
 		Eventually(latest(mn)).ShouldNot(pending(v1alpha1.ReasonApprovalOff))
 	})
 
-	Context("with approval on", func() {
-		BeforeEach(func() { create(newGroup("approveServingCertificates: true", "domain: example.test")) })
+	It("is approved for an address from the group's pool, and not for a lease that the group has not allowed", func() {
+		create(newGroup("approveServingCertificates: true", "networks: [{network: VM Network, pools: [{from: 10.0.0.101, to: 10.0.0.120, prefixLength: 24}]}]"))
+		readyNode("a")
+		Eventually(latest(requestCertificate("a", []string{"a"}, "10.0.0.101"))).Should(approved)
+
+		leased := readyNode("b", "networks: [{network: VM Network, dhcp: true}]")
+		csr := requestCertificate("b", []string{"b"}, leased.Status.Addresses[0])
+		Eventually(latest(leased)).Should(pending(v1alpha1.ReasonCertificateMismatch, csr.Name, "spec.servingCertificateCIDRs"))
+		Expect(get(csr)).To(undecided)
+	})
+
+	Context("with approval on for every network", func() {
+		BeforeEach(func() {
+			create(newGroup("approveServingCertificates: true", "domain: example.test", "servingCertificateCIDRs: [0.0.0.0/0]"))
+		})
 
 		It("is approved for the node's own names and its lease", func() {
 			mn := readyNode("a")
