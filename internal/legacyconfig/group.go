@@ -16,6 +16,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/internal/printable"
 	"github.com/managednode/operator/internal/schema"
 )
 
@@ -141,7 +142,7 @@ func (b *builder) cloudInit() {
 	}
 	b.group.Spec.CloudInit = source.yaml(config)
 	if _, err := cloudinit.UserData(cloudinit.Machine{CloudConfig: b.group.Spec.CloudInit}, cloudinit.K3s{}); err != nil {
-		source.warn("the NodeGroup is not Ready until you mend its cloudInit: %v", err)
+		source.warn("the NodeGroup is not Ready until you fix its cloudInit: %s", printable.WithoutYAMLValues(err.Error()))
 	}
 }
 

@@ -96,6 +96,9 @@ func Import(ctx context.Context, file textfile.File, opts Options) (*Result, err
 	if len(blocks.entries()) == 0 && len(r.faults) == 0 {
 		blocks.fail("there is no node group; is this the config of kubernetes-vmware-autoscaler?")
 	}
+	if len(blocks.entries()) > maxGroups {
+		return nil, errors.New(blocks.remark("has more than %d groups; import a few at a time", maxGroups).String())
+	}
 	var plane map[string]string
 	for _, block := range blocks.entries() {
 		for _, name := range groupNames(block, blocks, opts.Groups) {

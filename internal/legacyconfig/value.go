@@ -24,6 +24,8 @@ type value struct {
 	raw      hujson.ValueTrimmed
 	children []*value
 	used     bool
+	// dropped is the last reason for which it was not carried over.
+	dropped string
 }
 
 var syntaxError = regexp.MustCompile(`^hujson: line (\d+), column \d+: `)
@@ -32,10 +34,13 @@ func parse(file textfile.File, r *report) (*value, error) {
 	if strings.TrimSpace(file.Text) == "" {
 		return nil, fmt.Errorf("%s is empty", file.Name)
 	}
+	if err := checkLimits(file); err != nil {
+		return nil, err
+	}
 	// The parser wants a newline after a last comment.
 	root, err := hujson.Parse([]byte(file.Text + "\n"))
 	if err == nil {
-		return newValue(file, r, root, "", ""), nil
+		return newValue(file.Lines(), r, root, "", ""), nil
 	}
 	line, message := "1", err.Error()
 	if match := syntaxError.FindStringSubmatch(message); match != nil {
@@ -49,17 +54,18 @@ func parse(file textfile.File, r *report) (*value, error) {
 	return nil, fmt.Errorf("%s:%s: this is not JSON: %s", file.Name, line, message)
 }
 
-func newValue(file textfile.File, r *report, from hujson.Value, key, path string) *value {
-	v := &value{report: r, key: key, path: path, line: file.Line(from.StartOffset), raw: from.Value}
+func newValue(lines *textfile.LineCounter, r *report, from hujson.Value, key, path string) *value {
+	v := &value{report: r, key: key, path: path, line: lines.At(from.StartOffset), raw: from.Value}
 	switch raw := from.Value.(type) {
 	case *hujson.Object:
 		for _, member := range raw.Members {
 			name, _ := member.Name.Value.(hujson.Literal)
-			v.children = append(v.children, newValue(file, r, member.Value, name.String(), strings.TrimPrefix(path+"."+name.String(), ".")))
+			// Every value below repeats the path, so a long key is cut short in it.
+			v.children = append(v.children, newValue(lines, r, member.Value, name.String(), strings.TrimPrefix(fmt.Sprintf("%s.%.100s", path, name.String()), ".")))
 		}
 	case *hujson.Array:
 		for i, element := range raw.Elements {
-			v.children = append(v.children, newValue(file, r, element, "", fmt.Sprintf("%s[%d]", path, i)))
+			v.children = append(v.children, newValue(lines, r, element, "", fmt.Sprintf("%s[%d]", path, i)))
 		}
 	case hujson.Literal:
 		if raw.Kind() == 'n' {
@@ -183,6 +189,10 @@ func (v *value) useAll() {
 
 // drop warns that v, if it is there, is not carried over.
 func (v *value) drop(why string) {
+	if v.dropped == why {
+		return
+	}
+	v.dropped = why
 	if v.useAll(); v.present() {
 		v.warn("not imported: %s", why)
 	}

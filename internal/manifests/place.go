@@ -18,9 +18,11 @@ type Place struct {
 
 func (p Place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
+var indexesToKeys = strings.NewReplacer("[", ".", "]", "")
+
 // Of returns the place of a field such as spec.networks[0].address, or of as much of that path as is there.
 func (p Place) Of(path string) Place {
-	for path = strings.NewReplacer("[", ".", "]", "").Replace(path); path != "" && p.node != nil; {
+	for path = indexesToKeys.Replace(path); path != "" && p.node != nil; {
 		p, path = p.step(path)
 	}
 	return p

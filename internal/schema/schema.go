@@ -86,6 +86,9 @@ func Prune(obj *unstructured.Unstructured) []string {
 
 // Validate judges a pruned object, but for its status. old is the stored object, or nil.
 func Validate(ctx context.Context, obj, old *unstructured.Unstructured) []Fault {
+	if countValues(obj.Object["spec"]) > maxValues {
+		return []Fault{{"spec", fmt.Sprintf("it has more than %d values; shorten its lists", maxValues)}}
+	}
 	v := validators[obj.GetKind()]()
 	meta, found, err := objectmeta.GetObjectMeta(obj.Object, false)
 	if err != nil {
@@ -114,6 +117,24 @@ func Validate(ctx context.Context, obj, old *unstructured.Unstructured) []Fault 
 	}
 	slices.SortFunc(faults, func(a, b Fault) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(faults)
+}
+
+// maxValues bounds a spec, since the OpenAPI validator compares each error with every earlier one.
+const maxValues = 10_000
+
+func countValues(value any) int {
+	count := 1
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	case []any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	}
+	return count
 }
 
 func (v validator) defaulted(obj *unstructured.Unstructured) map[string]any {

@@ -3,6 +3,7 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,17 +19,28 @@ const Stdin = "-"
 // File is UTF-8 with \n between its lines, and the name by which messages call it.
 type File struct{ Name, Text string }
 
-// Read reads the file at path, or stdin.
-func Read(path string, stdin io.Reader) (File, error) {
-	read := func() ([]byte, error) { return os.ReadFile(path) }
-	if path == Stdin {
-		path, read = "standard input", func() ([]byte, error) { return io.ReadAll(stdin) }
+// ErrTooLarge is for a file above the reader's limit.
+var ErrTooLarge = errors.New("the file is too large")
+
+// Read reads the file at path, or stdin. It stops after limitMiB.
+func Read(path string, stdin io.Reader, limitMiB int64) (File, error) {
+	name, source := "standard input", stdin
+	if path != Stdin {
+		file, err := os.Open(path)
+		if err != nil {
+			return File{}, err
+		}
+		defer file.Close()
+		name, source = path, file
 	}
-	data, err := read()
+	data, err := io.ReadAll(io.LimitReader(source, limitMiB<<20+1))
 	if err != nil {
 		return File{}, err
 	}
-	return Decode(path, data)
+	if int64(len(data)) > limitMiB<<20 {
+		return File{}, fmt.Errorf("%s: %w (the limit is %d MiB)", name, ErrTooLarge, limitMiB)
+	}
+	return Decode(name, data)
 }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\n\ufeff", "\n")
@@ -43,9 +55,10 @@ func Decode(name string, data []byte) (File, error) {
 	}
 	// Twice, since files that were joined have a mark after a line ending.
 	f := File{name, newlines.Replace(newlines.Replace(strings.TrimLeft(string(data), "\ufeff")))}
-	for i, line := range strings.Split(f.Text, "\n") {
-		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return f, fmt.Errorf("%s:%d: this is neither UTF-8 nor UTF-16; save the file as UTF-8", name, i+1)
+	number := 0
+	for line := range strings.Lines(f.Text) {
+		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return f, fmt.Errorf("%s:%d: this is neither UTF-8 nor UTF-16; save the file as UTF-8", name, number)
 		}
 	}
 	return f, nil
@@ -62,7 +75,19 @@ func byteOrder(data []byte) (order unicode.Endianness, wide bool) {
 	return order, false
 }
 
-// Line returns the number, from 1, of the line that holds the byte at offset.
-func (f File) Line(offset int) int {
-	return 1 + strings.Count(f.Text[:min(offset, len(f.Text))], "\n")
+// LineCounter turns offsets into line numbers, in one pass over a file.
+type LineCounter struct {
+	text             string
+	offset, newlines int
+}
+
+// Lines returns a counter at the start of f.
+func (f File) Lines() *LineCounter { return &LineCounter{text: f.Text} }
+
+// At returns the number, from 1, of the line that has the byte at offset. Offsets must not decrease.
+func (c *LineCounter) At(offset int) int {
+	offset = min(offset, len(c.text))
+	c.newlines += strings.Count(c.text[c.offset:offset], "\n")
+	c.offset = offset
+	return c.newlines + 1
 }

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -22,5 +23,15 @@ func TestDecode(t *testing.T) {
 	}
 	if _, err := Decode("f", []byte("ab\n\xe9\n")); err == nil || !strings.HasPrefix(err.Error(), "f:2:") {
 		t.Errorf("Latin-1: got %v", err)
+	}
+}
+
+func TestReadStopsAtItsLimit(t *testing.T) {
+	if f, err := Read(Stdin, strings.NewReader(strings.Repeat("a", 1<<20)), 1); err != nil || len(f.Text) != 1<<20 {
+		t.Errorf("at the limit: got %d bytes, %v", len(f.Text), err)
+	}
+	stdin := strings.NewReader(strings.Repeat("a", 3<<20))
+	if _, err := Read(Stdin, stdin, 1); !errors.Is(err, ErrTooLarge) || stdin.Len() < 1<<20 {
+		t.Errorf("past the limit: got %v, with %d bytes unread", err, stdin.Len())
 	}
 }
