@@ -10,15 +10,15 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
 	"github.com/managednode/operator/internal/problem"
 )
 
 // Ledger has the addresses of all but one ManagedNode. A network may go by several names, so networks are not told apart.
+// The zero value is good only for Check, which it always passes.
 type Ledger struct {
-	// held maps an address to who has it. wished are those that a manifest names, which no pool gives out.
-	held   map[netip.Addr]string
-	wished map[netip.Addr]bool
+	registry *Registry
+	// self are the holders that stand for that one ManagedNode.
+	self []holder
 }
 
 func parse(text string) netip.Addr {
@@ -41,54 +41,50 @@ func Claimed(mn *v1alpha1.ManagedNode) (claimed []string) {
 	return claimed
 }
 
-// NewLedger reads the cluster as self sees it. Nodes and groups speak for machines that have no ManagedNode, or one that has lost its status.
+// NewLedger reads the cluster as self sees it.
 func NewLedger(self *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1alpha1.NodeGroup) Ledger {
-	l := Ledger{held: map[netip.Addr]string{}, wished: map[netip.Addr]bool{}}
-	for i := range groups {
-		l.wish(groups[i].Spec.Networks)
-		for _, h := range groups[i].Status.HeldAddresses {
-			if h.Owner != self.Name {
-				l.held[parse(h.Address)] = "the machine of " + h.Owner
-			}
-		}
-	}
-	for i := range allNodes {
-		node := &allNodes[i]
-		// A Node of its own name is either its own, or a conflict that is reported as one of names.
-		if node.Name != self.Status.NodeName && node.Name != merge.NodeName(self) && node.DeletionTimestamp == nil {
-			for _, address := range nodes.Addresses(node) {
-				l.held[parse(address)] = "Node " + node.Name
-			}
-		}
-	}
-	l.wish(self.Spec.Networks)
-	for i := range all {
-		if mn := &all[i]; mn.Name != self.Name {
-			l.wish(mn.Spec.Networks)
-			for _, address := range Claimed(mn) {
-				l.held[parse(address)] = "ManagedNode " + mn.Name
-			}
-		}
-	}
-	return l
+	return NewRegistry(all, allNodes, groups).Ledger(self)
 }
 
-func (l Ledger) wish(networks []v1alpha1.Network) {
-	for _, n := range networks {
-		l.wished[parse(string(n.Address))], l.wished[parse(string(n.Gateway))] = true, true
-		for _, address := range n.Addresses {
-			l.wished[parse(string(address))] = true
-		}
-		for _, route := range n.Routes {
-			l.wished[parse(string(route.Via))] = true
+// holderOf names who else has addr, or is empty.
+func (l Ledger) holderOf(addr netip.Addr) string {
+	if l.registry == nil {
+		return ""
+	}
+	var found holder
+	for _, h := range l.registry.holders[addr] {
+		if h.kind >= found.kind && !slices.Contains(l.self, h) {
+			found = h
 		}
 	}
+	return found.String()
+}
+
+// lowestFree returns the first address of r that is free and not among own, or the zero value.
+func (l Ledger) lowestFree(r merge.Range, own []string) (lowest netip.Addr) {
+	free := func(addr netip.Addr) bool {
+		return usable(r, addr) && !l.registry.wished[addr] && l.holderOf(addr) == "" && !slices.Contains(own, addr.String())
+	}
+	for addr := l.registry.firstUnclaimed(r); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
+		if free(addr) {
+			lowest = addr
+		}
+	}
+	// A lower address is claimed, but perhaps only by this node.
+	for _, h := range l.self {
+		for _, addr := range l.registry.claims[h] {
+			if free(addr) && (!lowest.IsValid() || addr.Less(lowest)) {
+				lowest = addr
+			}
+		}
+	}
+	return lowest
 }
 
 // Check names the holder of one of spec's static addresses.
 func (l Ledger) Check(spec *merge.Spec) *problem.Problem {
 	for _, address := range spec.StaticAddresses() {
-		if holder := l.held[parse(address)]; holder != "" {
+		if holder := l.holderOf(parse(address)); holder != "" {
 			return problem.Stalledf(v1alpha1.ReasonAddressConflict, "spec.networks: %s has the address %s; choose another, or delete that node", holder, address)
 		}
 	}
@@ -100,11 +96,11 @@ func (l Ledger) Draw(spec *merge.Spec) (drawn []v1alpha1.PoolAddress, _ *problem
 	own := spec.StaticAddresses()
 	for _, d := range spec.Draws {
 		for _, r := range d.Ranges {
-			for addr := r.From; !d.Address.IsValid() && addr.IsValid() && !r.To.Less(addr); addr = addr.Next() {
-				edge := r.Subnet.Bits() < addr.BitLen()-1 && addr == r.Subnet.Addr() || merge.IsBroadcast(r.Subnet, addr)
-				if !edge && l.held[addr] == "" && !l.wished[addr] && !slices.Contains(own, addr.String()) {
-					d.Address = netip.PrefixFrom(addr, r.Subnet.Bits())
-				}
+			if d.Address.IsValid() {
+				break
+			}
+			if addr := l.lowestFree(r, own); addr.IsValid() {
+				d.Address = netip.PrefixFrom(addr, r.Subnet.Bits())
 			}
 		}
 		if !d.Address.IsValid() {

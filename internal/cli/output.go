@@ -3,10 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/printable"
 )
 
 // format is the value of --output. Its zero value is text for people.
@@ -46,4 +50,18 @@ func write[T any](w io.Writer, f format, data T) error {
 		_, err = io.WriteString(w, "---\n"+string(text))
 	}
 	return err
+}
+
+// describeDisks returns the name and the size of each disk.
+func describeDisks(disks []v1alpha1.ActualDisk) (texts []string) {
+	for _, disk := range disks {
+		size := fmt.Sprint(disk.SizeInMb, " MiB")
+		if disk.SizeInMb == 0 {
+			size = "size unknown"
+		} else if disk.SizeInMb%1024 == 0 {
+			size = fmt.Sprint(disk.SizeInMb/1024, " GiB")
+		}
+		texts = append(texts, fmt.Sprintf("disk %s (%s)", printable.Line(disk.Name), size))
+	}
+	return texts
 }

@@ -23,10 +23,10 @@ const (
 )
 
 type planOptions struct {
-	files                                      []string
-	recursive, all, prune, cloudInit, detailed bool
-	failOn                                     string
-	output                                     format
+	files                                                []string
+	recursive, all, prune, cloudInit, userText, detailed bool
+	failOn                                               string
+	output                                               format
 }
 
 func planCommand(c *cluster) *cobra.Command {
@@ -46,8 +46,9 @@ func planCommand(c *cluster) *cobra.Command {
 	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Read the folders within a folder too")
 	flags.BoolVar(&o.all, "all", false, "Check the cluster's own objects too")
 	flags.BoolVar(&o.prune, "prune", false, "Take the files for the whole set, and show the ManagedNodes that they lack as deleted")
-	flags.BoolVar(&o.cloudInit, "cloud-init", false, "Show each node's cloud-init, with secrets masked")
-	flags.BoolVar(&o.detailed, "detailed-exitcode", false, "Exit with 2 if anything would change")
+	flags.BoolVar(&o.cloudInit, "cloud-init", false, "Show the cloud-init that the operator generates for each node")
+	flags.BoolVar(&o.userText, "show-user-text", false, "Like --cloud-init, but with your own cloudInit, extraConfig, command and kubelet arguments, secrets included")
+	flags.BoolVar(&o.detailed, "detailed-exitcode", false, "Exit with 2 if anything would change, or a node is unhealthy")
 	flags.StringVar(&o.failOn, "fail-on-disruption", "", "Exit with 1 on a reboot, replacement, repair or deletion: any, or automatic for one that needs no approval")
 	flags.Lookup("fail-on-disruption").NoOptDefVal = anyDisruption
 	completeWith(cmd, "fail-on-disruption", anyDisruption, automaticDisruption)
@@ -76,7 +77,7 @@ func (o planOptions) run(cmd *cobra.Command, c *cluster) error {
 	if len(o.files) > 0 && len(set.Manifests) == 0 {
 		return fmt.Errorf("there is no ManagedNode or NodeGroup in %s; folders within folders need -R", strings.Join(o.files, ", "))
 	}
-	req := plan.Request{Manifests: set.Manifests, All: o.all || len(o.files) == 0, Prune: o.prune, CloudInit: o.cloudInit}
+	req := plan.Request{Manifests: set.Manifests, All: o.all || len(o.files) == 0, Prune: o.prune, CloudInit: o.cloudInit || o.userText, UserText: o.userText}
 	if err := readCluster(cmd, c, &req); err != nil {
 		return err
 	}
@@ -152,7 +153,7 @@ func printPlan(w io.Writer, result plan.Result) {
 
 func headline(item plan.Item) string {
 	switch u := item.Update; {
-	case item.Verdict == plan.Refuse:
+	case item.Verdict == plan.Refuse, item.Verdict == plan.Unhealthy:
 		return fmt.Sprintf("%s (%s)", item.Verdict, item.Reason)
 	case u == nil:
 		return string(item.Verdict)
@@ -196,6 +197,7 @@ func details(item plan.Item) []string {
 			add("approve", v1alpha1.ApproveUpdateAnnotation+"="+u.ID)
 		}
 	}
+	add("destroys", describeDisks(item.DestroysDisks)...)
 	add("change", item.NodeChanges...)
 	add("note", item.Notes...)
 	if data := item.CloudInit; data != nil {

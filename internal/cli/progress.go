@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/printable"
 )
 
 // progress is how one node stands.
@@ -58,21 +59,21 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 		}
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		p.Step, p.Message = ready.Reason, ready.Message
+		p.Step, p.Message = ready.Reason, printable.WithoutYAMLValues(ready.Message)
 	}
 	if status.ObservedGeneration != mn.Generation {
 		p.Blockers = append(p.Blockers, blocker{"NotObserved", fmt.Sprintf("The operator has not seen generation %d yet; if this lasts, check that it runs", mn.Generation)})
 	}
 	for _, kind := range []string{
 		v1alpha1.ConditionStalled, v1alpha1.ConditionPaused, v1alpha1.ConditionReconciling, v1alpha1.ConditionProvisioned,
-		v1alpha1.ConditionAddressConflict, v1alpha1.ConditionCertificatePending, v1alpha1.ConditionUpToDate,
+		v1alpha1.ConditionAddressConflict, v1alpha1.ConditionNodeKeyConflict, v1alpha1.ConditionCertificatePending, v1alpha1.ConditionUpToDate,
 	} {
 		c := meta.FindStatusCondition(status.Conditions, kind)
 		if c == nil || slices.ContainsFunc(p.Blockers, func(b blocker) bool { return b.Reason == c.Reason }) {
 			continue
 		}
 		if kind == v1alpha1.ConditionStalled || !slices.Contains(working, c.Reason) {
-			p.Blockers = append(p.Blockers, blocker{c.Reason, c.Message})
+			p.Blockers = append(p.Blockers, blocker{c.Reason, printable.WithoutYAMLValues(c.Message)})
 		}
 	}
 	return p

@@ -135,10 +135,12 @@ func isFinal(err error) bool {
 
 func (b *board) catchUp(all []v1alpha1.ManagedNode) error {
 	rows := b.selected(all)
-	for _, name := range slices.Sorted(maps.Keys(b.shown)) {
-		if !slices.ContainsFunc(rows, func(p progress) bool { return p.Name == name }) {
-			rows = append(rows, deleted(b.shown[name]))
-		}
+	gone := maps.Clone(b.shown)
+	for _, p := range rows {
+		delete(gone, p.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		rows = append(rows, deleted(gone[name]))
 	}
 	return b.print(rows...)
 }
@@ -216,6 +218,9 @@ func (p progress) cells(now time.Time) []string {
 	var blockers []string
 	for _, b := range p.Blockers {
 		blockers = append(blockers, b.Reason+": "+strings.Join(strings.Fields(b.Message), " "))
+	}
+	if p.Update != nil && len(p.Update.DestroysDisks) > 0 {
+		blockers = append(blockers, fmt.Sprintf("%s destroys %s", p.Update.Action, strings.Join(describeDisks(p.Update.DestroysDisks), ", ")))
 	}
 	return []string{
 		p.Name, p.Group, string(p.Phase), age, fmt.Sprintf("%d/%d %s", len(p.Reached), len(milestones), p.Step), cmp.Or(strings.Join(blockers, " | "), "-"),

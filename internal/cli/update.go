@@ -21,7 +21,7 @@ var consequences = map[v1alpha1.UpdateAction]string{
 	v1alpha1.ActionRetaint: "changes the taints of its Node",
 	v1alpha1.ActionResize:  "resizes the machine while it runs",
 	v1alpha1.ActionReboot:  "drains the Node, and resizes the machine while it is off",
-	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its boot disk, and makes another",
+	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its disks, and makes another",
 }
 
 // approval is what update prints as data.
@@ -121,6 +121,9 @@ func describeUpdate(w io.Writer, mn *v1alpha1.ManagedNode) {
 	fmt.Fprintf(w, "%s: %s, which %s\n", mn.Name, update.Action, consequences[update.Action])
 	for _, difference := range update.Differences {
 		fmt.Fprintln(w, "  differs:", difference)
+	}
+	for _, disk := range describeDisks(update.DestroysDisks) {
+		fmt.Fprintln(w, "  destroys:", disk)
 	}
 	for _, b := range progressOf(mn).Blockers {
 		if b.Reason != v1alpha1.ReasonDiffersFromSpec {

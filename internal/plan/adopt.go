@@ -23,14 +23,12 @@ import (
 func (n *node) adopt() (p *problem.Problem) {
 	source, status := n.marked, &n.mn.Status
 	if source == nil {
-		if source, p = adoption.Source(n.mn, &n.group.NodeGroup, n.world.managed, n.world.nodes); p != nil {
+		if source, p = n.adoptionSource(); p != nil {
 			return p
 		}
 	}
-	for i := range n.world.managed {
-		if other := &n.world.managed[i]; other != n.mn && other.Status.Machine != nil && other.Status.NodeName == source.Name {
-			return problem.Stalledf(v1alpha1.ReasonCannotAdopt, "Node %s goes to ManagedNode %s; delete this object", source.Name, other.Name)
-		}
+	if other := n.world.byNodeName.first(source.Name); other != nil {
+		return problem.Stalledf(v1alpha1.ReasonCannotAdopt, "Node %s goes to ManagedNode %s; delete this object", source.Name, other.Name)
 	}
 	status.KeptName, status.NodeName = source.Name, source.Name
 	known := knownAddresses(source)
@@ -68,6 +66,20 @@ func (n *node) adopt() (p *problem.Problem) {
 		n.item.note("The differences are judged by its Node; the operator goes by the machine")
 	}
 	return nil
+}
+
+// adoptionSource chooses among the Nodes that have the node's provider ID, its old name, or it as their owner.
+func (n *node) adoptionSource() (*corev1.Node, *problem.Problem) {
+	w := n.world
+	if providerID := n.mn.Spec.ProviderID; providerID != "" {
+		_, id, _ := strings.Cut(providerID, "://")
+		return adoption.Source(n.mn, &n.group.NodeGroup, nil, w.nodesByIdentity.all(nodes.Identities(providerID, id)...))
+	}
+	name, candidates := n.mn.Status.Predecessor.NodeName, w.nodesByLegacyOwner.all(n.mn.Name)
+	if named := w.nodesByName.first(name); named != nil && nodes.LegacyOwner(named) != n.mn.Name {
+		candidates = append(candidates, *named)
+	}
+	return adoption.Source(n.mn, &n.group.NodeGroup, w.byLegacyName.all(name), candidates)
 }
 
 func knownAddresses(node *corev1.Node) []string {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,6 +13,9 @@ import (
 	"github.com/managednode/operator/internal/manifests"
 	"github.com/managednode/operator/internal/schema"
 )
+
+// maxFaults is the most mistakes that are shown for one manifest. Finding the line of each takes a search.
+const maxFaults = 50
 
 // object is one of ours as the API server would hold it after the apply.
 type object struct {
@@ -71,8 +73,12 @@ func (o *object) apply(ctx context.Context, m manifests.Manifest) {
 		faults = append(faults, schema.Fault{Field: path, Message: "unknown field; correct or remove it"})
 	}
 	var messages []string
-	for _, fault := range slices.Concat(faults, schema.Validate(ctx, next, o.content)) {
+	faults = append(faults, schema.Validate(ctx, next, o.content)...)
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
 		messages = append(messages, fmt.Sprintf("%s: %s", m.Place.Of(fault.Field), fault))
+	}
+	if len(faults) > maxFaults {
+		messages = append(messages, fmt.Sprintf("%s: %d more mistakes are not shown", m.Place, len(faults)-maxFaults))
 	}
 	switch {
 	case len(messages) > 0:

@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/offerings"
@@ -16,7 +14,7 @@ import (
 func (n *node) create() *problem.Problem {
 	name := merge.NodeName(n.mn)
 	_, picksNames := n.group.lacks()[providers.NodeName]
-	if !picksNames && n.world.findNode(func(node *corev1.Node) bool { return node.Name == name }) != nil {
+	if !picksNames && n.world.nodesByName.first(name) != nil {
 		return policy.NameTaken(name)
 	}
 	choice, p := n.order()
@@ -68,7 +66,7 @@ func (n *node) draw() *problem.Problem {
 	if !n.spec.Unpooled() {
 		return nil
 	}
-	drawn, p := n.world.ledger(n.mn).Draw(n.spec)
+	drawn, p := n.world.addresses.Ledger(n.mn).Draw(n.spec)
 	if p != nil {
 		return p
 	}
@@ -78,9 +76,14 @@ func (n *node) draw() *problem.Problem {
 
 // admit says whether a machine of the size fits beside the others.
 func (n *node) admit(size v1alpha1.Size) *problem.Problem {
-	rivals := policy.Rivals{Namesakes: n.world.managed, Members: n.world.managed}
-	if len(n.spec.StaticAddresses()) > 0 {
-		rivals.Ledger = n.world.ledger(n.mn)
+	g := &n.group.NodeGroup
+	rivals := policy.Rivals{Namesakes: n.world.byWantedName.all(merge.NodeName(n.mn)), Ledger: n.world.addresses.Ledger(n.mn)}
+	// Totals are checked last, from the group's list of sizes, so that the members are not read again for each node.
+	if p := rivals.Admit(n.mn, g, n.spec, size); p != nil && p.Reason != v1alpha1.ReasonLimitReached {
+		return p
 	}
-	return rivals.Admit(n.mn, &n.group.NodeGroup, n.spec, size)
+	if g.Spec.Limits.Total == (v1alpha1.NodeGroupSpec{}).Limits.Total {
+		return nil
+	}
+	return problem.Of(merge.CheckTotals(g, size, n.group.sizes.except(n.mn.Name)))
 }

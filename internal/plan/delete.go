@@ -26,6 +26,16 @@ func destroys(mn *v1alpha1.ManagedNode) bool {
 
 func (n *node) mayOwnMachine() bool { return n.hasMachine() || n.expectsMachine() || n.orphaned() }
 
+// listDestroyedDisks is for a plan that destroys the node's machine.
+func (n *node) listDestroyedDisks() {
+	const unknown = "Its status lists no disks yet; at least its boot disk is destroyed"
+	if record := n.mn.Status.Machine; record != nil && len(record.Disks) > 0 {
+		n.item.DestroysDisks = record.Disks
+	} else if !slices.Contains(n.item.Notes, unknown) {
+		n.item.note(unknown)
+	}
+}
+
 // prune plans a node that has no manifest. What is wrong with its spec no longer matters.
 func (n *node) prune() {
 	n.item = Item{Kind: n.item.Kind, Name: n.item.Name, Verdict: Delete}
@@ -41,6 +51,7 @@ func (n *node) prune() {
 		n.item.note("It has no manifest; its machine and its Node are retained")
 	default:
 		n.item.Disruption = Delete
+		n.listDestroyedDisks()
 		n.item.note("It has no manifest, so its Node is drained and its machine destroyed")
 	}
 }
@@ -49,6 +60,7 @@ func (n *node) prune() {
 func (n *node) goOnDeleting() {
 	if n.mayOwnMachine() && destroys(n.mn) && !destroys(beforeApply(n.object, n.mn)) {
 		n.item.Verdict, n.item.Disruption = Delete, Delete
+		n.listDestroyedDisks()
 		n.item.note("This lifts what held its deletion, so its Node is drained and its machine destroyed; to keep them, set deletionPolicy: Retain")
 	}
 	n.item.note("It is being deleted; applying it after that makes it anew")

@@ -41,6 +41,8 @@ func with(metadata, doc string) string {
 type disruptionCase struct {
 	live, node, files string
 	prune             bool
+	// synced gives each ManagedNode that is Ready a Node as the operator leaves it.
+	synced bool
 	// want has each node's verdict, with ! if it disrupts without approval. mentions is found in the plan's JSON.
 	want, mentions string
 }
@@ -50,6 +52,9 @@ func checkDisruptions(t *testing.T, cases map[string]disruptionCase) {
 		t.Run(name, func(t *testing.T) {
 			req := request(t, c.live, c.node, c.files)
 			req.Prune = c.prune
+			if c.synced {
+				addSyncedNodes(t, &req.Cluster)
+			}
 			result := Make(t.Context(), req)
 			var got []string
 			for _, item := range result.Items {
@@ -85,7 +90,7 @@ func TestPrune(t *testing.T) {
 	checkDisruptions(t, map[string]disruptionCase{
 		"renamed":         {live: lab("") + healthy(""), files: member("b", "", ""), prune: true, want: "delete! create"},
 		"not asked for":   {live: lab("") + healthy(""), files: member("b", "", ""), want: "create"},
-		"still there":     {live: lab("") + healthy(""), files: member("a", "", ""), prune: true, want: "unchanged"},
+		"still there":     {live: lab("") + healthy(""), files: member("a", "", ""), prune: true, synced: true, want: "unchanged"},
 		"protected":       lacking(healthy(protected), "delete"),
 		"retained":        lacking(healthy("deletionPolicy: Retain"), "delete"),
 		"paused":          lacking(with(pause, healthy("")), "delete!"),
@@ -107,12 +112,12 @@ func TestRepair(t *testing.T) {
 		"missing":            {live: off + lost(""), files: on, want: "repair!", mentions: "repair replaces its machine"},
 		"healthy":            {live: off + healthy(""), node: readyNode, files: on, want: "relabel"},
 		"protected":          {live: off + sick("a", protected), files: on, want: "repair!", mentions: "but may not replace it"},
-		"protected, missing": {live: off + lost(protected), files: on, want: "unchanged", mentions: "may not replace"},
+		"protected, missing": {live: off + lost(protected), files: on, want: "unhealthy", mentions: "may not replace"},
 		"protection lifted":  {live: on + lost(protected), files: member("a", "deletionProtection: false", ""), want: "repair!"},
-		"paused":             {live: off + with(pause, sick("a", "")), files: on, want: "unchanged"},
+		"paused":             {live: off + with(pause, sick("a", "")), files: on, want: "unhealthy"},
 		"no more paused":     {live: on + with(appliedPause, sick("a", "")), files: member("a", "", ""), want: "repair!"},
-		"on already":         {live: on + sick("a", ""), files: member("a", "", ""), want: "unchanged", mentions: "It is unhealthy"},
-		"too many":           {live: off + sick("a", "") + sick("b", ""), files: on, want: "unchanged unchanged", mentions: "repair.maxUnhealthy"},
+		"on already":         {live: on + sick("a", ""), files: member("a", "", ""), want: "unhealthy", mentions: "It is unhealthy"},
+		"too many":           {live: off + sick("a", "") + sick("b", ""), files: on, want: "unhealthy unhealthy", mentions: "repair.maxUnhealthy"},
 		"the limit raised":   {live: on + sick("a", "") + sick("b", ""), files: lab("repair: {maxUnhealthy: 2}"), want: "repair! repair!"},
 	})
 }
@@ -131,6 +136,6 @@ func TestUpdateOfAMachineThatIsDown(t *testing.T) {
 func TestPauseThatAManifestDrops(t *testing.T) {
 	checkDisruptions(t, map[string]disruptionCase{
 		"applied":     {live: lab("") + with(appliedPause, healthy("")), files: member("a", "", ""), want: "edit", mentions: "no longer paused"},
-		"set by hand": {live: lab("") + with(pause, healthy("")), files: member("a", "", ""), want: "unchanged", mentions: "Nothing is done"},
+		"set by hand": {live: lab("") + with(pause, healthy("")), files: member("a", "", ""), synced: true, want: "unchanged", mentions: "Nothing is done"},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/merge"
@@ -16,6 +17,14 @@ import (
 type group struct {
 	*object
 	v1alpha1.NodeGroup
+	// before is the group as the cluster has it now.
+	before  *v1alpha1.NodeGroup
+	orphans sets.Set[string]
+	sizes   sizeList
+	// failedUpdates names the members that halt its rollout.
+	failedUpdates []string
+	// repairBudgets remembers whether more members are unhealthy than repair allows.
+	repairBudgets map[budgetKey]bool
 }
 
 func (g *group) lacks() map[providers.Feature]string {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -30,24 +29,12 @@ type node struct {
 	pruned bool
 }
 
-func (w *world) findNode(is func(*corev1.Node) bool) *corev1.Node {
-	for i := range w.nodes {
-		if is(&w.nodes[i]) {
-			return &w.nodes[i]
-		}
-	}
-	return nil
-}
-
 func (n *node) observe() {
 	if n.content == nil || n.hasMachine() {
 		return
 	}
-	owned := n.world.findNode(func(node *corev1.Node) bool { return nodes.LegacyOwner(node) == n.mn.Name })
-	n.mn.Status.Predecessor = adoption.Signs(n.mn, owned != nil)
-	n.marked = n.world.findNode(func(node *corev1.Node) bool {
-		return strings.HasSuffix(node.Annotations[v1alpha1.OwnerAnnotation], "/"+n.mn.Name)
-	})
+	n.mn.Status.Predecessor = adoption.Signs(n.mn, n.world.nodesByLegacyOwner.first(n.mn.Name) != nil)
+	n.marked = n.world.nodesByOwner.first(n.mn.Name)
 }
 
 func (n *node) hasMachine() bool { return policy.HasMachine(n.mn) }
@@ -57,7 +44,7 @@ func (n *node) expectsMachine() bool {
 }
 
 func (n *node) orphaned() bool {
-	return n.group != nil && slices.Contains(n.group.Status.Orphans, n.mn.Name)
+	return n.group != nil && n.group.orphans.Has(n.mn.Name)
 }
 
 func (n *node) turn() int {
@@ -72,8 +59,7 @@ func (n *node) turn() int {
 
 // node returns the Node of its machine, or nil.
 func (n *node) node() *corev1.Node {
-	identities := nodes.Identities(n.mn.Status.ProviderID, n.mn.Status.Machine.SystemUUID)
-	return n.world.findNode(func(node *corev1.Node) bool { return slices.Contains(identities, nodes.Identity(node)) })
+	return n.world.nodesByIdentity.first(nodes.Identities(n.mn.Status.ProviderID, n.mn.Status.Machine.SystemUUID)...)
 }
 
 func (n *node) plan() {
@@ -90,6 +76,9 @@ func (n *node) plan() {
 		if n.item.Verdict == Unchanged {
 			n.item.Verdict = Edit
 		}
+	}
+	if !n.refused() && !n.pruned && n.mn.DeletionTimestamp == nil {
+		n.reportHealth()
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/addresses"
 	"github.com/managednode/operator/internal/manifests"
 	"github.com/managednode/operator/internal/schema"
 )
@@ -40,27 +39,17 @@ type Request struct {
 	Prune bool
 	// CloudInit renders each node's boot data.
 	CloudInit bool
-}
-
-// world is the cluster with the manifests applied. Each node that is planned leaves its claims in its status, for the next to see.
-type world struct {
-	groups     map[string]*group
-	nodeGroups []v1alpha1.NodeGroup
-	managed    []v1alpha1.ManagedNode
-	nodes      []corev1.Node
-}
-
-func (w *world) ledger(mn *v1alpha1.ManagedNode) addresses.Ledger {
-	return addresses.NewLedger(mn, w.managed, w.nodes, w.nodeGroups)
+	// UserText keeps in the boot data what the user wrote, which may have secrets.
+	UserText bool
 }
 
 // Make returns the plan.
 func Make(ctx context.Context, req Request) Result {
-	w, result := &world{groups: map[string]*group{}, nodes: req.Cluster.Nodes}, Result{Items: []Item{}}
+	w, result := newWorld(req.Cluster.Nodes), Result{Items: []Item{}}
 	for _, o := range apply(ctx, schema.NodeGroup, req.Cluster.NodeGroups, req.Manifests) {
 		g := &group{object: o}
 		if o.decode(&g.NodeGroup) {
-			w.groups[g.Name], w.nodeGroups = g, append(w.nodeGroups, g.NodeGroup)
+			w.addGroup(g)
 			if req.All || o.inFiles() {
 				g.check(ctx, req.Bootstrap)
 			}
@@ -79,14 +68,16 @@ func Make(ctx context.Context, req Request) Result {
 		all[i].pruned = req.Prune && !o.inFiles() && !autoscaled(all[i].mn)
 		all[i].observe()
 	}
+	w.index(all)
 	// Machines that exist come first: their names, addresses and sizes are taken already.
 	for _, n := range slices.SortedStableFunc(slices.Values(all), func(a, b *node) int { return cmp.Compare(a.turn(), b.turn()) }) {
 		n.plan()
+		w.record(n)
 	}
 	for _, n := range all {
 		if req.All || n.inFiles() || n.pruned || n.group != nil && n.group.edited {
 			if req.CloudInit {
-				n.render(ctx, req.Bootstrap)
+				n.render(ctx, req.Bootstrap, req.UserText)
 			}
 			result.Items = append(result.Items, n.item)
 		}

@@ -37,7 +37,7 @@ func member(name, spec, status string) string {
 	return doc("ManagedNode", name, "nodegroup: lab, "+spec, status)
 }
 
-func parse(t *testing.T, text string) []manifests.Manifest {
+func parse(t testing.TB, text string) []manifests.Manifest {
 	t.Helper()
 	var set manifests.Set
 	if err := set.Add(textfile.File{Name: "f", Text: text}); err != nil {
@@ -47,7 +47,7 @@ func parse(t *testing.T, text string) []manifests.Manifest {
 }
 
 // request is for a cluster that holds live, and node unless that is empty.
-func request(t *testing.T, live, node, files string) Request {
+func request(t testing.TB, live, node, files string) Request {
 	t.Helper()
 	req := Request{Manifests: parse(t, files), Bootstrap: k3s{}}
 	lists := map[string]*[]unstructured.Unstructured{"ManagedNode": &req.Cluster.ManagedNodes, "NodeGroup": &req.Cluster.NodeGroups}
@@ -98,6 +98,8 @@ func TestMake(t *testing.T) {
 			live: live, files: member("b", "vcpu: 8,\n  memorySizeInMb: 1,\n  labels: [master]", ""), verdicts: "refuse",
 			mentions: []string{"f:5: spec.vcpu: unknown field", "f:6: spec.memorySizeInMb: should be", "f:7: spec.labels[0]: control-plane role"},
 		},
+		"many mistakes":   {live: live, files: member("b", "labels: ["+strings.Repeat("1,", 60)+"]", ""), verdicts: "refuse", mentions: []string{"more mistakes are not shown"}},
+		"a huge spec":     {live: live, files: member("b", "labels: ["+strings.Repeat("1,", 20_000)+"]", ""), verdicts: "refuse", mentions: []string{"more than 10000 values"}},
 		"immutable":       {live: live, files: member("a", "controlPlane: true", ""), verdicts: "refuse", mentions: []string{"controlPlane is immutable"}},
 		"two definitions": {live: live, files: member("b", "", "") + member("b", "vcpus: 3", ""), verdicts: "refuse"},
 		"only the object": {live: live, files: member("a", "deletionPolicy: Retain", ""), verdicts: "edit"},
@@ -119,15 +121,9 @@ func TestMake(t *testing.T) {
 			mentions: []string{"f:5: spec.bootstrap.k3s.endpoint: it still has the placeholder", "f:5: spec.networks[0].network"},
 		},
 		"text that mentions the placeholder": {files: lab("cloudInit: 'runcmd: [sed -i s/CHANGEME/a/ f]'"), verdicts: "create"},
-		"cloud-init": {
-			files: lab("controlPlane: {secret: s, extraConfig: 'etcd-s3-secret-key: hunter2'}") + member("a", "controlPlane: true", ""), verdicts: "create create",
-			mentions: []string{"etcd-s3-secret-key: MASKED"},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			req := request(t, c.live, c.node, c.files)
-			req.CloudInit = name == "cloud-init"
-			result := Make(t.Context(), req)
+			result := Make(t.Context(), request(t, c.live, c.node, c.files))
 			var verdicts []string
 			for _, item := range result.Items {
 				verdicts = append(verdicts, string(item.Verdict))

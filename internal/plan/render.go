@@ -3,20 +3,26 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/mask"
 	"github.com/managednode/operator/internal/merge"
 )
 
-// assigned stands for what only exists once the machine does.
-const assigned = "assigned-later"
+// What stands in the boot data for a value that a plan does not show.
+const (
+	// assigned is for what only exists once the machine does.
+	assigned = "assigned-later"
+	// masked is for a token or a key, which a plan never reads.
+	masked = "MASKED"
+	// omitted is for the user's own text.
+	omitted = "OMITTED"
+)
 
 // render adds what a new machine of this node would boot with.
-func (n *node) render(ctx context.Context, joins Bootstrap) {
+func (n *node) render(ctx context.Context, joins Bootstrap, userText bool) {
 	if n.refused() || n.spec == nil {
 		return
 	}
@@ -24,24 +30,26 @@ func (n *node) render(ctx context.Context, joins Bootstrap) {
 		n.item.note("It gets no cloud-init, since its cloud joins nodes itself")
 		return
 	}
+	group := n.group.NodeGroup.DeepCopy()
+	if !userText {
+		if fields := omitUserText(&group.Spec, n.mn.Spec.ControlPlane); len(fields) > 0 {
+			n.item.note("The cloud-init leaves out what may have secrets: the NodeGroup's %s. To print that too, add --show-user-text", strings.Join(fields, ", "))
+		}
+	}
 	var err error
-	if n.item.CloudInit, err = n.cloudInit(ctx, joins); err != nil {
+	if n.item.CloudInit, err = n.cloudInit(ctx, joins, group); err != nil {
 		n.item.note("Its cloud-init cannot be rendered: %v", err)
 	}
 }
 
-func (n *node) cloudInit(ctx context.Context, joins Bootstrap) (*CloudInit, error) {
-	group, err := masked(&n.group.NodeGroup)
-	if err != nil {
-		return nil, err
-	}
-	distribution, err := joins.Resolve(ctx, group, mask.Mark)
+func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.NodeGroup) (*CloudInit, error) {
+	distribution, err := joins.Resolve(ctx, group, masked)
 	if err != nil {
 		return nil, err
 	}
 	mn := n.mn.DeepCopy()
 	if mn.Spec.ControlPlane {
-		distribution = bootstrap.Server{Token: mask.Mark, CertificateKey: mask.Mark, ExtraConfig: group.Spec.ControlPlane.ExtraConfig}.From(distribution)
+		distribution = bootstrap.Server{Token: masked, CertificateKey: masked, ExtraConfig: group.Spec.ControlPlane.ExtraConfig}.From(distribution)
 	}
 	mn.Status.Machine = &v1alpha1.MachineRecord{Incarnation: assigned}
 	if m := n.item.Machine; m != nil {
@@ -63,30 +71,32 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap) (*CloudInit, erro
 	return &CloudInit{UserData: string(userData), Metadata: string(metadata)}, err
 }
 
-// masked returns a copy of group without the secrets in the user's own text.
-func masked(group *v1alpha1.NodeGroup) (_ *v1alpha1.NodeGroup, err error) {
-	group = group.DeepCopy()
-	hide := func(text *string) {
-		var failure error
-		*text, failure = mask.YAML(*text)
-		err = errors.Join(err, failure)
-	}
-	hide(&group.Spec.CloudInit)
-	if plane := group.Spec.ControlPlane; plane != nil {
-		hide(&plane.ExtraConfig)
-	}
-	switch b := group.Spec.Bootstrap; {
-	case b.Kubeadm != nil:
-		for name, value := range b.Kubeadm.KubeletExtraArgs {
-			b.Kubeadm.KubeletExtraArgs[name] = v1alpha1.KubeletArg(mask.Value(name, string(value)))
+// omitUserText removes all free text from a group. It returns the fields that would have been in the node's boot data.
+func omitUserText(spec *v1alpha1.NodeGroupSpec, controlPlane bool) (fields []string) {
+	omit := func(field string, text *string, used bool) {
+		if *text != "" && used {
+			fields = append(fields, field)
 		}
-	case b.K3s != nil:
-		hide(&b.K3s.ExtraConfig)
-	case b.RKE2 != nil:
-		hide(&b.RKE2.ExtraConfig)
-	case b.External != nil:
-		hide(&b.External.ExtraConfig)
-		b.External.Command = mask.Words(b.External.Command)
+		*text = ""
 	}
-	return group, err
+	omit("cloudInit", &spec.CloudInit, true)
+	b := spec.Bootstrap
+	if spec.ControlPlane != nil {
+		omit("controlPlane.extraConfig", &spec.ControlPlane.ExtraConfig, controlPlane)
+	}
+	switch {
+	case b.Kubeadm != nil && len(b.Kubeadm.KubeletExtraArgs) > 0:
+		for name := range b.Kubeadm.KubeletExtraArgs {
+			b.Kubeadm.KubeletExtraArgs[name] = omitted
+		}
+		fields = append(fields, "bootstrap.kubeadm.kubeletExtraArgs")
+	case b.K3s != nil:
+		omit("bootstrap.k3s.extraConfig", &b.K3s.ExtraConfig, !controlPlane)
+	case b.RKE2 != nil:
+		omit("bootstrap.rke2.extraConfig", &b.RKE2.ExtraConfig, !controlPlane)
+	case b.External != nil:
+		omit("bootstrap.external.extraConfig", &b.External.ExtraConfig, !controlPlane)
+		b.External.Command, fields = []string{omitted}, append(fields, "bootstrap.external.command")
+	}
+	return fields
 }

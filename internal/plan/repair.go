@@ -27,7 +27,10 @@ func (n *node) repair() {
 	}
 	remedy, what := n.remedy(n.mn, g)
 	n.item.note("It is unhealthy, and repair %s", what)
-	if was, _ := n.remedy(beforeApply(n.object, n.mn), beforeApply(n.group.object, g)); remedy <= was {
+	if remedy == replaces {
+		n.listDestroyedDisks()
+	}
+	if was, _ := n.remedy(beforeApply(n.object, n.mn), n.group.before); remedy <= was {
 		return
 	}
 	n.item.Disruption = Repair
@@ -65,7 +68,22 @@ func (n *node) remedy(mn *v1alpha1.ManagedNode, g *v1alpha1.NodeGroup) (remedy, 
 	return noRemedy, "may not replace its machine"
 }
 
+// budgetKey is all in which the count of unhealthy nodes differs between the members of a group.
+type budgetKey struct {
+	repair *v1alpha1.Repair
+	// These two decide whether the node's own status counts it as unhealthy.
+	phase     v1alpha1.Phase
+	repairing bool
+}
+
 func (n *node) tooManyAil(repair *v1alpha1.Repair) bool {
-	unhealthy, allowed := policy.Unhealthy(n.mn, repair, n.world.managed)
-	return unhealthy > allowed
+	op := n.mn.Status.Operation
+	key := budgetKey{repair, n.mn.Status.Phase, op != nil && op.Repair}
+	exceeded, known := n.group.repairBudgets[key]
+	if !known {
+		unhealthy, allowed := policy.Unhealthy(n.mn, repair, n.world.managed)
+		exceeded = unhealthy > allowed
+		n.group.repairBudgets[key] = exceeded
+	}
+	return exceeded
 }

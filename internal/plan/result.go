@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/printable"
 )
 
 // Verdict is what would happen to an object.
@@ -27,11 +28,13 @@ const (
 	Repair Verdict = "repair"
 	// Delete is for a pruned object, and for one whose held deletion goes on.
 	Delete Verdict = "delete"
-	Refuse Verdict = "refuse"
+	// Unhealthy is for a node that the manifests do not change, and whose machine, Node or last update has failed.
+	Unhealthy Verdict = "unhealthy"
+	Refuse    Verdict = "refuse"
 )
 
 // Verdicts has them all, in the order of a summary.
-var Verdicts = []Verdict{Create, Adopt, Edit, Relabel, Resize, Reboot, Replace, Repair, Delete, Unchanged, Refuse}
+var Verdicts = []Verdict{Create, Adopt, Edit, Relabel, Resize, Reboot, Replace, Repair, Delete, Unchanged, Unhealthy, Refuse}
 
 var verdictOf = map[v1alpha1.UpdateAction]Verdict{
 	v1alpha1.ActionRetaint: Relabel, v1alpha1.ActionResize: Resize, v1alpha1.ActionReboot: Reboot, v1alpha1.ActionReplace: Replace,
@@ -77,7 +80,7 @@ type Address struct {
 	Pooled  bool   `json:"pooled,omitempty"`
 }
 
-// CloudInit is what a new machine would boot with, secrets masked.
+// CloudInit is what a new machine would boot with. It never has a real token.
 type CloudInit struct {
 	UserData string `json:"userData"`
 	Metadata string `json:"metadata,omitempty"`
@@ -90,13 +93,15 @@ type Item struct {
 	// Source is the manifest's file and line, or empty for an object that only the cluster has.
 	Source  string  `json:"source,omitempty"`
 	Verdict Verdict `json:"verdict"`
-	// Reason is the one that the object's condition would have, or InvalidSpec. Refusals say why.
+	// Reason goes with Refuse and Unhealthy. It is the one that the object's condition would have, or InvalidSpec. Refusals say why.
 	Reason   string   `json:"reason,omitempty"`
 	Refusals []string `json:"refusals,omitempty"`
 	Machine  *Machine `json:"machine,omitempty"`
 	Update   *Update  `json:"update,omitempty"`
 	// Disruption is Repair or Delete where that takes the machine out of service. Neither waits for approval.
 	Disruption Verdict `json:"disruption,omitempty"`
+	// DestroysDisks are the disks that a replacement, a repair or a deletion destroys with the machine.
+	DestroysDisks []v1alpha1.ActualDisk `json:"destroysDisks,omitempty"`
 	// NodeChanges are to labels, annotations and taints. They need no approval.
 	NodeChanges []string   `json:"nodeChanges,omitempty"`
 	Notes       []string   `json:"notes,omitempty"`
@@ -104,11 +109,14 @@ type Item struct {
 }
 
 func (i *Item) refuse(reason string, messages ...string) {
+	for j, message := range messages {
+		messages[j] = printable.WithoutYAMLValues(message)
+	}
 	*i = Item{Kind: i.Kind, Name: i.Name, Source: i.Source, Verdict: Refuse, Reason: reason, Refusals: messages}
 }
 
 func (i *Item) note(format string, args ...any) {
-	i.Notes = append(i.Notes, fmt.Sprintf(format, args...))
+	i.Notes = append(i.Notes, printable.WithoutYAMLValues(fmt.Sprintf(format, args...)))
 }
 
 // Disrupts reports whether the node would be drained, restarted or destroyed. Unless waiting is set, what needs approval does not count.

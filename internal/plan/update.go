@@ -23,6 +23,9 @@ func (n *node) update() *problem.Problem {
 	status, g := &n.mn.Status, &n.group.NodeGroup
 	if op := status.Operation; op != nil && op.Failure == "" && (status.Machine == nil || op.Goal == drift.Goal(n.mn, g, n.spec)) {
 		n.item.Verdict, n.item.Update = verdictOf[op.Action], &Update{Action: op.Action, Runs: UnderWay}
+		if op.Action == v1alpha1.ActionReplace && n.changing() {
+			n.listDestroyedDisks()
+		}
 		return nil
 	}
 	if status.Machine == nil || status.ProviderID == "" {
@@ -63,6 +66,8 @@ func (n *node) compareMachine() *drift.Change {
 	if why := drift.Irreplaceable(n.mn); why != "" && change.Action == v1alpha1.ActionReplace {
 		u.Runs = Never
 		n.item.note("The machine is not replaced, since %s", why)
+	} else if change.Action == v1alpha1.ActionReplace {
+		n.listDestroyedDisks()
 	}
 	n.item.Update = u
 	return change
@@ -111,10 +116,8 @@ func (n *node) begin(change *drift.Change) (p *problem.Problem) {
 	if u := n.item.Update; u.Runs == Automatic || u.Meanwhile != "" {
 		status.Size = actual(choice.Size)
 	}
-	for i := range n.world.managed {
-		if peer := &n.world.managed[i]; peer != n.mn && peer.Spec.NodeGroup == n.group.Name && peer.Status.Operation != nil && peer.Status.Operation.Failure != "" {
-			n.item.note("The update of %s has failed, which stops the group's others", peer.Name)
-		}
+	if i := slices.IndexFunc(n.group.failedUpdates, func(name string) bool { return name != n.mn.Name }); i >= 0 {
+		n.item.note("The group's rollout is halted, because the update of %s failed", n.group.failedUpdates[i])
 	}
 	return nil
 }

@@ -81,6 +81,8 @@ var _ = Describe("The kubectl plugin", func() {
 		all := strings.Join(files, "")
 		items := preview(all, 1, "-f", "-", "--cloud-init")
 		Expect(items["a"].CloudInit.UserData).To(And(ContainSubstring("token: MASKED"), Not(ContainSubstring("hunter2"))))
+		Expect(items["a"].Notes).To(ContainElement(ContainSubstring("the NodeGroup's cloudInit")))
+		Expect(preview(all, 1, "-f", "-", "--show-user-text")["a"].CloudInit.UserData).To(ContainSubstring("password: hunter2"))
 		Expect(items["a"].CloudInit.Metadata).To(ContainSubstring("10.0.0.101/24"))
 		Expect(gone(newGroup())()).To(BeTrue())
 		preview(files[0]+files[1], 2, "-f", "-", "--detailed-exitcode")

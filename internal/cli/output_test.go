@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/plan"
+)
+
+func TestEveryCommandListsDestroyedDisks(t *testing.T) {
+	disks := []v1alpha1.ActualDisk{{Name: "root", SizeInMb: 10240}, {Name: "data", SizeInMb: 1500}}
+	mn := &v1alpha1.ManagedNode{Status: v1alpha1.ManagedNodeStatus{Update: &v1alpha1.Update{Action: v1alpha1.ActionReplace, DestroysDisks: disks}}}
+	var planned, status, update strings.Builder
+	printPlan(&planned, plan.Result{Items: []plan.Item{{Verdict: plan.Delete, DestroysDisks: disks}}})
+	describeUpdate(&update, mn)
+	if err := (&board{out: &status, shown: map[string]progress{}}).print(progressOf(mn)); err != nil {
+		t.Fatal(err)
+	}
+	for command, text := range map[string]string{"plan": planned.String(), "status": status.String(), "update": update.String()} {
+		if !strings.Contains(text, "destroys") || !strings.Contains(text, "disk root (10 GiB)") || !strings.Contains(text, "disk data (1500 MiB)") {
+			t.Errorf("%s prints %q", command, text)
+		}
+	}
+}
+
+func TestUnhealthyNodeFailsOnlyADetailedPlan(t *testing.T) {
+	result := plan.Result{Items: []plan.Item{{Verdict: plan.Unhealthy, Reason: v1alpha1.ReasonMachineMissing}}}
+	if err := (planOptions{failOn: anyDisruption}).judge(result); err != nil {
+		t.Errorf("got %v", err)
+	}
+	if err := (planOptions{detailed: true}).judge(result); err == nil || err.Error() != exitCode(2).Error() {
+		t.Errorf("with --detailed-exitcode: got %v", err)
+	}
+	if got := headline(result.Items[0]); got != "unhealthy (MachineMissing)" {
+		t.Errorf("the headline is %q", got)
+	}
+}
