@@ -61,6 +61,9 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		p.Step, p.Message = ready.Reason, printable.WithoutYAMLValues(ready.Message)
 	}
+	if mn.DecodeError != "" {
+		p.Blockers = append(p.Blockers, blocker{v1alpha1.ReasonUndecodable, mn.DecodeError})
+	}
 	if status.ObservedGeneration != mn.Generation {
 		p.Blockers = append(p.Blockers, blocker{"NotObserved", fmt.Sprintf("The operator has not seen generation %d yet; if this lasts, check that it runs", mn.Generation)})
 	}

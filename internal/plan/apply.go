@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -109,8 +110,8 @@ func (o *object) checkStored(ctx context.Context) {
 	}
 }
 
-// decode fills a typed object as far as it can, and reports whether it is whole.
-func (o *object) decode(into runtime.Object) bool {
+// decode fills a typed object as far as it can, and reports whether it is whole. decodeError is that object's DecodeError.
+func (o *object) decode(into runtime.Object, decodeError *string) bool {
 	if o.content == nil {
 		return false
 	}
@@ -118,8 +119,11 @@ func (o *object) decode(into runtime.Object) bool {
 	if err == nil {
 		err = json.Unmarshal(data, into)
 	}
+	if err == nil && *decodeError != "" {
+		err = errors.New(*decodeError)
+	}
 	if err != nil && !o.refused() {
-		o.item.refuse(v1alpha1.ReasonInvalidSpec, "The operator cannot read this object: "+err.Error())
+		o.item.refuse(v1alpha1.ReasonUndecodable, fmt.Sprintf("The operator cannot read this object: %v. Correct that value", err))
 	}
 	return err == nil
 }

@@ -48,7 +48,7 @@ func Make(ctx context.Context, req Request) Result {
 	w, result := newWorld(req.Cluster.Nodes), Result{Items: []Item{}}
 	for _, o := range apply(ctx, schema.NodeGroup, req.Cluster.NodeGroups, req.Manifests) {
 		g := &group{object: o}
-		if o.decode(&g.NodeGroup) {
+		if o.decode(&g.NodeGroup, &g.DecodeError) {
 			w.addGroup(g)
 			if req.All || o.inFiles() {
 				g.check(ctx, req.Bootstrap)
@@ -63,7 +63,7 @@ func Make(ctx context.Context, req Request) Result {
 	all := make([]*node, len(objects))
 	w.managed = make([]v1alpha1.ManagedNode, len(objects))
 	for i, o := range objects {
-		o.decode(&w.managed[i])
+		o.decode(&w.managed[i], &w.managed[i].DecodeError)
 		all[i] = &node{object: o, world: w, mn: &w.managed[i], group: w.groups[w.managed[i].Spec.NodeGroup]}
 		all[i].pruned = req.Prune && !o.inFiles() && !autoscaled(all[i].mn)
 		all[i].observe()

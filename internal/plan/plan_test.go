@@ -116,6 +116,9 @@ func TestMake(t *testing.T) {
 		},
 		"no second machine":          {live: member("a", "", "code: 1, nodename: lab-01"), files: lab(""), verdicts: "create refuse", mentions: []string{"CannotAdopt"}},
 		"what the old schema let in": {live: member("a", "vcpus: many", "code: 2"), files: lab(""), verdicts: "create refuse", mentions: []string{"spec.vcpus"}},
+		"a stored number that does not decode": {
+			live: lab("") + member("a", "vcpus: 9999999999", running), files: lab("domain: example.com"), verdicts: "edit refuse", mentions: []string{"Undecodable", "vcpus"},
+		},
 		"placeholders": {
 			files: strings.Replace(lab("networks: [{network: CHANGEME}]"), "s:1", "CHANGEME.invalid:6443", 1) + member("a", "", ""), verdicts: "refuse refuse",
 			mentions: []string{"f:5: spec.bootstrap.k3s.endpoint: it still has the placeholder", "f:5: spec.networks[0].network"},

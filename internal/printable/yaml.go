@@ -8,7 +8,7 @@ var quotingErrors = []struct {
 	plain   string
 }{
 	{regexp.MustCompile(`(?s)unknown anchor '.*`), "an alias has no anchor; put a value that begins with * in quotes"},
-	{regexp.MustCompile(`(?s)anchor '.*' value contains itself.*`), "an alias is inside its own anchor; write the value out"},
+	{regexp.MustCompile(`(?s)(?:the )?anchor \S+ (?:value )?contains itself.*`), "an alias is inside its own anchor; write the value out"},
 	{regexp.MustCompile("(?s)cannot (?:decode|unmarshal) \\S+ `.*"), "a value has the wrong type; correct it, or remove its tag"},
 	{regexp.MustCompile(`(?s)(?:invalid map key:|unsupported map key of type).*`), "a key is not text; put a value that begins with { or [ in quotes"},
 }
