@@ -47,6 +47,7 @@ const (
 	restartMachine  action = "restart"
 	retire          action = "retire"
 	removeStaleNode action = "remove the stale Node"
+	removeOverride  action = "remove the force-delete annotation"
 	cleanUp         action = "clean up"
 	letGo           action = "let go"
 )
@@ -121,7 +122,7 @@ func (r *Reconciler) run(ctx context.Context, w *world, s step) (step, error) {
 	case drawAddresses:
 		return s, r.draw(ctx, w)
 	case beginOperation:
-		return s, r.begin(ctx, w, s.change)
+		return s, r.begin(ctx, w, s)
 	case failOperation:
 		w.operation().Failure = s.message
 	case endOperation:
@@ -137,10 +138,13 @@ func (r *Reconciler) run(ctx context.Context, w *world, s step) (step, error) {
 	case noteResumed:
 		stamp(&w.operation().ResumedAt, w.now)
 		w.mn.Status.Deletion = v1alpha1.DeletionRecord{}
+		useOverride(w)
 	case restartMachine:
 		return s, r.restart(ctx, w)
 	case removeStaleNode:
 		return s, r.removeNode(ctx, w)
+	case removeOverride:
+		return s, r.removeOverride(ctx, w)
 	case retire:
 		return s, r.retire(ctx, w)
 	case cleanUp:

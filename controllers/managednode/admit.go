@@ -81,7 +81,7 @@ func (r *Reconciler) draw(ctx context.Context, w *world) error {
 
 // blamesPeers reports whether p ends when another ManagedNode changes, which wakes us and so needs no back-off.
 func blamesPeers(p *problem.Problem) bool {
-	return !p.FromCloud() && slices.Contains([]string{v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonLimitReached, v1alpha1.ReasonWaitingForTurn}, p.Reason)
+	return !p.FromCloud() && slices.Contains([]string{v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonLimitReached, v1alpha1.ReasonWaitingForTurn, v1alpha1.ReasonUpdatesHalted}, p.Reason)
 }
 
 // readmit claims anew for a spec that was edited between the order and the first boot.
@@ -92,7 +92,7 @@ func (r *Reconciler) readmit(ctx context.Context, w *world) error {
 	}
 	return r.claim(ctx, w, func() error {
 		record.StaticAddresses, w.mn.Status.Size = w.spec.StaticAddresses(), actualSize(w.spec.Size)
-		record.Origin.Settings = drift.Rebase(record.Origin.Settings, drift.Settings(w.mn, w.group, w.spec))
+		drift.Rebase(w.mn, w.group, w.spec)
 		return r.admit(ctx, w, w.spec.Size)
 	})
 }

@@ -126,7 +126,7 @@ func noteOrigin(w *world) {
 	case m.Adopted:
 		record.Origin, record.StaticAddresses = drift.Adopted(w.mn, w.group, w.spec, w.node, reported)
 	default:
-		record.Origin, record.StaticAddresses = &v1alpha1.Origin{Settings: drift.Settings(w.mn, w.group, w.spec)}, w.spec.StaticAddresses()
+		record.Origin, record.StaticAddresses = drift.NewOrigin(w.mn, w.group, w.spec), w.spec.StaticAddresses()
 		if w.hasFlavors() && m.Size.VCPUs >= w.spec.Size.VCPUs && m.Size.MemorySizeInMb >= w.spec.Size.MemorySizeInMb {
 			record.Origin.Fit = v1alpha1.Fit{Asked: w.spec.Size, Flavor: m.Flavor, Given: m.Size}
 		}

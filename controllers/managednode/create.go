@@ -99,8 +99,14 @@ func (r *Reconciler) recordIntent(ctx context.Context, w *world, req providers.R
 	stamp(&record.RequestedAt, r.Clock.Now())
 	status := &w.mn.Status
 	status.Machine, status.Size, status.MachineType, status.Zone = record, actualSize(req.Size), req.Flavor, req.Zone
-	if record.Origin = (&v1alpha1.Origin{Settings: drift.Settings(w.mn, w.group, w.spec)}); w.hasFlavors() {
+	if record.Origin = drift.NewOrigin(w.mn, w.group, w.spec); w.hasFlavors() {
 		record.Origin.Fit = v1alpha1.Fit{Asked: w.spec.Size, Flavor: req.Flavor, Given: req.Size}
+	}
+	// A replacement is built from the spec as it is now. What failed for another spec no longer counts.
+	if op := status.Operation; op != nil {
+		if goal := drift.Goal(w.mn, w.group, w.spec); goal != op.Goal {
+			op.Goal, op.Failure = goal, ""
+		}
 	}
 	// What the pools gave for another spec is free again.
 	status.PoolAddresses = slices.DeleteFunc(status.PoolAddresses, func(has v1alpha1.PoolAddress) bool {

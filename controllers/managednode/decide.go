@@ -24,12 +24,15 @@ const (
 
 // decide names the next step. It is a pure function of the world.
 func decide(w *world) step {
-	s := decideFreely(w)
-	if !w.paused() || s.action == none || w.crdDeleting {
+	s := decideOverride(w, decideFreely(w))
+	if w.minReadyLeft > 0 {
+		s = s.within(w.minReadyLeft)
+	}
+	if !w.paused() || s.action == none || w.uninstalling {
 		return s
 	}
 	if s.phase == PhaseReady {
-		return step{phase: s.phase, reason: s.reason, message: s.message}
+		return step{phase: s.phase, reason: s.reason, message: s.message, after: w.minReadyLeft}
 	}
 	return stuck(s.phase, ReasonPaused, "The next step (%s) waits until the annotation %s is removed", s.action, PausedAnnotation)
 }
@@ -187,10 +190,10 @@ func keepToken(w *world, s step) step {
 
 // decideJoined is for a machine whose Node has been seen.
 func decideJoined(w *world) step {
-	s := readiness(w)
+	s, syncs := decideSync(w, readiness(w))
 	switch m := w.machine(); {
-	case w.node != nil && !nodeInSync(w):
-		return s.do(syncNode).within(soon)
+	case syncs:
+		return s
 	case w.promoting() && !slices.ContainsFunc(w.requests, servingRequest.approvable):
 		return keepToken(w, s)
 	case w.token != nil && !w.promoting():
@@ -276,7 +279,7 @@ func groupProblem(group *NodeGroup) *problem.Problem {
 	ready := meta.FindStatusCondition(group.Status.Conditions, ConditionReady)
 	switch {
 	case group.DeletionTimestamp != nil:
-		return problem.Stalledf(ReasonGroupNotReady, "NodeGroup %s is being deleted and makes no new machines; use another group", group.Name)
+		return problem.Stalledf(ReasonGroupNotReady, "NodeGroup %s has been deleted and makes no new machines; apply it again", group.Name)
 	case ready == nil || ready.ObservedGeneration != group.Generation || !controllerutil.ContainsFinalizer(group, InUseFinalizer):
 		return problem.Passingf(ReasonGroupNotReady, "Waiting for NodeGroup %s to be checked", group.Name)
 	case ready.Status != metav1.ConditionTrue:

@@ -38,7 +38,7 @@ func decideDeletion(w *world) step {
 		s := decideChange(w).within(recheck)
 		s.phase = PhaseDeleting
 		return s
-	case w.crdDeleting || merge.Retains(w.mn):
+	case w.uninstalling || merge.Retains(w.mn):
 		return progress(PhaseDeleting, ReasonDestroying, "Letting go of the machine").do(letGo)
 	case w.mn.Spec.DeletionProtection:
 		return stuck(PhaseDeleting, ReasonDeletionProtected,

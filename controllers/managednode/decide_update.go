@@ -25,26 +25,63 @@ func decideUpdate(w *world, s step) step {
 		s = decideReplacement(w, s)
 	}
 	switch {
-	case op != nil && op.Failure == "", w.cloudProblem != nil, w.seen.Busy, w.record() == nil:
+	case w.cloudProblem != nil, w.seen.Busy, w.record() == nil:
 		return s
+	case startsOver(w) && s.action != revokeToken && s.action != renewToken:
+		change := *w.change
+		change.Action = ActionReplace
+		return decideBegin(w, s.do(none), &change)
 	case s.action != none && !w.changing():
 		return s
+	case op != nil && op.Failure == "":
+		return decideSupersede(w, s)
 	case s.action == noteResumed:
 		return s // Another operation would take the last shutdown for its own, and cut the power.
 	case op != nil && op.Ended && w.spec != nil && w.change == nil && s.phase == PhaseReady:
 		return s.do(forgetOperation).within(soon)
 	}
-	change := permitted(w)
-	if change == nil {
-		return decideRepair(w, s)
+	if change := permitted(w); change != nil {
+		return decideBegin(w, s, change)
 	}
-	if s.holdup = obstacle(w, change.Action); s.holdup != nil && s.holdup == w.queue {
+	return decideRepair(w, s)
+}
+
+// decideBegin adds to s the beginning of a change, or what holds that up.
+func decideBegin(w *world, s step, change *drift.Change) step {
+	begin := s.do(beginOperation).within(soon)
+	begin.change = change
+	if change.Action == ActionRetaint {
+		return begin
+	}
+	if s.holdup = budgetProblem(w, begin); s.holdup != nil {
 		return s.within(queueRecheck)
-	} else if s.holdup != nil {
+	}
+	if s.holdup = obstacle(w, change.Action); s.holdup != nil {
 		return s.within(recheck)
 	}
-	s.change = change
-	return s.do(beginOperation).within(soon)
+	return begin
+}
+
+// replacementOutdated reports whether the spec was edited after the machine of a replacement that is under way was created.
+func replacementOutdated(w *world) bool {
+	op := w.operation()
+	return op != nil && !op.Ended && !w.changing() && w.change != nil && op.Goal != drift.Goal(w.mn, w.group, w.spec)
+}
+
+// startsOver reports whether such a machine is discarded without approval. It has never joined, so it holds nobody's data.
+func startsOver(w *world) bool {
+	return replacementOutdated(w) && !w.joined() && drift.Irreplaceable(w.mn) == ""
+}
+
+// decideSupersede replaces such a machine that has joined and is not Ready, if that is permitted, without waiting for the join timeout.
+func decideSupersede(w *world, s step) step {
+	if !replacementOutdated(w) {
+		return s
+	}
+	if change := permitted(w); change != nil && change.Action == ActionReplace {
+		return decideBegin(w, s, change)
+	}
+	return s
 }
 
 // decideReplacement is for an operation whose new machine takes the ordinary step s.
@@ -83,17 +120,19 @@ func permitted(w *world) *drift.Change {
 	return change
 }
 
-// obstacle says why an operation cannot begin now.
+// obstacle says why an operation cannot begin now, whatever the group's budget.
 func obstacle(w *world, action UpdateAction) *problem.Problem {
 	switch action {
-	case ActionRetaint:
-		return nil
 	case ActionResize:
-		return w.queue
+		return nil
 	case ActionReboot:
-		return cmp.Or(w.queue, exitRisk(w, true))
+		return exitRisk(w, true)
 	}
-	return cmp.Or(w.queue, w.specProblem, groupProblem(w.group), w.plane.unfit, exitRisk(w, false), rejoinRisk(w))
+	var refusal *problem.Problem
+	if w.change != nil {
+		refusal = w.change.Refusal
+	}
+	return cmp.Or(w.specProblem, groupProblem(w.group), w.unidentified, refusal, w.plane.unfit, exitRisk(w, false), rejoinRisk(w))
 }
 
 // decideChange is for an operation that is at work on the machine which it began on.

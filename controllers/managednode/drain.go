@@ -27,8 +27,7 @@ func (r *Reconciler) evict(ctx context.Context, w *world, s step, pods []*corev1
 		return s
 	}
 	s.reason = v1alpha1.ReasonDrainBlocked
-	s.message = fmt.Sprintf("Pods cannot be evicted: %s. Make room for them elsewhere, or annotate this ManagedNode with %s=true",
-		drain.Names(result.Blocked), v1alpha1.ForceDeleteAnnotation)
+	s.message = fmt.Sprintf("Pods cannot be evicted: %s. Make room for them elsewhere, or %s", drain.Names(result.Blocked), overrideHint(w))
 	return s
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/addresses"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/nodes"
 )
@@ -25,8 +26,8 @@ const (
 	byAddress     = "address"
 	byLegacyOwner = "legacyOwner"
 	byOrdinal     = "ordinal"
-	// byOperation and byQueue have, under its group's name, a node that has an operation or waits to begin one.
-	byOperation    = "operation"
+	// byUnavailable and byQueue have, under its group's name, a node that can hold an operation back or waits to begin one.
+	byUnavailable  = "unavailable"
 	byQueue        = "queue"
 	byWaiting      = "waiting"
 	byControlPlane = "controlPlane"
@@ -41,7 +42,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{merge.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
-		index(ctx, indexer, mn, byOperation, func(m managed) []string { return only(m.Status.Operation != nil, m.Spec.NodeGroup) }),
+		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),
 		index(ctx, indexer, mn, byQueue, func(m managed) []string {
 			c := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.ConditionUpToDate)
 			return only(c != nil && (c.Reason == v1alpha1.ReasonWaitingForTurn || c.Reason == v1alpha1.ReasonUpdatesHalted), m.Spec.NodeGroup)

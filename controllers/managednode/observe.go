@@ -45,6 +45,9 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 		return nil, err
 	}
 	noteOrigin(w)
+	if err := r.observeReclaimed(ctx, w); err != nil {
+		return nil, err
+	}
 	w.setback, w.streak = r.setbacks.current(w)
 	r.noteFailure(w)
 
@@ -54,17 +57,18 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 	if m := w.machine(); m != nil && !w.deleting() {
 		w.report = guestreport.Parse(m.Report)
 	}
+	if err := r.observeOverride(ctx, w); err != nil {
+		return nil, err
+	}
 	if err := r.observeUpdate(ctx, w); err != nil {
 		return nil, err
 	}
+	w.rewrite = r.rewrites.current(w)
 	if err := r.observePlane(ctx, w); err != nil {
 		return nil, err
 	}
 	if w.leaving() {
 		return w, r.observeDeletion(ctx, w)
-	}
-	if err := r.observeReclaimed(ctx, w); err != nil {
-		return nil, err
 	}
 	return w, r.observeRequests(ctx, w)
 }

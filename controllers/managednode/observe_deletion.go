@@ -22,11 +22,11 @@ func (r *Reconciler) observeDeletion(ctx context.Context, w *world) (err error) 
 		w.mn.Status.Deletion = v1alpha1.DeletionRecord{}
 	}
 	if w.deleting() {
-		if w.crdDeleting, err = r.deletedByUninstall(ctx, w.mn); err != nil {
+		if w.uninstalling, err = r.deletedByUninstall(ctx, w.mn); err != nil {
 			return err
 		}
 	}
-	if w.markedNode() == nil || w.mn.Status.Deletion.ShutdownAt != nil || w.crdDeleting {
+	if w.markedNode() == nil || w.mn.Status.Deletion.ShutdownAt != nil || w.uninstalling {
 		return nil
 	}
 	if w.machine() == nil {

@@ -22,8 +22,15 @@ func nodeInSync(w *world) bool { return equality.Semantic.DeepEqual(w.node, sync
 
 // register puts our labels, annotations and taints on the Node.
 func (r *Reconciler) register(ctx context.Context, w *world) error {
-	if err := r.patchNode(ctx, w, syncedNode(w)); err != nil {
+	rewritten := w.stored.Status.Machine != nil && w.stored.Status.Machine.JoinedAt != nil
+	synced := syncedNode(w)
+	keys := nodes.DifferingKeys(w.node, synced)
+	if err := r.patchNode(ctx, w, synced); err != nil {
 		return err
+	}
+	// The first write is no rewrite, so a node at rest costs no memory.
+	if rewritten {
+		r.rewrites.record(w, keys)
 	}
 	// From here on, the Node itself records which keys are ours. But a cloud may put back a taint that it was given.
 	if w.cloud != nil && !w.traits().JoinsNodes {
@@ -43,9 +50,3 @@ func (r *Reconciler) patchNode(ctx context.Context, w *world, node *corev1.Node)
 	w.node = node
 	return nil
 }
-
-type rewrites struct{}
-
-func (*rewrites) forget(string) {}
-
-type references struct{}

@@ -65,7 +65,7 @@ func decideRepair(w *world, s step) step {
 		}
 		return progress(v1alpha1.PhaseNotReady, v1alpha1.ReasonRepairing, "Restarting the machine, whose Node is not Ready").do(restartMachine).within(recheck)
 	}
-	switch p := obstacle(w, v1alpha1.ActionReplace); {
+	switch p := cmp.Or(budgetProblem(w, s), obstacle(w, v1alpha1.ActionReplace)); {
 	case drift.Irreplaceable(w.mn) != "":
 		return hold(drift.Irreplaceable(w.mn))
 	case merge.Retains(w.mn):

@@ -8,12 +8,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/conditions"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/metrics"
 	"github.com/managednode/operator/internal/policy"
 )
@@ -99,9 +101,11 @@ func legacyCode(phase v1alpha1.Phase, reason string) (int32, string) {
 func (r *Reconciler) announce(ctx context.Context, w *world, s step, before v1alpha1.ManagedNodeStatus) {
 	status := w.mn.Status
 	kind, reason, message := corev1.EventTypeNormal, s.reason, s.message
-	switch op := status.Operation; {
-	case op != nil && op.Failure != "" && (before.Operation == nil || before.Operation.Failure == ""):
-		kind, reason, message = corev1.EventTypeWarning, v1alpha1.ReasonUpdateFailed, op.Failure
+	switch failure := rollout.Failure(w.mn); {
+	case failure != "" && rollout.Failure(&v1alpha1.ManagedNode{Status: before}) == "":
+		kind, reason, message = corev1.EventTypeWarning, v1alpha1.ReasonUpdateFailed, failure
+	case keyConflict(w) != "" && meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionNodeKeyConflict) == nil:
+		kind, reason, message = corev1.EventTypeWarning, v1alpha1.ReasonNodeKeyConflict, keyConflict(w)
 	case s.trouble != nil && (s.trouble.Queued() || s.reason == v1alpha1.ReasonWaitingForTurn || s.reason == v1alpha1.ReasonGroupNotReady && !s.stalled):
 		return
 	case s.trouble != nil && s.phase == v1alpha1.PhaseReady:

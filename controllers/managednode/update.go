@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/nodes"
 	"github.com/managednode/operator/internal/policy"
-	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/providers"
 )
 
@@ -31,7 +30,7 @@ const retainPatience = 10 * time.Minute
 // finishesFirst reports whether a deletion that keeps the machine waits for the end of a reboot, lest it stay off.
 func (w *world) finishesFirst() bool {
 	switch op := w.operation(); {
-	case w.crdDeleting || !w.changing() || !op.Committed || op.Action == v1alpha1.ActionReplace:
+	case w.uninstalling || !w.changing() || !op.Committed || op.Action == v1alpha1.ActionReplace:
 		return false
 	case merge.Retains(w.mn):
 		return w.cloudProblem == nil && w.setback == nil || w.left(w.mn.DeletionTimestamp, retainPatience) > 0
@@ -43,57 +42,35 @@ func (w *world) finishesFirst() bool {
 func (w *world) leaving() bool { return w.deleting() || w.changing() }
 
 // observeUpdate compares the machine with its spec, and reads what an update or a repair would have to wait for.
-func (r *Reconciler) observeUpdate(ctx context.Context, w *world) (err error) {
+func (r *Reconciler) observeUpdate(ctx context.Context, w *world) error {
 	if w.group == nil || w.deleting() {
 		return nil
 	}
 	merge.AcceptTaints(w.mn)
 	if w.spec != nil {
+		drift.Migrate(w.mn, w.group, w.spec)
+		r.observeReferences(ctx, w)
 		w.change = drift.Compare(w.mn, w.group, w.spec, w.stock.Offerings)
 	}
+	trackUpdated(w)
 	if op := w.operation(); w.changing() && op.Action != v1alpha1.ActionReplace && w.seen.Failure != nil {
 		op.Failure = cmp.Or(op.Failure, w.seen.Failure.Error())
 	}
 	if err := r.observeHealth(ctx, w); err != nil || w.change == nil && !w.ailing() {
 		return err
 	}
-	w.queue, err = r.queueProblem(ctx, w)
-	return err
+	return r.observePeers(ctx, w)
 }
 
-// queueProblem says why the group has no place for another operation. It is final only within a claim.
-func (r *Reconciler) queueProblem(ctx context.Context, w *world) (*problem.Problem, error) {
-	peers, err := r.matching(ctx, byOperation, w.group.Name)
-	var busy, failed []string
-	for _, peer := range peers {
-		switch {
-		case peer.Name == w.mn.Name:
-		case peer.Status.Operation.Failure != "":
-			failed = append(failed, peer.Name)
-		default:
-			busy = append(busy, peer.Name)
-		}
-	}
-	switch {
-	case w.operation() != nil:
-		// A node may always put its own failure right.
-	case len(failed) > 0:
-		return problem.Stalledf(v1alpha1.ReasonUpdatesHalted, "The update of %s has failed, which stops the group's others; put that right first", slices.Min(failed)), err
-	case len(busy) >= int(max(w.group.Spec.MaxUnavailable, 1)):
-		return problem.Passingf(v1alpha1.ReasonWaitingForTurn, "It waits for a place within the group's maxUnavailable"), err
-	}
-	return nil, err
-}
-
-// begin records an operation, once all that can be known beforehand says that it will work. A nil change is a repair.
-func (r *Reconciler) begin(ctx context.Context, w *world, change *drift.Change) error {
-	record, status := w.record(), &w.mn.Status
+// begin records an operation, once all that can be known beforehand says that it will work. Without s.change it is a repair.
+func (r *Reconciler) begin(ctx context.Context, w *world, s step) error {
+	change, record, status := s.change, w.record(), &w.mn.Status
 	op := &v1alpha1.Operation{Action: v1alpha1.ActionReplace, Repair: change == nil, Incarnation: record.Incarnation}
 	if change != nil {
 		op.Action, op.Target, op.Approved = change.Action, change.Target, change.Approved(w.mn)
 	}
-	// One that takes over from a failed operation may find the machine stopped.
-	op.Committed = w.halted()
+	// One that takes over from a failed operation may find the machine stopped. One that starts over has nothing to go back to.
+	op.Committed = w.halted() || startsOver(w)
 	size := op.Target.Given
 	if op.Action == v1alpha1.ActionReplace {
 		var err error
@@ -114,12 +91,10 @@ func (r *Reconciler) begin(ctx context.Context, w *world, change *drift.Change) 
 		if op.Action == v1alpha1.ActionRetaint {
 			return nil
 		}
-		if p, err := r.queueProblem(ctx, w); err != nil {
+		if err := r.confirmBudget(ctx, w, s); err != nil {
 			return err
-		} else if p != nil {
-			return p
 		}
-		status.Operation = op
+		status.Operation, status.Updated = op, nil
 		return r.admit(ctx, w, size)
 	})
 }
@@ -143,9 +118,33 @@ func (r *Reconciler) rehearse(ctx context.Context, w *world) (v1alpha1.Size, err
 	return choice.Size, nil
 }
 
+// recheckReplacement repeats the checks that preceded a Replace, since a drain can take days.
+// Once the operation is committed, only an edit calls for that.
+func (r *Reconciler) recheckReplacement(ctx context.Context, w *world) error {
+	switch op := w.operation(); {
+	case w.deleting() || !w.changing() || op.Action != v1alpha1.ActionReplace:
+		return nil
+	case w.specProblem != nil:
+		return w.specProblem
+	case op.Committed && op.Goal == drift.Goal(w.mn, w.group, w.spec):
+		return nil
+	}
+	if p := groupProblem(w.group); p != nil {
+		return p
+	}
+	size, err := r.rehearse(ctx, w)
+	if err != nil {
+		return err
+	}
+	return r.admit(ctx, w, size)
+}
+
 // irrevocably takes a step after which an operation cannot be called off. It records that first, or a
 // successor of an operator that died in the step could leave the machine stopped, gone or out of etcd.
 func (r *Reconciler) irrevocably(ctx context.Context, w *world, take func(context.Context, *world) error) error {
+	if err := r.recheckReplacement(ctx, w); err != nil {
+		return err
+	}
 	if !w.changing() || w.operation().Committed {
 		return take(ctx, w)
 	}
@@ -196,6 +195,7 @@ func (r *Reconciler) retire(ctx context.Context, w *world) error {
 		return err
 	}
 	dropOrder(w)
+	useOverride(w)
 	w.node, w.current, w.change, w.mn.Status.Repair = nil, nil, nil, v1alpha1.RepairRecord{}
 	return nil
 }
@@ -209,12 +209,16 @@ func (r *Reconciler) end(ctx context.Context, w *world, s step) error {
 	if op.Failure == "" && op.Action != v1alpha1.ActionReplace && w.hasFlavors() {
 		w.record().Origin.Fit = op.Target
 	}
-	if op.Failure == "" || op.Action == v1alpha1.ActionReplace {
-		op = nil
-	} else {
+	if op.Failure != "" && op.Action != v1alpha1.ActionReplace {
 		op.Ended = true
+		return r.settle(ctx, w, op)
 	}
-	return r.settle(ctx, w, op)
+	err := r.settle(ctx, w, nil)
+	// A machine can be resized while its Node is not Ready, which is then not the update's doing.
+	if err == nil && !w.deleting() && w.node != nil && nodes.IsReady(w.node) {
+		w.mn.Status.Updated, _ = rollout.Track(w.group, v1alpha1.Updated{}, rollout.Health{Now: w.now})
+	}
+	return err
 }
 
 // settle uncordons the Node before it gives up the group's place.
@@ -223,6 +227,9 @@ func (r *Reconciler) settle(ctx context.Context, w *world, kept *v1alpha1.Operat
 		if err := r.patchNode(ctx, w, nodes.Uncordon(w.node)); err != nil {
 			return err
 		}
+	}
+	if w.mn.Status.Deletion.DrainStartedAt != nil {
+		useOverride(w)
 	}
 	w.mn.Status.Operation, w.mn.Status.Deletion = kept, v1alpha1.DeletionRecord{}
 	return nil

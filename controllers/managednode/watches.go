@@ -23,6 +23,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/addresses"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/nodes"
 	"github.com/managednode/operator/providers"
 )
@@ -131,13 +132,7 @@ func (r *Reconciler) wakePeers() handler.TypedEventHandler[*v1alpha1.ManagedNode
 				q.Add(requestFor(before.Name)) // It may have written before it saw the other.
 			}
 		}
-		if before.Status.Operation != nil && after.Status.Operation == nil {
-			next := r.requests(ctx, byQueue, before.Spec.NodeGroup)
-			slices.SortFunc(next, func(a, b reconcile.Request) int { return strings.Compare(a.Name, b.Name) })
-			peers = append(peers, next[:min(len(next), wokenForPlace)]...)
-		} else if was, is := before.Status.Operation, after.Status.Operation; was != nil && was.Failure != is.Failure {
-			peers = append(peers, r.requests(ctx, byQueue, before.Spec.NodeGroup)...)
-		}
+		peers = append(peers, r.waitingForBudget(ctx, before, after)...)
 		if before.Status.Machine != nil && after.Status.Machine == nil || len(after.Status.PoolAddresses) < len(before.Status.PoolAddresses) {
 			peers = append(peers, r.requests(ctx, byWaiting, "true")...)
 		}
@@ -158,6 +153,21 @@ func (r *Reconciler) wakePeers() handler.TypedEventHandler[*v1alpha1.ManagedNode
 			wake(ctx, q, e.Object, &v1alpha1.ManagedNode{})
 		},
 	}
+}
+
+// waitingForBudget returns those who should hear that a node has become available, or has halted or released the rollout.
+func (r *Reconciler) waitingForBudget(ctx context.Context, before, after *v1alpha1.ManagedNode) []reconcile.Request {
+	was, is := rollout.MemberOf(before), rollout.MemberOf(after)
+	freed := !was.Available() && is.Available()
+	if was.Failed == is.Failed && !freed {
+		return nil
+	}
+	waiting := r.requests(ctx, byQueue, before.Spec.NodeGroup)
+	if was.Failed != is.Failed {
+		return waiting
+	}
+	slices.SortFunc(waiting, func(a, b reconcile.Request) int { return strings.Compare(a.Name, b.Name) })
+	return waiting[:min(len(waiting), wokenForPlace)]
 }
 
 func (r *Reconciler) requests(ctx context.Context, index string, values ...string) []reconcile.Request {

@@ -11,6 +11,7 @@ import (
 	"github.com/managednode/operator/internal/drift"
 	"github.com/managednode/operator/internal/guestreport"
 	"github.com/managednode/operator/internal/jointoken"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/offerings"
 	"github.com/managednode/operator/internal/policy"
@@ -47,6 +48,7 @@ type world struct {
 
 	// node is the machine's Node. namesake has the wanted name or this owner's annotation, and is not known to be the machine's.
 	node, namesake *corev1.Node
+	rewrite        rewrite
 	token          *jointoken.Token
 
 	// report is what the guest says of its join. requests are its kubelet's pending requests for a serving certificate.
@@ -56,15 +58,23 @@ type world struct {
 	plane    plane
 	heritage heritage
 
-	// change is how the machine differs from spec, or nil. queue is why the group has no place for an operation.
-	change *drift.Change
-	queue  *problem.Problem
+	// change is how the machine differs from spec, or nil. unidentified is why the cloud cannot say what a new name in spec means.
+	change       *drift.Change
+	unidentified *problem.Problem
+	// peers are the group's other nodes that can hold an operation back. They are read only if one is due.
+	peers []rollout.Member
+	// minReadyLeft is how long an updated node must still stay Ready.
+	minReadyLeft time.Duration
+	// dropsOverride says that a force-delete annotation has been used, and is the operator's to remove.
+	dropsOverride bool
 	// unhealthy counts the group's nodes that are so. Both are read only for an ailing node.
 	unhealthy, allowedUnhealthy int
 
-	// The rest is read only while the machine is leaving.
-	crdDeleting  bool
+	// kubeletAlive is read only where the machine is gone.
 	kubeletAlive bool
+
+	// The rest is read only while the machine is leaving.
+	uninstalling bool
 	workload     drain.Workload
 	// selfCanMove says that another Node would take the operator's pod.
 	selfCanMove bool

@@ -50,6 +50,12 @@ func (w Writer) NotReady(stalled bool, reason, message string) {
 	w.Remove(remove)
 }
 
+// Stalled says that a person must act, and leaves Ready as it is.
+func (w Writer) Stalled(reason, message string) {
+	w.Set(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, message)
+	w.Remove(v1alpha1.ConditionReconciling)
+}
+
 // Bound cuts a message to the length that a condition and an Event can carry.
 func Bound(message string) string {
 	const ellipsis = "..."

@@ -10,6 +10,8 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 )
 
 // Change is a difference, and the action that ends it.
@@ -19,59 +21,77 @@ type Change struct {
 	Target v1alpha1.Fit
 	// Retaints says that the change makes an adopted Node follow allowDeployment.
 	Retaints bool
+	// Refusal says why a Replace must not run, or is nil.
+	Refusal *problem.Problem
 	// sizing is the part of the change that only resizes, or nil.
 	sizing *Change
 }
 
 // Goal is a digest of all that is asked of a machine.
-func Goal(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *merge.Spec) string {
-	size := spec.Size
-	return digest(append(Settings(mn, group, spec), fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), spec.Flavor, spec.Zone)...)
+func Goal(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) string {
+	return goal(compareSettings(mn, group, merged).wanted.List(), merged)
+}
+
+func goal(settings []string, merged *merge.Spec) string {
+	size := merged.Size
+	return spec.Digest(append(settings, fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), merged.Flavor, merged.Zone)...)
 }
 
 // Compare returns nil if mn has no machine yet, or one that is as spec asks. stock is the group's offerings.
-func Compare(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *merge.Spec, stock []v1alpha1.Offering) *Change {
+func Compare(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec, stock []v1alpha1.Offering) *Change {
 	status := mn.Status
 	if status.Machine == nil || status.Machine.Origin == nil || status.ProviderID == "" || status.Size == nil {
 		return nil
 	}
-	c := compareSize(mn, spec, stock)
+	c := compareSize(mn, merged, stock)
 	if c.Action != "" && c.Action != v1alpha1.ActionReplace {
 		c.sizing = new(c)
 	}
-	rebuilt := compareSettings(status.Machine.Origin.Settings, Settings(mn, group, spec))
-	if spec.Zone != "" && spec.Zone != status.Zone {
-		rebuilt = append(rebuilt, fmt.Sprintf("zone is %q, not %q", status.Zone, spec.Zone))
+	settings := compareSettings(mn, group, merged)
+	rebuilt := settings.differences()
+	if merged.Zone != "" && merged.Zone != status.Zone {
+		rebuilt = append(rebuilt, difference("zone", cmp.Or(status.Zone, "unset"), merged.Zone))
 	}
 	if c.Differences = slices.Concat(c.Differences, rebuilt); len(rebuilt) > 0 {
 		c.Action = v1alpha1.ActionReplace
 	}
 	if found := merge.FoundTaints(mn); found != nil && *found != mn.Spec.AllowDeployment {
 		c.Action, c.Retaints = cmp.Or(c.Action, v1alpha1.ActionRetaint), true
-		c.Differences = append(c.Differences, fmt.Sprintf("allowDeployment is %t, not %t", *found, mn.Spec.AllowDeployment))
+		c.Differences = append(c.Differences, difference("allowDeployment", *found, mn.Spec.AllowDeployment))
 	}
 	if c.Action == "" {
 		return nil
 	}
-	c.ID = digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), Goal(mn, group, spec)}, c.Differences...)...)
+	if c.Action == v1alpha1.ActionReplace {
+		c.DestroysDisks, c.Refusal = disks(status), settings.repeatedNetwork()
+	}
+	c.ID = spec.Digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), goal(settings.wanted.List(), merged)}, c.Differences...)...)
 	return &c
 }
 
-func compareSize(mn *v1alpha1.ManagedNode, spec *merge.Spec, stock []v1alpha1.Offering) (c Change) {
-	has, want, can := mn.Status.Size, spec.Size, mn.Status.Machine.Resizing
+// disks falls back on the boot disk, for a machine that the operator has not read since it began to record disks.
+func disks(status v1alpha1.ManagedNodeStatus) []v1alpha1.ActualDisk {
+	if len(status.Machine.Disks) > 0 {
+		return slices.Clone(status.Machine.Disks)
+	}
+	return []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(status.Size.DiskSizeInMb)}}
+}
+
+func compareSize(mn *v1alpha1.ManagedNode, merged *merge.Spec, stock []v1alpha1.Offering) (c Change) {
+	has, want, can := mn.Status.Size, merged.Size, mn.Status.Machine.Resizing
 	c.Target = v1alpha1.Fit{Asked: want, Flavor: mn.Status.MachineType, Given: v1alpha1.Size{VCPUs: has.VCPUs, MemorySizeInMb: has.MemorySizeInMb, DiskSizeInMb: want.DiskSizeInMb}}
 	differs := func(field string, has, want int32) {
 		if has != want {
-			c.Differences = append(c.Differences, fmt.Sprintf("%s is %d, not %d", field, has, want))
+			c.Differences = append(c.Differences, difference(field, has, want))
 		}
 	}
-	if !serves(mn, spec, stock) {
+	if !serves(mn, merged, stock) {
 		differs("vcpus", has.VCPUs, want.VCPUs)
 		differs("memorySizeInMb", has.MemorySizeInMb, want.MemorySizeInMb)
-		if spec.Flavor != "" && spec.Flavor != mn.Status.MachineType {
-			c.Differences = append(c.Differences, fmt.Sprintf("the flavour is %s, not %s", mn.Status.MachineType, spec.Flavor))
+		if merged.Flavor != "" && merged.Flavor != mn.Status.MachineType {
+			c.Differences = append(c.Differences, difference("machineType", mn.Status.MachineType, merged.Flavor))
 		}
-		c.Action = resize(mn, spec, stock, &c.Target)
+		c.Action = resize(mn, merged, stock, &c.Target)
 	}
 	if has.DiskSizeInMb < want.DiskSizeInMb {
 		differs("diskSizeInMb", has.DiskSizeInMb, want.DiskSizeInMb)
@@ -83,40 +103,42 @@ func compareSize(mn *v1alpha1.ManagedNode, spec *merge.Spec, stock []v1alpha1.Of
 }
 
 // serves reports whether the machine has the vCPUs and memory asked for, or a flavour that was chosen for them or would be now.
-func serves(mn *v1alpha1.ManagedNode, spec *merge.Spec, stock []v1alpha1.Offering) bool {
+func serves(mn *v1alpha1.ManagedNode, merged *merge.Spec, stock []v1alpha1.Offering) bool {
 	has, fit := mn.Status.Size, mn.Status.Machine.Origin.Fit
 	is := func(s v1alpha1.Size) bool { return s.VCPUs == has.VCPUs && s.MemorySizeInMb == has.MemorySizeInMb }
-	best := offerings.Fitting(stock, spec.Wish)
+	best := offerings.Fitting(stock, merged.Wish)
 	switch {
 	case has.VCPUs == 0:
 		return true // The cloud no longer lists the flavour, and so does not tell its size.
-	case spec.Flavor != "":
-		return spec.Flavor == mn.Status.MachineType
-	case fit.Asked.VCPUs == spec.Size.VCPUs && fit.Asked.MemorySizeInMb == spec.Size.MemorySizeInMb && is(fit.Given):
+	case merged.Flavor != "":
+		return merged.Flavor == mn.Status.MachineType
+	case fit.Asked.VCPUs == merged.Size.VCPUs && fit.Asked.MemorySizeInMb == merged.Size.MemorySizeInMb && is(fit.Given):
 		return true
 	}
-	return is(spec.Size) || len(best) > 0 && is(v1alpha1.Size{VCPUs: best[0].VCPUs, MemorySizeInMb: best[0].MemorySizeInMb})
+	return is(merged.Size) || len(best) > 0 && is(v1alpha1.Size{VCPUs: best[0].VCPUs, MemorySizeInMb: best[0].MemorySizeInMb})
 }
 
 // resize sets the target's vCPUs and memory, and returns the mildest action that gets there.
-func resize(mn *v1alpha1.ManagedNode, spec *merge.Spec, stock []v1alpha1.Offering, target *v1alpha1.Fit) v1alpha1.UpdateAction {
+func resize(mn *v1alpha1.ManagedNode, merged *merge.Spec, stock []v1alpha1.Offering, target *v1alpha1.Fit) v1alpha1.UpdateAction {
 	has, can := mn.Status.Size, mn.Status.Machine.Resizing
-	target.Given = spec.Size
+	target.Given = merged.Size
 	if mn.Status.MachineType != "" {
 		// A machine stays in its zone and its category.
 		if i := slices.IndexFunc(stock, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
 			category := stock[i].Category
 			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
 		}
-		fitting := offerings.Fitting(stock, offerings.Wish{Size: spec.Size, Flavor: spec.Flavor, Zone: mn.Status.Zone})
+		fitting := offerings.Fitting(stock, offerings.Wish{Size: merged.Size, Flavor: merged.Flavor, Zone: mn.Status.Zone})
 		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
 			return v1alpha1.ActionReplace
 		}
 		target.Flavor, target.Given.VCPUs, target.Given.MemorySizeInMb = fitting[0].Name, fitting[0].VCPUs, fitting[0].MemorySizeInMb
 	}
 	hot := func(has, want, most int32) bool { return has == want || has < want && want <= most }
+	step, memory := max(can.HotMemoryStepInMb, 1), target.Given.MemorySizeInMb
+	inSteps := memory == has.MemorySizeInMb || memory%step == 0 && has.MemorySizeInMb%step == 0
 	switch {
-	case hot(has.VCPUs, target.Given.VCPUs, can.HotVCPUs) && hot(has.MemorySizeInMb, target.Given.MemorySizeInMb, can.HotMemorySizeInMb):
+	case inSteps && hot(has.VCPUs, target.Given.VCPUs, can.HotVCPUs) && hot(has.MemorySizeInMb, target.Given.MemorySizeInMb, can.HotMemorySizeInMb):
 		return v1alpha1.ActionResize
 	case can.Cold:
 		return v1alpha1.ActionReboot

@@ -1,52 +1,75 @@
 package drift
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/merge"
 	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/spec"
 )
 
-// Adopted returns the origin of a machine that someone else made, and those of spec's static addresses that it has.
+// The values of Origin.Version.
+const (
+	format1       = 0
+	currentFormat = 2
+)
+
+// NewOrigin returns the origin of a machine that is built as merged asks.
+func NewOrigin(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) *v1alpha1.Origin {
+	return originOf(spec.SettingsOf(mn, group, merged))
+}
+
+func originOf(settings spec.Settings) *v1alpha1.Origin {
+	return &v1alpha1.Origin{Version: currentFormat, Settings: settings.Normalize().List()}
+}
+
+// Adopted returns the origin of a machine that someone else made, and those of merged's static addresses that it has.
 // It is taken to be as asked, but for what is known better. reported are all its addresses, or none if the cloud does not know them.
-func Adopted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *merge.Spec, node *corev1.Node, reported []string) (*v1alpha1.Origin, []string) {
-	origin := &v1alpha1.Origin{Settings: Settings(mn, group, asBuilt(mn, group, spec)), Adoption: &v1alpha1.Adoption{Asked: spec.Size}}
+func Adopted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec, node *corev1.Node, reported []string) (*v1alpha1.Origin, []string) {
+	settings, has := asBuilt(mn, group, merged), merged.StaticAddresses()
+	if len(reported) > 0 {
+		has = slices.DeleteFunc(has, func(address string) bool { return !slices.Contains(reported, address) })
+		for i := range settings.Interfaces {
+			keepReported(&settings.Interfaces[i], reported)
+		}
+	}
+	origin := originOf(settings)
+	origin.Adoption = &v1alpha1.Adoption{Asked: merged.Size}
 	if node != nil && mn.Spec.ControlPlane && nodes.AllowsDeployment(node) != mn.Spec.AllowDeployment {
 		origin.Adoption.AllowsDeployment = new(!mn.Spec.AllowDeployment)
-	}
-	var has []string
-	replacements := []string{" " + undrawn, " " + unknown}
-	for _, address := range spec.StaticAddresses() {
-		if len(reported) == 0 || slices.Contains(reported, address) {
-			has = append(has, address)
-		} else {
-			replacements = append(replacements, " "+address+"/", " "+unknown+"/")
-		}
-	}
-	for i, setting := range origin.Settings {
-		if strings.HasPrefix(setting, "networks[") && len(reported) > 0 {
-			origin.Settings[i] = strings.NewReplacer(replacements...).Replace(setting)
-		}
 	}
 	return origin, has
 }
 
+// keepReported puts a placeholder for each address that the machine does not have.
+func keepReported(iface *spec.Interface, reported []string) {
+	asked := iface.Addresses
+	iface.Addresses, iface.Placeholders = nil, slices.Repeat([]string{spec.OtherAddress}, len(iface.Placeholders))
+	for _, prefix := range asked {
+		if slices.Contains(reported, prefix.Addr().String()) {
+			iface.Addresses = append(iface.Addresses, prefix)
+		} else {
+			iface.Placeholders = append(iface.Placeholders, fmt.Sprint(spec.OtherAddress, "/", prefix.Bits()))
+		}
+	}
+}
+
 // asBuilt is what kubernetes-vmware-autoscaler made of a manifest: it ignored a network that the
 // group lacks, and left one that the manifest names without routes.
-func asBuilt(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *merge.Spec) *merge.Spec {
+func asBuilt(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) spec.Settings {
+	built := spec.SettingsOf(mn, group, merged)
 	if mn.Spec.ProviderID != "" {
-		return spec
+		return built
 	}
-	built, n := *spec, len(group.Spec.Networks)
-	built.NICs, built.Interfaces = spec.NICs[:n], slices.Clone(spec.Interfaces[:n])
-	for i, nic := range built.NICs {
-		if slices.ContainsFunc(mn.Spec.Networks, func(named v1alpha1.Network) bool { return named.Network == nic.Network }) {
+	built.Interfaces = built.Interfaces[:len(group.Spec.Networks)]
+	for i, iface := range built.Interfaces {
+		if slices.ContainsFunc(mn.Spec.Networks, func(named v1alpha1.Network) bool { return named.Network == iface.Network }) {
 			built.Interfaces[i].Routes = nil
 		}
 	}
-	return &built
+	return built
 }

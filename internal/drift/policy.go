@@ -24,7 +24,7 @@ func (c *Change) Approved(mn *v1alpha1.ManagedNode) bool {
 }
 
 // Permitted returns as much of c as may be carried out, or nil.
-func (c *Change) Permitted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *merge.Spec) *Change {
+func (c *Change) Permitted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) *Change {
 	policy := cmp.Or(mn.Spec.UpdatePolicy, group.Spec.UpdatePolicy, v1alpha1.UpdatePolicyManual)
 	adoption, op := mn.Status.Machine.Origin.Adoption, mn.Status.Operation
 	possible := c.Action != v1alpha1.ActionReplace || Irreplaceable(mn) == ""
@@ -33,9 +33,9 @@ func (c *Change) Permitted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, 
 		return c
 	case policy == v1alpha1.UpdatePolicyManual:
 		return nil
-	case op != nil && op.Failure != "" && op.Goal == Goal(mn, group, spec):
+	case op != nil && op.Failure != "" && op.Goal == Goal(mn, group, merged):
 		return nil // The same again needs a person's word.
-	case adoption != nil && adoption.Asked == spec.Size:
+	case adoption != nil && adoption.Asked == merged.Size:
 		return nil
 	case policy == v1alpha1.UpdatePolicyReplace && possible && adoption == nil && !merge.Retains(mn):
 		return c

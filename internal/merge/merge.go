@@ -52,7 +52,7 @@ func Machine(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (*Spec, error)
 	if spec.Wish, err = wish(mn, group); err != nil {
 		return nil, err
 	}
-	if err := spec.setNetworks(mn.Spec.Networks, group.Spec.Networks, mn.Status.PoolAddresses); err != nil {
+	if err := spec.setNetworks(mn.Spec.Networks, group.Spec.Networks, followRenames(mn.Status.PoolAddresses, group.Spec.Networks)); err != nil {
 		return nil, err
 	}
 	if spec.Kubelet, err = kubelet(mn.Spec.Kubelet, group.Spec.Kubelet); err != nil {

@@ -55,6 +55,29 @@ func ranges(field string, pools []v1alpha1.AddressPool) (out []Range, err error)
 	return out, nil
 }
 
+// followRenames moves an address whose network the group no longer names to the network whose pools have its subnet.
+func followRenames(drawn []v1alpha1.PoolAddress, networks []v1alpha1.Network) []v1alpha1.PoolAddress {
+	drawn = slices.Clone(drawn)
+	for i, has := range drawn {
+		prefix, err := netip.ParsePrefix(has.Address)
+		if err != nil || indexOf(networks, has.Network) >= 0 {
+			continue
+		}
+		for _, n := range networks {
+			all, _ := ranges("", n.Pools) // A bad pool is refused when it is drawn from.
+			ofSubnet := slices.ContainsFunc(all, func(r Range) bool { return r.Subnet == prefix.Masked() })
+			hasOne := slices.ContainsFunc(drawn, func(other v1alpha1.PoolAddress) bool {
+				return other.Network == n.Network && strings.Contains(other.Address, ":") == prefix.Addr().Is6()
+			})
+			if ofSubnet && !hasOne {
+				drawn[i].Network = n.Network
+				break
+			}
+		}
+	}
+	return drawn
+}
+
 // draws returns the claims of the pair's interface, with the addresses that the node has drawn.
 func (p pair) draws(index int, drawn []v1alpha1.PoolAddress) (draws []Draw, err error) {
 	all, err := ranges(fmt.Sprintf("NodeGroup spec.networks[%d]", index), p.group.Pools)

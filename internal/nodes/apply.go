@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/managednode/operator/api/v1alpha1"
 )
@@ -42,6 +43,7 @@ func Apply(node *corev1.Node, d Desired, registered *v1alpha1.NodeKeys) *corev1.
 		ours.Labels, ours.Taints = append(ours.Labels, registered.Labels...), append(ours.Taints, registered.Taints...)
 	}
 	out.Labels = replace(out.Labels, ours.Labels, d.Labels)
+	alignBetaLabels(out.Labels, d.Labels)
 	out.Annotations = replace(out.Annotations, ours.Annotations, d.Annotations)
 
 	keys := d.Keys()
@@ -58,6 +60,47 @@ func Apply(node *corev1.Node, d Desired, registered *v1alpha1.NodeKeys) *corev1.
 	record, _ := json.Marshal(keys) // Lists of strings always marshal.
 	out.Annotations[v1alpha1.ManagedKeysAnnotation] = string(record)
 	return out
+}
+
+// betaLabels are set once by a cloud controller manager, which then copies them over the stable keys at every update of the Node.
+var betaLabels = map[string]string{
+	corev1.LabelInstanceTypeStable: corev1.LabelInstanceType,
+	corev1.LabelTopologyZone:       corev1.LabelFailureDomainBetaZone,
+	corev1.LabelTopologyRegion:     corev1.LabelFailureDomainBetaRegion,
+}
+
+// alignBetaLabels gives each beta label that exists the value that is wanted for its stable key, so that there is nothing to fight over.
+func alignBetaLabels(labels, wanted map[string]string) {
+	for stable, beta := range betaLabels {
+		value, managed := wanted[stable]
+		if _, exists := labels[beta]; managed && exists {
+			labels[beta] = value
+		}
+	}
+}
+
+// DifferingKeys describes the labels, annotations and taints in which two versions of a Node differ.
+func DifferingKeys(a, b *corev1.Node) []string {
+	return slices.Concat(differing("the label ", a.Labels, b.Labels), differing("the annotation ", a.Annotations, b.Annotations), differing("the taint ", TaintValues(a), TaintValues(b)))
+}
+
+func differing(prefix string, a, b map[string]string) (keys []string) {
+	for _, key := range sets.List(sets.KeySet(a).Union(sets.KeySet(b))) {
+		inA, hasA := a[key]
+		if inB, hasB := b[key]; inA != inB || hasA != hasB {
+			keys = append(keys, prefix+key)
+		}
+	}
+	return keys
+}
+
+// TaintValues returns the value of each of the Node's taints, by key:effect.
+func TaintValues(node *corev1.Node) map[string]string {
+	values := map[string]string{}
+	for _, t := range node.Spec.Taints {
+		values[taintKey(t)] = t.Value
+	}
+	return values
 }
 
 func replace(have map[string]string, ours []string, want map[string]string) map[string]string {

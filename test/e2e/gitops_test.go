@@ -90,14 +90,22 @@ func argoHealth(obj client.Object) string {
 	return state.GetField(state.Get(-1), "status").String()
 }
 
-// updateBlocked is the one case in which the script departs from kstatus: Argo CD shows such a Ready node as Degraded.
+// updateBlocked reports whether an edit is refused, or an update has failed. That must fail a health check, even of a Ready node.
 func updateBlocked(mn *v1alpha1.ManagedNode) bool {
 	c := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionUpToDate)
-	return c != nil && c.Status == metav1.ConditionFalse && slices.Contains([]string{
+	if c == nil || c.Status != metav1.ConditionFalse {
+		return false
+	}
+	// These say that something is not ready yet, or else that a person must act.
+	if slices.Contains([]string{v1alpha1.ReasonGroupNotReady, v1alpha1.ReasonQuorumAtRisk, v1alpha1.ReasonEtcdUnhealthy}, c.Reason) {
+		return meta.IsStatusConditionTrue(mn.Status.Conditions, stalled)
+	}
+	return slices.Contains([]string{
 		v1alpha1.ReasonUpdateFailed, v1alpha1.ReasonUpdatesHalted,
 		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonInvalidTemplate, v1alpha1.ReasonInvalidPlacement, v1alpha1.ReasonInvalidNetwork,
-		v1alpha1.ReasonInvalidBootstrap, v1alpha1.ReasonInvalidControlPlane,
+		v1alpha1.ReasonInvalidBootstrap, v1alpha1.ReasonInvalidControlPlane, v1alpha1.ReasonInvalidCredentials,
 		v1alpha1.ReasonUnsupported, v1alpha1.ReasonLimitReached, v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonPoolExhausted,
+		v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonBalanceTooLow, v1alpha1.ReasonUnauthorized,
 	}, c.Reason)
 }
 
@@ -108,7 +116,7 @@ func misjudged(mn *v1alpha1.ManagedNode) string {
 		if status.Phase == v1alpha1.PhaseReady {
 			flux, argo = kstatus.CurrentStatus, "Healthy"
 			if updateBlocked(mn) {
-				argo = "Degraded"
+				flux, argo = kstatus.FailedStatus, "Degraded"
 			}
 		} else if status.Phase == v1alpha1.PhaseFailed || meta.IsStatusConditionTrue(status.Conditions, stalled) {
 			flux, argo = kstatus.FailedStatus, "Degraded"
@@ -139,7 +147,7 @@ var _ = Describe("Flux and Argo CD", func() {
 		judged("", kstatus.InProgressStatus, "Progressing")
 		startOperator()
 		judged(v1alpha1.PhasePending, kstatus.InProgressStatus, "Progressing")
-		group := create(newGroup())
+		group := create(newGroup("rollout: {minReady: 0s}"))
 		Expect(argoHealth(group)).To(Equal("Progressing"))
 		judged(v1alpha1.PhaseFailed, kstatus.FailedStatus, "Degraded")
 		Expect([]string{string(health(get(group))), argoHealth(get(group))}).To(HaveExactElements("Current", "Healthy"))
@@ -153,7 +161,7 @@ var _ = Describe("Flux and Argo CD", func() {
 		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
 
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "unknown" })
-		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Degraded")
+		judged(v1alpha1.PhaseReady, kstatus.FailedStatus, "Degraded")
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "" })
 		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
 

@@ -74,6 +74,9 @@ func violation(mn *v1alpha1.ManagedNode) string {
 			holding++
 		}
 	}
+	if mn.Status.Phase == v1alpha1.PhaseReady && updateBlocked(mn) {
+		holding-- // It is both Ready and Stalled, as misjudged has checked.
+	}
 	if holding != 1 || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (mn.Status.Phase == v1alpha1.PhaseReady) {
 		return fmt.Sprintf("phase %s with the conditions %v", mn.Status.Phase, conditions)
 	}

@@ -155,7 +155,7 @@ var _ = Describe("The life of a node", func() {
 		vc.ResetCalls()
 		edit(mn, func(mn *v1alpha1.ManagedNode) { mn.Spec.VCPUs = 6 })
 		Eventually(latest(mn)).Should(And(beReady(),
-			haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionFalse, v1alpha1.ReasonDiffersFromSpec, "vcpus is 2, not 6")))
+			haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionFalse, v1alpha1.ReasonDiffersFromSpec, "vcpus: 2 -> 6")))
 
 		edit(mn, func(mn *v1alpha1.ManagedNode) {
 			mn.Spec.MachineType, mn.Spec.Labels = "unknown", []v1alpha1.Label{"still=works"}

@@ -73,7 +73,7 @@ func allUpToDate(most int, matcher types.GomegaMatcher) (peak int) {
 
 var _ = Describe("An update", func() {
 	It("of shared settings disrupts nothing by default, and each node says what it would take", func() {
-		group := create(newGroup("machineTypes: [{name: small, vcpus: 2}]"))
+		group := create(newGroup("machineTypes: [{name: small, vcpus: 2}]", "rollout: {minReady: 0s}"))
 		startOperator()
 		nodes := createNodes("n", 3, "machineType: small")
 		settle(nodes...)
@@ -83,14 +83,14 @@ var _ = Describe("An update", func() {
 
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Provider.VSphere.Template = "next-template" })
 		for _, mn := range nodes {
-			Eventually(latest(mn)).Should(And(beReady(), haveUpdate(v1alpha1.ActionReplace, `template is "node-template", not "next-template"`)))
+			Eventually(latest(mn)).Should(And(beReady(), haveUpdate(v1alpha1.ActionReplace, "template: node-template -> next-template")))
 		}
 		stale := get(nodes[0]).Status.Update.ID
 		edit(group, func(g *v1alpha1.NodeGroup) {
 			g.Spec.Provider.VSphere.Template, g.Spec.MachineTypes[0].VCPUs = vcenter.Template, 4
 		})
 		for _, mn := range nodes {
-			Eventually(latest(mn)).Should(And(haveUpdate(v1alpha1.ActionReboot, "vcpus is 2, not 4"), beOutOfDate(v1alpha1.ReasonDiffersFromSpec, v1alpha1.ApproveUpdateAnnotation)))
+			Eventually(latest(mn)).Should(And(haveUpdate(v1alpha1.ActionReboot, "vcpus: 2 -> 4"), beOutOfDate(v1alpha1.ReasonDiffersFromSpec, v1alpha1.ApproveUpdateAnnotation)))
 		}
 		annotate(nodes[0], v1alpha1.ApproveUpdateAnnotation, stale)
 		Consistently(vc.ChangesMade).Should(BeEmpty())
@@ -112,7 +112,7 @@ var _ = Describe("An update", func() {
 
 		By("reporting a change made by hand, for which the old approval does not count")
 		vc.SetCPUs(vmOf(nodes[0]), 2)
-		Eventually(latest(nodes[0])).Should(haveUpdate(v1alpha1.ActionReboot, "vcpus is 2, not 4"))
+		Eventually(latest(nodes[0])).Should(haveUpdate(v1alpha1.ActionReboot, "vcpus: 2 -> 4"))
 		Consistently(latest(nodes[0])).Should(beReady())
 	})
 
@@ -179,14 +179,14 @@ var _ = Describe("An update", func() {
 		protected, retained := readyNode("a", "deletionProtection: true"), readyNode("b", "deletionPolicy: Retain")
 		vc.ResetCalls()
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.CloudInit = "runcmd: [echo secret]" })
-		Eventually(latest(protected)).Should(beOutOfDate(v1alpha1.ReasonDiffersFromSpec, "deletionProtection", "cloudInit has changed"))
+		Eventually(latest(protected)).Should(beOutOfDate(v1alpha1.ReasonDiffersFromSpec, "deletionProtection", "cloudInit: changed"))
 		Eventually(latest(retained)).Should(haveUpdate(v1alpha1.ActionReplace, "cloudInit"))
 		approve(protected)
 		Consistently(vc.ChangesMade).Should(BeEmpty())
 	})
 
 	It("that fails brings its node back, and stops the rest until it is put right", func() {
-		create(newGroup("updatePolicy: InPlace", "maxUnavailable: 2"))
+		create(newGroup("updatePolicy: InPlace", "maxUnavailable: 2", "rollout: {minReady: 0s}"))
 		startOperator()
 		nodes := createNodes("n", 4)
 		settle(nodes...)
@@ -319,7 +319,7 @@ var _ = Describe("An update", func() {
 		startOperator()
 		mn := joined("a", "networks: [{network: VM Network, address: 10.0.0.80/24}]")
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs, m.Spec.DiskSizeInMb = 3, 61440 })
-		Eventually(latest(mn)).Should(haveUpdate(action, "vcpus is 2, not 3"))
+		Eventually(latest(mn)).Should(haveUpdate(action, "vcpus: 2 -> 3"))
 		approve(mn)
 		Eventually(overTime(time.Second, current(mn))).Should(haveCPUs(4))
 		Expect(h.cloud.Machines()).To(ConsistOf(And(HaveField("CPUs", int32(4)), HaveField("DiskGiB", int32(60)))))

@@ -94,7 +94,8 @@ func (in *ManagedNode) Stuck() bool {
 	case ReasonLimitReached, ReasonQuotaExceeded, ReasonBalanceTooLow, ReasonPoolExhausted, ReasonOutOfCapacity, ReasonSoldOut:
 		return true
 	}
-	return meta.IsStatusConditionTrue(in.Status.Conditions, "Stalled")
+	// A Ready node is Stalled while an edit to it is refused, and runs pods all the same.
+	return meta.IsStatusConditionTrue(in.Status.Conditions, "Stalled") && in.Progress().Status != metav1.ConditionTrue
 }
 
 // Current reports whether the machine is known to be as its group asks.

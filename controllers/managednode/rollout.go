@@ -1,0 +1,78 @@
+package managednode
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/conditions"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/problem"
+)
+
+// observePeers reads the group's other nodes that can hold this one back, going by their status.
+func (r *Reconciler) observePeers(ctx context.Context, w *world) error {
+	found, err := r.matching(ctx, byUnavailable, w.group.Name)
+	for i := range found {
+		if found[i].Name != w.mn.Name {
+			w.peers = append(w.peers, rollout.MemberOf(&found[i]))
+		}
+	}
+	return err
+}
+
+// confirmBudget must run within r.claim. It also reads each peer's Node, since after a restart their status may be old.
+func (r *Reconciler) confirmBudget(ctx context.Context, w *world, s step) error {
+	members, err := r.matching(ctx, byGroup, w.group.Name)
+	if err != nil {
+		return err
+	}
+	w.peers = nil
+	for i := range members {
+		peer := rollout.MemberOf(&members[i])
+		if peer.Name == w.mn.Name {
+			continue
+		}
+		if !peer.Down && members[i].Status.NodeName != "" {
+			var node corev1.Node
+			err := r.Client.Get(ctx, client.ObjectKey{Name: members[i].Status.NodeName}, &node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+			peer.Down = !nodes.IsReady(&node)
+		}
+		w.peers = append(w.peers, peer)
+	}
+	if p := budgetProblem(w, s); p != nil {
+		return p
+	}
+	return nil
+}
+
+// budgetProblem says why the group cannot afford s.change, or without one a repair.
+func budgetProblem(w *world, s step) *problem.Problem {
+	self := rollout.MemberOf(w.mn)
+	self.Down = s.phase != v1alpha1.PhaseReady
+	if s.change == nil {
+		return rollout.MayRepair(w.group, self, w.peers)
+	}
+	return rollout.MayUpdate(w.group, self, w.peers)
+}
+
+// trackUpdated follows an updated node until it has been Ready for minReady.
+func trackUpdated(w *world) {
+	status := &w.mn.Status
+	if status.Updated == nil || !w.joined() {
+		return
+	}
+	health := rollout.Health{Now: w.now}
+	if s := readiness(w); s.phase != v1alpha1.PhaseReady {
+		health.Problem = conditions.Bound(s.message)
+	} else {
+		health.LastTransition = nodes.ReadyCondition(w.node).LastTransitionTime.Time
+	}
+	status.Updated, w.minReadyLeft = rollout.Track(w.group, *status.Updated, health)
+}

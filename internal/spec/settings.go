@@ -1,0 +1,110 @@
+// Package spec normalizes what a ManagedNode and its NodeGroup ask of a machine, so that two manifests
+// with the same meaning give the same value. It does no I/O.
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/internal/merge"
+)
+
+// Settings is all that a machine takes only when it is created, as the manifests spell it.
+type Settings struct {
+	Provider              v1alpha1.Provider
+	Bootstrap             v1alpha1.Bootstrap
+	DNS                   v1alpha1.DNS
+	Domain                v1alpha1.DomainName
+	SSHAuthorizedKeys     []string
+	CloudInit             string
+	ExternalCloudProvider bool
+	// ControlPlaneConfig is the group's controlPlane.extraConfig, on a control-plane node.
+	ControlPlaneConfig string
+	// DiskType is the node's own.
+	DiskType   string
+	Kubelet    v1alpha1.Kubelet
+	Interfaces []Interface
+}
+
+// SettingsOf returns the settings of a new machine for mn. Its provider and bootstrap are copies.
+func SettingsOf(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) Settings {
+	g := &group.Spec
+	s := Settings{
+		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
+		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: string(mn.Spec.DiskType), Kubelet: merged.Kubelet, Interfaces: interfacesOf(merged),
+	}
+	if g.Bootstrap != nil {
+		s.Bootstrap = *g.Bootstrap.DeepCopy()
+	}
+	if mn.Spec.ControlPlane && g.ControlPlane != nil {
+		s.ControlPlaneConfig = g.ControlPlane.ExtraConfig
+	}
+	return s
+}
+
+// Normalize fills in the defaults, and gives each value one spelling.
+func (s Settings) Normalize() Fields {
+	f := Fields{}
+	s.normalizeProvider(f)
+	s.normalizeBootstrap(f)
+	s.normalizeKubelet(f)
+	s.normalizeInterfaces(f)
+	f.setList("dns.nameservers", withoutRepeats(mapped(s.DNS.Nameservers, canonicalIP)))
+	f.setList("dns.search", withoutRepeats(mapped(s.DNS.Search, canonicalDomain)))
+	f.set("domain", canonicalDomain(s.Domain))
+	keys := slices.DeleteFunc(mapped(s.SSHAuthorizedKeys, cloudinit.CanonicalSSHKey), func(key string) bool { return key == "" })
+	f.setSecret("sshAuthorizedKeys", asSet(keys)...)
+	f.setSecret("cloudInit", cloudinit.CanonicalUserData(s.CloudInit))
+	f.setFlag("externalCloudProvider", s.ExternalCloudProvider)
+	return f
+}
+
+func canonicalDomain(name v1alpha1.DomainName) string { return strings.ToLower(string(name)) }
+
+func canonicalIP(ip v1alpha1.IP) string {
+	if addr, err := netip.ParseAddr(string(ip)); err == nil {
+		return addr.String()
+	}
+	return string(ip)
+}
+
+// defaultCRISocket is what kubeadm uses unless the image runs another runtime.
+const defaultCRISocket = "unix:///run/containerd/containerd.sock"
+
+func (s Settings) normalizeBootstrap(f Fields) {
+	b := s.Bootstrap
+	if k := b.Kubeadm; k != nil {
+		if socket := strings.Replace(k.CRISocket, "unix:///var/run/", "unix:///run/", 1); socket != defaultCRISocket {
+			f.set("bootstrap.kubeadm.criSocket", socket)
+		}
+		f.setSecret("bootstrap.kubeadm.kubeletExtraArgs", mapped(slices.Sorted(maps.Keys(k.KubeletExtraArgs)), func(name string) string {
+			return name + "=" + string(k.KubeletExtraArgs[name])
+		})...)
+	}
+	if b.K3s != nil && b.K3s.Install != nil {
+		f.set("bootstrap.k3s.install.version", b.K3s.Install.Version)
+	}
+	if b.RKE2 != nil && b.RKE2.Install != nil {
+		f.set("bootstrap.rke2.install.version", b.RKE2.Install.Version)
+	}
+	if b.External != nil {
+		f.setSecret("bootstrap.external.command", b.External.Command...)
+	}
+	f.setSecret("extraConfig", cloudinit.CanonicalYAML(s.extraConfig()))
+}
+
+// extraConfig returns the one of the group's extraConfig fields that this machine reads.
+func (s Settings) extraConfig() string {
+	switch b := s.Bootstrap; {
+	case b.External != nil:
+		return cmp.Or(s.ControlPlaneConfig, b.External.ExtraConfig)
+	case b.K3s != nil || b.RKE2 != nil:
+		return cmp.Or(s.ControlPlaneConfig, cmp.Or(b.K3s, b.RKE2).ExtraConfig)
+	}
+	return ""
+}
