@@ -37,6 +37,10 @@ networks: [{network: VM Network}]
 		}, {
 			name: bkeGroup, provider: cloud.BKEProvider(), spec: "networks: [{network: VM Network}]", nodes: map[string]string{"bke": "diskType: HDD"},
 		}},
+		// The fake joins a server only through its own endpoints, but a real group could leave them out.
+		releaseEdits: []edit{groupEdit("leaving out BKE's endpoints", bkeGroup, func(g *v1alpha1.NodeGroupSpec) {
+			g.Provider.Bizfly.BKE.JoinEndpoint, g.Provider.Bizfly.BKE.LogEndpoint = "", ""
+		})},
 		basicGroup: group{provider: cloud.Provider(), spec: "{bootstrap: {kubeadm: {}}, networks: [{network: VM Network}]}"},
 		realEdits: slices.Concat(realGuestEdits(), realNetworkEdits(), []edit{
 			groupEdit("another image", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.ImageID = bizfly.CustomImage }),

@@ -29,6 +29,8 @@ const (
 type fixture struct {
 	// groups have nodes that are up to date at the upgrade.
 	groups []group
+	// releaseEdits are made under the release, once the nodes have joined.
+	releaseEdits []edit
 	// basicGroup is the pattern for the group of each state.
 	basicGroup group
 	// realEdits change pooledGroup so that it needs new machines.

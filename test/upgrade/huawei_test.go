@@ -15,9 +15,13 @@ import (
 func huaweiFixture(e *env) fixture {
 	cloud, ok := e.cloud.(*huawei.Server)
 	e.Expect(ok).To(BeTrue())
+	// The first release knows only these services. The operator calls no other if some endpoints are set.
+	provider := cloud.Provider()
+	all := provider.HuaweiCCE.Endpoints
+	provider.HuaweiCCE.Endpoints = v1alpha1.HuaweiEndpoints{CCE: all.CCE, ECS: all.ECS, VPC: all.VPC, BSS: all.BSS}
 	return fixture{
 		groups: []group{{
-			name: pooledGroup, provider: cloud.Provider(), nodes: pooledNodes(),
+			name: pooledGroup, provider: provider, nodes: pooledNodes(),
 			spec: hostedNetworks + `
 provider:
   huaweiCCE: {preInstall: echo before, postInstall: echo after}
@@ -26,7 +30,7 @@ taints: [{key: dedicated, value: storage, effect: PreferNoSchedule}]
 kubelet: {maxPods: 60, kubeReserved: {cpu: 200m, memory: 1Gi}, systemReserved: {memory: 256Mi}}
 `,
 		}, {
-			name: explicitGroup, provider: cloud.Provider(), nodes: hostedExplicitNodes(huawei.ZoneB),
+			name: explicitGroup, provider: provider, nodes: hostedExplicitNodes(huawei.ZoneB),
 			spec: `
 provider:
   huaweiCCE:
@@ -39,7 +43,7 @@ provider:
 networks: [{network: VM Network}]
 `,
 		}},
-		basicGroup: group{provider: cloud.Provider(), spec: "networks: [{network: VM Network}]"},
+		basicGroup: group{provider: provider, spec: "networks: [{network: VM Network}]"},
 		realEdits: slices.Concat(realNetworkEdits(), []edit{
 			groupEdit("another script", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.HuaweiCCE.PostInstall = "echo other" }),
 			groupEdit("another root volume", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.HuaweiCCE.RootVolume.Type = "SAS" }),

@@ -88,6 +88,9 @@ func createNodes(e *env, states []state) {
 	for _, mn := range e.managedNodes() {
 		e.await(mn.Name, beUpToDate())
 	}
+	for _, edit := range e.fixture.releaseEdits {
+		edit.apply(e)
+	}
 }
 
 // switchOver follows the upgrade steps in docs/install.md.
