@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -33,17 +34,66 @@ func checkAgentConfig(key string, value *yaml.Node) error {
 }
 
 // startAgent waits for the unit, and for the kubelet's certificate, which shows that the server
-// took the token and the node password. The unit itself would retry in silence for ever.
-const startAgent = `systemctl daemon-reload
-systemctl enable %[1]s
+// took the token and the node password. The unit itself would retry in silence forever. A unit that keeps
+// restarting is reported and watched further. It is enabled last, since an agent that is kept out would block the next boot.
+const startAgent = `if [ -z "$again" ]; then
+systemctl daemon-reload
 systemctl restart --no-block %[1]s
-for _ in $(seq 300); do
-  if [ -s %[2]s/agent/client-kubelet.crt ] && systemctl is-active --quiet %[1]s; then exit 0; fi
-  if systemctl is-failed --quiet %[1]s || [ "$(systemctl show --property NRestarts --value %[1]s)" -ge 3 ]; then break; fi
+elif systemctl is-failed --quiet %[1]s; then
+systemctl start --no-block %[1]s
+fi
+until [ -s %[2]s/agent/client-kubelet.crt ] && systemctl is-active --quiet %[1]s; do
+  if systemctl is-failed --quiet %[1]s || [ "$(systemctl show --property NRestarts --value %[1]s)" -ge 3 ] || [ "$(now)" -ge "$deadline" ]; then
+    journalctl --no-pager --output cat --lines 20 --unit %[1]s
+    exit 1
+  fi
   sleep 1
 done
-journalctl --no-pager --output cat --lines 20 --unit %[1]s
-exit 1`
+systemctl enable %[1]s`
+
+// An agent gets its certificates, which last a year, only when it starts. Its token is long gone by then, so the old
+// certificate is its only credential. These restart it when that is 90 days old, which leaves its pods running.
+const (
+	renewScript = `#!/bin/sh
+[ -z "$(find %s/agent/client-kubelet.crt -mtime +89)" ] || systemctl try-restart --no-block %s
+`
+	renewService = `[Unit]
+Description=Renew the certificates of this Kubernetes node
+[Service]
+Type=oneshot
+ExecStart=/bin/sh ` + Dir + `/renew.sh
+`
+	renewTimer = `[Timer]
+OnCalendar=daily
+RandomizedDelaySec=12h
+Persistent=true
+[Install]
+WantedBy=timers.target
+`
+)
+
+func renewalFiles(dataDir, unit string) []file {
+	return []file{
+		newFile("renew.sh", fmt.Appendf(nil, renewScript, shellWord(dataDir), unit)),
+		{path: "/etc/systemd/system/managednode-renew.service", content: renewService, mode: 0o644},
+		{path: "/etc/systemd/system/managednode-renew.timer", content: renewTimer, mode: 0o644},
+	}
+}
+
+// ownLabels returns the labels in the user's extraConfig, which the operator's node-labels flag would displace.
+func ownLabels(config document) (labels []string) {
+	for key, prefix := range map[string]string{"node-label": "", "kubelet-arg": "node-labels="} {
+		if list := config.get(key); list != nil {
+			for _, item := range list.Content {
+				if label, ok := strings.CutPrefix(strings.TrimPrefix(item.Value, "--"), prefix); ok && label != "" {
+					labels = append(labels, label)
+				}
+			}
+		}
+	}
+	slices.Sort(labels)
+	return labels
+}
 
 // role is the word by which k3s and rke2 tell a control-plane node from a worker.
 func role(m Machine) string {
@@ -65,16 +115,16 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	if ip := nodeIP(m); ip != "" && ip != "::" {
 		config.set("node-ip", quoted(ip).node())
 	}
-	labels := KubeletLabels(m.Labels)
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		config.add("node-label", quoted(key+"="+labels[key]).node())
-	}
 	for _, t := range m.Taints {
 		config.add("node-taint", quoted(t.ToString()).node())
 	}
-	args := kubeletArgs(m)
+	// Labels go to the kubelet, which sets them once. Those in node-label would come back at every start, even after their removal.
+	args := kubeletArgs(m, agentEviction)
+	if labels := args["node-labels"]; labels != "" {
+		args["node-labels"] = strings.Join(append(ownLabels(config), labels), ",")
+	}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
-		if name != "node-ip" && name != "node-labels" {
+		if name != "node-ip" {
 			config.add("kubelet-arg", quoted(name+"="+args[name]).node())
 		}
 	}
@@ -85,11 +135,17 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	files := a.Datastore.configure(config)
 	content, err := marshal(config.root)
 	path := "/etc/rancher/" + program + "/config.yaml"
-	return plan{
-		files:       append(files, newFile(path, content)),
-		setLeasedIP: replaceLeasedIP("/^node-ip:/", path),
-		steps:       []step{{program + "-install", install}, {program + "-" + role(m), fmt.Sprintf(startAgent, unit, shellWord(dataDir))}},
-	}, err
+	p := plan{files: append(files, newFile(path, content)), setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
+	// In a dual-stack cluster an agent exits unless node-ip, if it is set, has both families.
+	if ip := nodeIP(m); ip != "" && !strings.Contains(ip, ":") && primaryInterface(m.Interfaces).DHCP6 {
+		p.addLeasedIPv6 = `sed -i "/^node-ip: [^:]*\$/s/\"\$/,$ip\"/" ` + shellWord(path)
+	}
+	start := fmt.Sprintf(startAgent, unit, shellWord(dataDir))
+	if !m.ControlPlane {
+		p.files, start = append(p.files, renewalFiles(dataDir, unit)...), start+"\nsystemctl enable --now managednode-renew.timer"
+	}
+	p.steps = []step{{program + "-install", install, `[ "$code" -ne 127 ]`}, {program + "-" + role(m), start, always}}
+	return p, err
 }
 
 // runInstaller returns shell that fetches a script and runs it with the given variables.

@@ -1,10 +1,9 @@
 package cloudinit
 
 import (
-	"errors"
 	"fmt"
 	"path"
-	"strings"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -12,14 +11,27 @@ import (
 // commonKeys are those whose misspellings are caught. cloud-init ignores a key that it does not know.
 var commonKeys = []string{"runcmd", "bootcmd", "write_files", "ssh_authorized_keys", "packages", "package_update", "package_upgrade", "timezone"}
 
-func parseCloudConfig(text string) (document, error) {
-	switch {
-	case strings.HasPrefix(text, "## template:"):
-		return document{}, errors.New("line 1: templates are not supported; write plain cloud-config")
-	case strings.HasPrefix(text, "#!"):
-		return document{}, errors.New("line 1: this is a script, not cloud-config; put its commands under runcmd")
+// listKeys are those that must hold a list.
+var listKeys = []string{"runcmd", "bootcmd", "write_files", "ssh_authorized_keys"}
+
+const cloudConfigHeader = "#cloud-config\n"
+
+// parseCloudConfig leaves out a list that has no value, on which cloud-init would fail.
+func parseCloudConfig(text string, reserved []file) (document, error) {
+	if err := checkNoJinja(text); err != nil {
+		return document{}, err
 	}
-	return parseDocument(text, checkCloudConfig)
+	parsed, err := parseDocument(text, checkCloudConfig)
+	if err != nil {
+		return document{}, err
+	}
+	config := document{&yaml.Node{Kind: yaml.MappingNode}}
+	for key, value := range parsed.entries() {
+		if value.Tag != "!!null" || !slices.Contains(listKeys, key.Value) {
+			config.root.Content = append(config.root.Content, key, value)
+		}
+	}
+	return config, checkReserved(config.get("write_files"), reserved)
 }
 
 func checkCloudConfig(key string, value *yaml.Node) error {
@@ -28,14 +40,14 @@ func checkCloudConfig(key string, value *yaml.Node) error {
 			return fmt.Errorf("cloud-init would ignore %s; write %s", key, known)
 		}
 	}
-	switch key {
-	case "hostname", "fqdn":
+	switch {
+	case key == "hostname", key == "fqdn":
 		return fmt.Errorf("%s differs from node to node; use nodeName and the group's domain", key)
-	case "runcmd", "bootcmd", "write_files", "ssh_authorized_keys":
+	case slices.Contains(listKeys, key):
 		if err := needList(key, value); err != nil {
 			return err
 		}
-		// One such item makes cloud-init drop the whole list, and the join with it.
+		// One such item makes cloud-init drop the whole list.
 		for _, item := range value.Content {
 			if key == "write_files" && (item.Kind != yaml.MappingNode || document{item}.get("path") == nil && document{item}.get("<<") == nil) {
 				return fmt.Errorf("the file in line %d needs a path", item.Line)
@@ -59,19 +71,17 @@ func oneSlipApart(a, b string) bool {
 	return max(len(a), len(b)) == 1 || len(a) == 2 && b == string([]byte{a[1], a[0]})
 }
 
-// writeFirst puts our files before the user's, since cloud-init gives up at the first that it cannot write.
-func (d document) writeFirst(files []file) error {
-	d.set("write_files", &yaml.Node{})
-	list := d.get("write_files")
-	var ours []*yaml.Node
-	for _, f := range files {
-		for _, theirs := range list.Content {
-			if name := (document{theirs}).get("path"); name != nil && path.Clean(name.Value) == path.Clean(f.path) {
+func checkReserved(written *yaml.Node, reserved []file) error {
+	if written == nil {
+		return nil
+	}
+	for _, theirs := range written.Content {
+		name := document{theirs}.get("path")
+		for _, f := range reserved {
+			if name != nil && path.Clean(name.Value) == path.Clean(f.path) {
 				return fmt.Errorf("line %d: the operator writes %s; use extraConfig, or another path", name.Line, f.path)
 			}
 		}
-		ours = append(ours, f.node())
 	}
-	*list = yaml.Node{Kind: yaml.SequenceNode, Content: append(ours, list.Content...)}
 	return nil
 }

@@ -15,8 +15,6 @@ func TestMistakesInTheCloudConfigAreRefusedByLine(t *testing.T) {
 		"a: 1\n\tb: 2\n":                     "line 2",
 		"a: 1\na: 2\n":                       "line 2",
 		"a: 1\n---\nb: 2\n":                  "line 2: a second YAML document",
-		"#!/bin/sh\necho hi\n":               "line 1: this is a script",
-		"## template: jinja\na: 1\n":         "line 1: templates",
 		"a: 1\nhostname: x\n":                "line 2: hostname",
 		"a: 1\nruncmd: reboot\n":             "line 2: runcmd must be a list",
 		"a: &a {runcmd: []}\n<<: *a\n":       "line 2: <<",

@@ -22,6 +22,9 @@ type External struct {
 	Datastore   Datastore
 }
 
+const stopRebootLoop = `[ "${#interrupted}" -lt 2 ] || { echo "two reboots have interrupted the command; let it exit before the guest reboots"; exit 1; }
+`
+
 func (e External) plan(m Machine) (plan, error) {
 	config, err := parseDocument(e.ExtraConfig, func(string, *yaml.Node) error { return nil })
 	if err != nil {
@@ -37,7 +40,7 @@ func (e External) plan(m Machine) (plan, error) {
 	content, err := marshal(config.root)
 
 	// The file has no key for the rest of what a kubelet should register with.
-	args := kubeletArgs(m)
+	args := kubeletArgs(m, kubeletEviction)
 	var taints []string
 	for _, t := range m.Taints {
 		taints = append(taints, t.ToString())
@@ -57,6 +60,6 @@ func (e External) plan(m Machine) (plan, error) {
 	return plan{
 		files:       append(files, newFile(e.ConfigPath, content), newFile("kubelet.args", flags)),
 		setLeasedIP: replaceLeasedIP("/^--node-ip=/", "kubelet.args"),
-		steps:       []step{{"external-command", strings.Join(words, " ")}},
+		steps:       []step{{name: "external-command", shell: stopRebootLoop + strings.Join(words, " ")}},
 	}, err
 }

@@ -1,6 +1,7 @@
 package cloudinit
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -78,6 +79,19 @@ type namedArg struct {
 	Value quoted `yaml:"value"`
 }
 
+// kubeadmJoin goes on from where a reboot stopped it. kubeadm reset would also delete what the user put under /etc/kubernetes.
+const kubeadmJoin = `if [ -n "$interrupted" ] && [ -e /etc/kubernetes/kubelet.conf ]; then
+%s
+elif [ -n "$interrupted" ] && { [ -e /etc/kubernetes/bootstrap-kubelet.conf ] || [ -e /etc/kubernetes/pki/ca.crt ]; }; then
+kubeadm join --config kubeadm.yaml --skip-phases preflight
+else
+kubeadm join --config kubeadm.yaml
+fi
+rm -f kubeadm.yaml discovery.conf`
+
+// discoveryFailed is true if kubeadm passed its checks but could not read the cluster, so that it has changed nothing.
+const discoveryFailed = `grep -q "phase preflight" step.log && ! grep -qF "[ERROR " step.log`
+
 func (k Kubeadm) plan(m Machine) (plan, error) {
 	kubeconfig, err := k.kubeconfig()
 	if err != nil {
@@ -89,7 +103,9 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 	for name, value := range k.KubeletExtraArgs {
 		args[name] = string(value)
 	}
-	maps.Copy(args, kubeletArgs(m))
+	maps.Copy(args, kubeletArgs(m, kubeletEviction))
+	// kubeadm adds this only if the host name differs at the join, and a host name can change later.
+	args["hostname-override"] = m.Name
 	if k.ServingCertificate {
 		args["rotate-server-certificates"] = "true"
 	}
@@ -114,13 +130,15 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 		return plan{}, err
 	}
 	setLeasedIP := replaceLeasedIP(nodeIPLine, "kubeadm.yaml")
+	finish := ":"
 	if m.ControlPlane {
+		finish = "kubeadm join phase control-plane-join all --config kubeadm.yaml"
 		setLeasedIP += "\n" + replaceLeasedIP("/^ *advertiseAddress:/", "kubeadm.yaml")
 	}
 	return plan{
 		files:       []file{discovery, newFile("kubeadm.yaml", config)},
 		setLeasedIP: setLeasedIP,
-		steps:       []step{{"kubeadm-join", "kubeadm join --config kubeadm.yaml\nrm -f kubeadm.yaml discovery.conf"}},
+		steps:       []step{{"kubeadm-join", fmt.Sprintf(kubeadmJoin, finish), discoveryFailed}},
 	}, nil
 }
 

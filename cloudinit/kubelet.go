@@ -13,10 +13,24 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
+type thresholds = map[string]v1alpha1.Threshold
+
+// The hard eviction thresholds that apply when none is set: the kubelet's own, and those of k3s and rke2.
+var (
+	kubeletEviction = thresholds{"memory.available": "100Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%"}
+	agentEviction   = thresholds{"nodefs.available": "5%", "imagefs.available": "5%"}
+)
+
 // kubeletArgs returns the kubelet's flags by name. Flags, unlike a
 // configuration file, are passed on the same way by every distribution.
-func kubeletArgs(m Machine) map[string]string {
+func kubeletArgs(m Machine, defaultEviction thresholds) map[string]string {
 	k := m.Kubelet
+	// The flag replaces all of the defaults, and a signal that it leaves out never evicts.
+	hard := thresholds{}
+	if len(k.EvictionHard) > 0 {
+		maps.Copy(hard, defaultEviction)
+		maps.Copy(hard, k.EvictionHard)
+	}
 	args := map[string]string{
 		"provider-id":     m.ProviderID,
 		"node-ip":         nodeIP(m),
@@ -24,7 +38,7 @@ func kubeletArgs(m Machine) map[string]string {
 		"max-pods":        number(k.MaxPods),
 		"kube-reserved":   reservation(k.KubeReserved),
 		"system-reserved": reservation(k.SystemReserved),
-		"eviction-hard":   pairs(k.EvictionHard, "<", text),
+		"eviction-hard":   pairs(hard, "<", text),
 		"eviction-soft":   pairs(k.EvictionSoft, "<", text),
 		"eviction-soft-grace-period": pairs(k.EvictionSoftGracePeriod, "=",
 			func(d v1alpha1.Duration) string { return d.Duration.Duration.String() }),
@@ -63,7 +77,7 @@ func nodeIP(m Machine) string {
 	if leasedMAC(m) != "" {
 		ips = append(ips, leasedIP)
 	}
-	primary := primaryInterface(m)
+	primary := primaryInterface(m.Interfaces)
 	for i, p := range primary.Addresses {
 		sameFamily := func(q netip.Prefix) bool { return q.Addr().Is4() == p.Addr().Is4() }
 		if slices.IndexFunc(primary.Addresses, sameFamily) == i {
@@ -79,7 +93,7 @@ func nodeIP(m Machine) string {
 // leasedMAC returns the primary interface's MAC if the guest must look its
 // IPv4 lease up, because the kubelet would otherwise pick another interface or family.
 func leasedMAC(m Machine) string {
-	primary := primaryInterface(m)
+	primary := primaryInterface(m.Interfaces)
 	declared := slices.ContainsFunc(primary.Addresses, func(p netip.Prefix) bool { return p.Addr().Is4() })
 	if !primary.DHCP4 || declared || len(m.Interfaces) == 1 && len(primary.Addresses) == 0 {
 		return ""
@@ -87,8 +101,8 @@ func leasedMAC(m Machine) string {
 	return strings.ToLower(primary.MAC)
 }
 
-func primaryInterface(m Machine) Interface {
-	for _, iface := range m.Interfaces {
+func primaryInterface(all []Interface) Interface {
+	for _, iface := range all {
 		if iface.Primary {
 			return iface
 		}

@@ -4,6 +4,7 @@ package cloudinit
 
 import (
 	"net/netip"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,7 +27,7 @@ type Machine struct {
 	Interfaces        []Interface
 	DNS               v1alpha1.DNS
 	SSHAuthorizedKeys []string
-	// CloudConfig is the user's own cloud-config.
+	// CloudConfig is the user's own user data: a cloud-config, a script, a Jinja template or a multi-part message.
 	CloudConfig string
 
 	// Labels may hold keys that a kubelet must not set; those are left out.
@@ -35,6 +36,8 @@ type Machine struct {
 	Kubelet               v1alpha1.Kubelet
 	ExternalCloudProvider bool
 
+	// JoinTimeout is how long the join keeps trying. Zero means the API's default.
+	JoinTimeout time.Duration
 	// ReportCommand is shell that sends the line in "$1" to the operator, or empty.
 	ReportCommand string
 }

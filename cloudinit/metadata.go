@@ -10,9 +10,12 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// secondaryMetric ranks the gateways of other interfaces behind the primary
-// one's, whether that is static (metric 0) or leased (100 under netplan).
-const secondaryMetric = 200
+// Metrics that give the default route to the primary interface. Its own is 0 if static, 100 if leased, and up to 1024 if a router advertises it.
+const (
+	secondaryMetric = 2000
+	// primaryIPv6Metric is explicit because the kernel takes 0 for 1024 in IPv6, which another interface's advertised route can beat.
+	primaryIPv6Metric = 50
+)
 
 type metadata struct {
 	InstanceID    quoted  `yaml:"instance-id"`
@@ -42,7 +45,8 @@ type ethernet struct {
 }
 
 type dhcpOverrides struct {
-	UseRoutes bool `yaml:"use-routes"`
+	UseRoutes   bool  `yaml:"use-routes"`
+	RouteMetric int32 `yaml:"route-metric,omitempty"`
 }
 
 type route struct {
@@ -64,7 +68,7 @@ func Metadata(m Machine) ([]byte, error) {
 		if iface.MAC == "" {
 			return nil, fmt.Errorf("interface %d has no MAC address to match it by", i)
 		}
-		e := newEthernet(iface, gatewayMetric(m.Interfaces, i))
+		e := newEthernet(iface, staticRoutes(m.Interfaces, i), defaultMetric(m.Interfaces, i))
 		if len(m.DNS.Nameservers)+len(m.DNS.Search) > 0 && (e.DHCP4 || e.DHCP6 || len(e.Addresses) > 0) {
 			e.Nameservers = &nameservers{Addresses: m.DNS.Nameservers, Search: m.DNS.Search}
 		}
@@ -82,38 +86,60 @@ func interfaceID(all []Interface, i int) string {
 	return id
 }
 
-func gatewayMetric(all []Interface, i int) int32 {
+// defaultMetric ranks the default routes of an interface. It is 0 on the primary one.
+func defaultMetric(all []Interface, i int) int32 {
 	if all[i].Primary {
 		return 0
 	}
-	for j, other := range all {
-		if j != i && other.Gateway.IsValid() && other.Gateway.Is4() == all[i].Gateway.Is4() {
-			return secondaryMetric + int32(i)
-		}
-	}
-	return 0
+	return secondaryMetric + int32(i)
 }
 
-func newEthernet(iface Interface, gatewayMetric int32) ethernet {
+// staticRoutes returns an interface's gateway and routes, ranked. A default route that the user wrote
+// under routes keeps its rank, unless it would tie with the primary interface's.
+func staticRoutes(all []Interface, i int) []Route {
+	routes := declaredRoutes(all[i])
+	for j, r := range routes {
+		if r.To.Bits() != 0 || r.Metric != 0 {
+			continue
+		}
+		isGateway := j == 0 && all[i].Gateway.IsValid()
+		ties := slices.ContainsFunc(declaredRoutes(primaryInterface(all)), func(p Route) bool { return p.To == r.To && p.Metric == 0 })
+		switch {
+		case all[i].Primary && r.Via.Is6() && len(all) > 1:
+			routes[j].Metric = primaryIPv6Metric
+		case isGateway, ties:
+			routes[j].Metric = defaultMetric(all, i)
+		}
+	}
+	return routes
+}
+
+func declaredRoutes(iface Interface) (routes []Route) {
+	if gw := iface.Gateway; gw.IsValid() {
+		// Not "default", which cloud-init's own parser knows only from 25.3.
+		routes = []Route{{To: DefaultRoute(gw), Via: gw}}
+	}
+	return append(routes, iface.Routes...)
+}
+
+func newEthernet(iface Interface, routes []Route, leaseMetric int32) ethernet {
 	e := ethernet{SetName: iface.Name, DHCP4: iface.DHCP4, DHCP6: iface.DHCP6, MTU: iface.MTU}
 	e.Match.MAC = quoted(strings.ToLower(iface.MAC))
 	if iface.DHCP4 {
 		// The default identifier comes from the machine id, which clones of an unclean template share.
 		e.DHCPIdentifier = "mac"
 	}
-	if iface.DHCP4 && !iface.UseDHCPRoutes {
-		e.DHCP4Overrides = &dhcpOverrides{}
-	}
-	if iface.DHCP6 && !iface.UseDHCPRoutes {
-		e.DHCP6Overrides = &dhcpOverrides{}
+	// netplan wants the same overrides for both families.
+	if overrides := (dhcpOverrides{iface.UseDHCPRoutes, leaseMetric}); overrides != (dhcpOverrides{UseRoutes: true}) {
+		if iface.DHCP4 {
+			e.DHCP4Overrides = &overrides
+		}
+		if iface.DHCP6 {
+			e.DHCP6Overrides = &overrides
+		}
 	}
 	for _, p := range iface.Addresses {
 		e.Addresses = append(e.Addresses, quoted(p.String()))
-	}
-	routes := iface.Routes
-	if gw := iface.Gateway; gw.IsValid() {
-		// Not "default", which cloud-init's own parser knows only from 25.3.
-		routes = slices.Concat([]Route{{To: DefaultRoute(gw), Via: gw, Metric: gatewayMetric}}, routes)
 	}
 	for _, r := range routes {
 		e.Routes = append(e.Routes, route{
@@ -123,8 +149,8 @@ func newEthernet(iface Interface, gatewayMetric int32) ethernet {
 	return e
 }
 
-// offSubnet reports whether the kernel would refuse via as a next hop unless told that it is on the link.
+// offSubnet reports whether the kernel may refuse via as a next hop unless told that it is on the link.
+// A lease's subnet is not known beforehand. Only IPv6 has a link-local subnet on every interface.
 func offSubnet(iface Interface, via netip.Addr) bool {
-	leased := iface.DHCP4 && via.Is4() || iface.DHCP6 && via.Is6()
-	return !leased && !via.IsLinkLocalUnicast() && !iface.OnSubnet(via)
+	return !iface.OnSubnet(via) && (via.Is4() || !via.IsLinkLocalUnicast())
 }

@@ -40,13 +40,13 @@ func parseYAML(text string) (*yaml.Node, error) {
 	return new(expander).expand(doc.Content[0])
 }
 
+// yamlError leaves out the name of an anchor, since an unquoted password that begins with * is read as one.
 func yamlError(err error) error {
-	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")
-	return errors.New(strings.Join(strings.Fields(message), " "))
+	if strings.Contains(err.Error(), "unknown anchor") {
+		return errors.New("an alias has no anchor; if a value begins with *, put it in quotes")
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 }
-
-// errYAMLLimit marks YAML that is well formed, but too large or too deep.
-var errYAMLLimit = errors.New("the YAML is past a limit")
 
 // expander copies a tree with aliases resolved, so that adding to a list changes no other place.
 // It stops at the first limit. The library's decoder would not: it counts no bytes, and compares every key with every other.
@@ -58,7 +58,7 @@ type expander struct {
 func (e *expander) expand(n *yaml.Node) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		if slices.Contains(e.parents, n.Alias) {
-			return nil, fmt.Errorf("line %d: the anchor %s contains itself; remove the alias", n.Line, n.Value)
+			return nil, fmt.Errorf("line %d: an anchor contains itself; remove the alias", n.Line)
 		}
 		n = n.Alias
 	}
@@ -68,9 +68,9 @@ func (e *expander) expand(n *yaml.Node) (*yaml.Node, error) {
 	}
 	switch {
 	case e.bytes > maxYAMLBytes, e.values > maxYAMLValues:
-		return nil, fmt.Errorf("line %d: %w: its aliases expand to more than %d KiB or %d values; use fewer aliases", n.Line, errYAMLLimit, maxYAMLBytes>>10, maxYAMLValues)
+		return nil, fmt.Errorf("line %d: aliases expand the YAML to more than %d KiB or %d values; use fewer aliases", n.Line, maxYAMLBytes>>10, maxYAMLValues)
 	case len(e.parents) > maxYAMLDepth:
-		return nil, fmt.Errorf("line %d: %w: it is nested more than %d levels deep; flatten it", n.Line, errYAMLLimit, maxYAMLDepth)
+		return nil, fmt.Errorf("line %d: the YAML is nested more than %d levels deep; flatten it", n.Line, maxYAMLDepth)
 	}
 	out := &yaml.Node{Kind: n.Kind, Style: n.Style &^ yaml.FlowStyle, Tag: n.Tag, Value: n.Value, Line: n.Line}
 	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" && (n.Style != 0 || strings.Contains(n.Value, "\n")) {
@@ -92,7 +92,7 @@ func (e *expander) expand(n *yaml.Node) (*yaml.Node, error) {
 func checkNode(n *yaml.Node) error {
 	if n.Kind == yaml.ScalarNode && n.Style&yaml.TaggedStyle != 0 {
 		if err := n.Decode(new(string)); err != nil {
-			return fmt.Errorf("line %d: %w", n.Line, yamlError(err))
+			return fmt.Errorf("line %d: the value does not fit its tag; remove the tag", n.Line)
 		}
 	}
 	if n.Kind != yaml.MappingNode {

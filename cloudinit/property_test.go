@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"path"
 	"strings"
 	"testing"
 
@@ -31,7 +30,7 @@ func seeded(t *testing.T, property func(*rapid.T)) {
 // hostile is for the fields that take any text.
 var hostile = rapid.Map(rapid.SliceOfN(rapid.OneOf(
 	rapid.SampledFrom([]string{
-		`"`, `'`, `\`, "\n", "\r\n", "\t", " ", "$(touch pwned)", "`touch pwned`", "${HOME}", "; exit 0", "{{ v1.instance_id }}", "{% raw %}", "}\n",
+		`"`, `'`, `\`, "\n", "\r\n", "\t", " ", "$(touch pwned)", "`touch pwned`", "${HOME}", "; exit 0", "{{ hello }}", "{% raw %}", "}\n",
 		"#", ": ", "- ", "---\n", "|", "=", "<<", "*a", "&a", "!!int", "%s", "~", "yes", "0644", "ü", "日本語", "😀", "\u0085", "\u2028", "\ufeff", "\x1b", "\x7f",
 	}),
 	rapid.StringN(0, 4, -1),
@@ -101,19 +100,18 @@ func render(t *rapid.T, d Distribution) (Machine, map[string]string) {
 	m := minimal()
 	m.Name, m.CloudConfig, m.SSHAuthorizedKeys = word.Draw(t, "name"), userYAML(t, own), rapid.SliceOfN(hostile, 0, 2).Draw(t, "keys")
 	m.Taints = []corev1.Taint{{Key: word.Draw(t, "taint"), Value: word.Draw(t, "value"), Effect: corev1.TaintEffectNoSchedule}}
-	text, err := UserData(m, d)
-	if err != nil || !strings.HasPrefix(string(text), "#cloud-config\n") {
-		t.Fatalf("%v:\n%s", err, text)
+	_, parts := renderParts(t, m, d)
+	same(t, 3, len(parts))
+	same(t, own, readBack[userConfig](t, parts[1].body))
+	same(t, userConfig{Hostname: m.Name, Keys: m.SSHAuthorizedKeys}, readBack[userConfig](t, parts[2].body))
+	p, err := d.plan(m)
+	if err != nil {
+		t.Fatal(err)
 	}
-	got := readBack[userConfig](t, string(text))
 	files := map[string]string{}
-	theirs := len(got.Files) - 1
-	for _, f := range got.Files[:theirs] {
-		files[f.Path] = f.Content
+	for _, f := range p.files {
+		files[f.path] = f.content
 	}
-	own.Hostname, own.Keys, own.RunCmd = m.Name, append(own.Keys, m.SSHAuthorizedKeys...), append(own.RunCmd, []string{"sh", Dir + "/join.sh"})
-	got.Files = got.Files[theirs:]
-	same(t, own, got)
 	return m, files
 }
 
@@ -171,7 +169,10 @@ func TestExternalReadsBackAndItsArgumentsStayData(t *testing.T) {
 		own.Name = m.Name
 		same(rt, own, readBack[config](rt, files[e.ConfigPath]))
 
-		out, err := runFiles(t, map[string]string{"join.sh": files[path.Join(Dir, "join.sh")], "kubelet.args": files[path.Join(Dir, "kubelet.args")]})
+		g := newTestGuest(t, nil)
+		g.runBoothook(m, e)
+		same(rt, files[e.ConfigPath], g.read(e.ConfigPath))
+		out, err := g.join()
 		if err != nil {
 			rt.Fatalf("%v: %s", err, out)
 		}

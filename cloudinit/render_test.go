@@ -1,10 +1,12 @@
 package cloudinit
 
 import (
+	"bytes"
 	"flag"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -130,12 +132,25 @@ func TestGolden(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			userData, err := UserData(test.machine, test.distribution)
-			golden(t, name+".userdata.yaml", userData, err)
+			if name != "minimal" {
+				userData = withoutSharedShell(userData)
+			}
+			golden(t, name+".userdata.txt", userData, err)
 			metadata, err := Metadata(test.machine)
 			golden(t, name+".metadata.yaml", metadata, err)
 		})
 	}
 }
+
+// withoutSharedShell keeps the shell that every machine gets to one golden file.
+func withoutSharedShell(userData []byte) []byte {
+	for _, shell := range []string{resumeModules + "\n", awaitReboots + checkpoint + runStep + addCheckpoints + runCommands + commandsStep, joinUnit} {
+		userData = bytes.Replace(userData, []byte(shell), []byte("# (as in minimal.userdata.txt)\n"), 1)
+	}
+	return filesDigest.ReplaceAll(userData, []byte("files-DIGEST"))
+}
+
+var filesDigest = regexp.MustCompile(`files-[0-9a-f]{16}`)
 
 func golden(t *testing.T, name string, got []byte, err error) {
 	t.Helper()

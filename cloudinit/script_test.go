@@ -1,64 +1,31 @@
 package cloudinit
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
 // fakeIP answers as iproute2 does for a guest whose second card has the lease 10.1.2.3.
-const fakeIP = `#!/bin/sh
-case "$*" in
+const fakeIP = `case "$*" in
 "-o link")
   printf '%s\n' '2: ens192: <UP> mtu 1500 qdisc mq state UP\    link/ether 00:50:56:00:00:01 brd ff:ff:ff:ff:ff:ff' \
     '3: ens224: <UP> mtu 1500 qdisc mq state UP\    link/ether 00:50:56:00:00:0a brd ff:ff:ff:ff:ff:ff' ;;
+*"-6 "*"dev ens224"*) printf '3: ens224    inet6 %s\n' 'fd00::7/64 scope global temporary dynamic' 'fd00::9/128 scope global dynamic' ;;
 *"dev ens224"*) echo '3: ens224    inet 10.1.2.3/24 brd 10.1.2.255 scope global dynamic ens224' ;;
 *) echo '2: ens192    inet 10.9.9.9/24 brd 10.9.9.255 scope global dynamic ens192' ;;
 esac
 `
 
-var (
-	guestFolders = regexp.MustCompile(`/var/lib/cloud/data/|/sys/class/dmi/id/|/etc/systemd/system/|/etc/rancher/\w+/`)
-	dataFolder   = regexp.MustCompile(`/var/lib/rancher/(\w+)`)
-)
-
 // runScript runs a machine's join script in a real shell, with the given programs in place of the guest's.
 func runScript(t *testing.T, m Machine, d Distribution, programs map[string]string) (string, error) {
 	t.Helper()
-	p, err := d.plan(m)
-	if err != nil {
-		t.Fatal(err)
-	}
-	programs["join.sh"] = joinScript(m, p)
-	for _, f := range p.files {
-		programs[filepath.Base(f.path)] = f.content
-	}
-	return runFiles(t, programs)
-}
-
-// runFiles runs join.sh among the other files. What it names under /etc or /var/lib/rancher is beside it instead.
-func runFiles(t *testing.T, files map[string]string) (string, error) {
-	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("the script is for a Linux guest")
-	}
-	dir := t.TempDir()
-	files["join.sh"] = guestFolders.ReplaceAllString(dataFolder.ReplaceAllString(files["join.sh"], "$1.d"), "./")
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	cmd := exec.CommandContext(t.Context(), "sh", filepath.Join(dir, "join.sh"))
-	cmd.Env = []string{"PATH=" + dir + ":/usr/bin:/bin"}
-	out, err := cmd.CombinedOutput()
-	return string(out), err
+	g := newTestGuest(t, programs)
+	m.JoinTimeout = time.Second
+	g.runBoothook(m, d)
+	return g.join()
 }
 
 func TestScriptPutsThePrimaryLeaseIntoNodeIPAndNowhereElse(t *testing.T) {
@@ -75,11 +42,15 @@ func TestScriptPutsThePrimaryLeaseIntoNodeIPAndNowhereElse(t *testing.T) {
 func TestScriptSetsRoutesAndProviderIDWhereTheCloudCannot(t *testing.T) {
 	const id = "6b0e5a52-64d5-4b0c-9a55-0d7f4f0a1c11"
 	for name, files := range map[string]map[string]string{
-		"from the datasource": {"instance-id": id + "\n", "product_uuid": "00000000-0000-0000-0000-000000000000\n"},
-		"from the firmware":   {"instance-id": "i-0001\n", "product_uuid": strings.ToUpper(id) + "\n"},
+		"from the datasource": {"/var/lib/cloud/data/instance-id": id + "\n", "/sys/class/dmi/id/product_uuid": "00000000-0000-0000-0000-000000000000\n"},
+		"from the firmware":   {"/var/lib/cloud/data/instance-id": "i-0001\n", "/sys/class/dmi/id/product_uuid": strings.ToUpper(id) + "\n"},
 	} {
-		files["kubeadm"], files["systemctl"] = "#!/bin/sh\ncat \"$3\"\n", "#!/bin/sh\n[ $1 != start ] || cat $2\n"
-		out, err := runScript(t, hosted(), kubeadm("1.34.3"), files)
+		g := newTestGuest(t, map[string]string{"kubeadm": `cat "$3"`, "systemctl": `[ "$1 $#" != "start 2" ] || cat "$ROOT/etc/systemd/system/$2"`})
+		for path, content := range files {
+			g.write(path, content)
+		}
+		g.runBoothook(hosted(), kubeadm("1.34.3"))
+		out, err := g.join()
 		if err != nil || !strings.Contains(out, `"cloud://`+id+`"`) || !strings.Contains(out, "ip route replace 172.30.0.0/16 via 10.0.0.253 metric 100\n") {
 			t.Errorf("%s: %v:\n%s", name, err, out)
 		}
@@ -95,7 +66,7 @@ func agentGuest(onStart string) map[string]string {
 		"systemctl": `#!/bin/sh
 case $1 in
 cat) exit 1 ;;
-restart) echo "$@"; cat *.service config.yaml 2>/dev/null; ` + onStart + `
+restart) echo "$@"; cat "$ROOT"/etc/systemd/system/k3s*.service "$ROOT"/etc/rancher/*/config.yaml 2>/dev/null; ` + onStart + `
 ;;
 is-failed) [ -e failed ] ;;
 show) echo 0 ;;
@@ -103,11 +74,29 @@ esac`,
 	}
 }
 
+func TestAnAgentGetsBothLeasesAsItsNodeIP(t *testing.T) {
+	m, programs := leased(), agentGuest("touch failed")
+	m.Interfaces[1].Addresses, programs["k3s"] = nil, ""
+	if out, _ := runScript(t, m, K3s{}, programs); !strings.Contains(out, `node-ip: "10.1.2.3,fd00::9"`) {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestAnAgentsLabelsAreSetOnlyAtRegistration(t *testing.T) {
+	p, err := K3s{Agent{ExtraConfig: "node-label: [own=1]"}}.plan(Machine{Labels: map[string]string{"tier": "db"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.files[0].content; !strings.HasPrefix(got, "node-label:\n  - own=1\nserver:") || !strings.Contains(got, `"node-labels=own=1,tier=db"`) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestAgentScripts(t *testing.T) {
 	admittedIn := func(dir string) string {
 		return "mkdir -p " + shellWord(dir) + "/agent; echo certificate >" + shellWord(dir) + "/agent/client-kubelet.crt; "
 	}
-	admitted := admittedIn("k3s.d") + admittedIn("rke2.d")
+	admitted := admittedIn("../rancher/k3s") + admittedIn("../rancher/rke2")
 	preinstalled := agent("server.test:6443", "", "")
 	for name, test := range map[string]struct {
 		distribution    Distribution
@@ -122,7 +111,7 @@ func TestAgentScripts(t *testing.T) {
 		"a refused agent shows its journal":    {K3s{preinstalled}, "k3s", "touch failed", true, []string{"Node password rejected"}},
 		"the k3s installer makes an agent": {
 			K3s{agent("server.test:6443", "v1.34.3+k3s1", "")}, "none", admitted, false,
-			[]string{"https://get.k3s.io", "INSTALL_K3S_EXEC=agent\nINSTALL_K3S_SKIP_START=true\nINSTALL_K3S_VERSION=v1.34.3+k3s1\n"},
+			[]string{"https://get.k3s.io", "INSTALL_K3S_EXEC=agent\nINSTALL_K3S_SKIP_ENABLE=true\nINSTALL_K3S_SKIP_START=true\nINSTALL_K3S_VERSION=v1.34.3+k3s1\n"},
 		},
 		"the rke2 installer makes an agent": {
 			RKE2{agent("server.test:9345", "v1.34.3+rke2r1", "")}, "none", admitted, false,

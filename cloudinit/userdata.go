@@ -1,9 +1,10 @@
 package cloudinit
 
 import (
+	"io/fs"
 	"path"
-
-	"go.yaml.in/yaml/v3"
+	"slices"
+	"strings"
 )
 
 // Dir is where the join's files go in the guest. Not under /run, which a
@@ -21,26 +22,31 @@ type plan struct {
 	steps []step
 	// setLeasedIP is shell that puts $ip in the place of leasedIP. It is empty if the files have no node IP.
 	setLeasedIP string
+	// addLeasedIPv6 is shell that adds $ip to a node IP that has no IPv6 address. It is empty if none is needed.
+	addLeasedIPv6 string
 }
 
 // step is shell that runs in Dir, and fails at its first command that does.
-type step struct{ name, shell string }
+// $interrupted has one character for each reboot that has cut it short.
+type step struct {
+	name, shell string
+	// retryIf is shell that decides, after a failure, whether to try again until the join's timeout. Empty means never.
+	retryIf string
+}
 
-// file is a file for root alone.
-type file struct{ path, content string }
+const always = "true"
 
-// newFile puts a relative name in Dir.
+type file struct {
+	path, content string
+	mode          fs.FileMode
+}
+
+// newFile returns a file for root alone. It puts a relative name in Dir.
 func newFile(name string, content []byte) file {
 	if !path.IsAbs(name) {
 		name = path.Join(Dir, name)
 	}
-	return file{name, string(content)}
-}
-
-func (f file) node() *yaml.Node {
-	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{
-		plain("path"), quoted(f.path).node(), plain("permissions"), quoted("0600").node(), plain("content"), block(f.content),
-	}}
+	return file{name, string(content), 0o600}
 }
 
 // Validate says, by line, what is wrong with the YAML that the user gave d.
@@ -49,34 +55,69 @@ func Validate(d Distribution) error {
 	return err
 }
 
-// UserData renders the cloud-config that joins m. It holds the join token.
+// UserData renders the multi-part message that joins m. It holds the join token.
+// The user's own text is in parts of its own, between the operator's boothook and cloud-config.
 func UserData(m Machine, d Distribution) ([]byte, error) {
-	config, err := parseCloudConfig(m.CloudConfig)
-	if err != nil {
-		return nil, err
-	}
 	p, err := d.plan(m)
 	if err != nil {
 		return nil, err
 	}
-	script := newFile("join.sh", []byte(joinScript(m, p)))
-
-	config.set("hostname", quoted(m.Name).node())
-	if m.Domain != "" {
-		config.set("fqdn", quoted(m.Name+"."+m.Domain).node())
-	}
-	for _, key := range m.SSHAuthorizedKeys {
-		config.add("ssh_authorized_keys", quoted(key).node())
-	}
-	if err := config.writeFirst(append(p.files, script)); err != nil {
-		return nil, err
-	}
-	// Through sh, since the file system may be mounted noexec.
-	config.add("runcmd", &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: []*yaml.Node{plain("sh"), plain(script.path)}})
-
-	body, err := marshal(config.root)
+	defaults, err := marshal(systemConfigOf(m))
 	if err != nil {
 		return nil, err
 	}
-	return append([]byte("#cloud-config\n"), body...), nil
+	files := slices.Concat(p.files, routeFiles(m), []file{newFile(systemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
+	theirs, err := userParts(m.CloudConfig, slices.Concat(files, unitFiles))
+	if err != nil {
+		return nil, err
+	}
+	config, err := marshal(cloudConfig{hostNameOf(m), sshKeysOf(m)})
+	if err != nil {
+		return nil, err
+	}
+	last := newPart(typeCloudConfig, cloudConfigHeader+string(config))
+	last.header.Set("Merge-Type", "dict(no_replace,recurse_list)+list(append)")
+	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, theirs, []part{last})), nil
+}
+
+type cloudConfig struct {
+	Host hostName `yaml:",inline"`
+	Keys sshKeys  `yaml:",inline"`
+}
+
+const systemConfigPath = "/etc/cloud/cloud.cfg.d/99-managednode.cfg"
+
+// systemConfig lies under the user data, and keeps the host name once that has been wiped.
+type systemConfig struct {
+	Host hostName `yaml:",inline"`
+	// User makes cloud-init create the default user, even if the user data lists only other users.
+	User sshKeys `yaml:"user,omitempty"`
+}
+
+func systemConfigOf(m Machine) systemConfig { return systemConfig{hostNameOf(m), sshKeysOf(m)} }
+
+type hostName struct {
+	Name quoted `yaml:"hostname"`
+	FQDN quoted `yaml:"fqdn,omitempty"`
+}
+
+func hostNameOf(m Machine) hostName {
+	switch {
+	case m.Domain == "":
+		return hostName{Name: quoted(m.Name)}
+	case strings.HasSuffix(m.Name, "."+strings.ToLower(m.Domain)):
+		return hostName{quoted(m.Name), quoted(m.Name)}
+	}
+	return hostName{quoted(m.Name), quoted(m.Name + "." + m.Domain)}
+}
+
+type sshKeys struct {
+	Keys []quoted `yaml:"ssh_authorized_keys,omitempty"`
+}
+
+func sshKeysOf(m Machine) (s sshKeys) {
+	for _, key := range m.SSHAuthorizedKeys {
+		s.Keys = append(s.Keys, quoted(key))
+	}
+	return s
 }

@@ -13,7 +13,7 @@ network:
       routes:
         - to: "0.0.0.0/0"
           via: "192.168.1.1"
-          metric: 200
+          metric: 2000
         - to: "172.30.0.0/16"
           via: "192.168.1.253"
           metric: 100
@@ -40,6 +40,7 @@ network:
           via: "10.0.0.1"
         - to: "::/0"
           via: "fe80::1"
+          metric: 50
       nameservers:
         addresses:
           - 10.0.0.1

@@ -8,6 +8,9 @@ network:
         macaddress: "00:50:56:00:00:01"
       dhcp4: true
       dhcp-identifier: mac
+      dhcp4-overrides:
+        use-routes: true
+        route-metric: 2000
     id1:
       match:
         macaddress: "00:50:56:00:00:0a"

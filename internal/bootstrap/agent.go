@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,6 +22,9 @@ func (r Resolver) agent(ctx context.Context, program string, spec *v1alpha1.Agen
 	if spec.Install != nil {
 		if agent.InstallVersion = spec.Install.Version; !strings.Contains(agent.InstallVersion, "+"+program) {
 			return agent, invalid(program+".install.version", "%s is not a release of %s", agent.InstallVersion, program)
+		}
+		if !takesBootstrapTokens(agent.InstallVersion) {
+			return agent, invalid(program+".install.version", "%s cannot join with a bootstrap token; use v1.24.11, v1.25.7, v1.26.2 or a later release", agent.InstallVersion)
 		}
 	}
 	ca := spec.CABundle
@@ -39,6 +43,16 @@ func (r Resolver) agent(ctx context.Context, program string, spec *v1alpha1.Agen
 	}
 	agent.Token = fmt.Sprintf("K10%x::%s", hash, token)
 	return agent, nil
+}
+
+// takesBootstrapTokens reports whether a release of k3s or rke2 is from February 2023 or later.
+func takesBootstrapTokens(release string) bool {
+	v, err := version.ParseGeneric(release)
+	if err != nil {
+		return false
+	}
+	firstPatch, listed := map[uint]uint{23: 17, 24: 11, 25: 7, 26: 2}[v.Minor()]
+	return v.Minor() > 26 || listed && v.Patch() >= firstPatch
 }
 
 // caHash is the digest by which a token pins the CA: of the file itself if

@@ -34,3 +34,14 @@ func TestTokenPinsTheCA(t *testing.T) {
 		}
 	}
 }
+
+func TestReleasesWithoutBootstrapTokensAreRefused(t *testing.T) {
+	for release, refused := range map[string]bool{
+		"v1.22.17+k3s1": true, "v1.25.6+k3s1": true, "v1.26.1+k3s1": true, "v1.25.7+k3s1": false, "v1.27.1-rc1+k3s1": false,
+	} {
+		_, err := Resolver{}.agent(t.Context(), k3s, &v1alpha1.Agent{CABundle: "none", Install: &v1alpha1.Install{Version: release}}, "")
+		if err == nil || strings.Contains(err.Error(), "bootstrap token") != refused {
+			t.Errorf("%s: got %v", release, err)
+		}
+	}
+}

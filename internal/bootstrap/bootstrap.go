@@ -41,6 +41,11 @@ func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
 	if err := cloudinit.Validate(distribution); err != nil {
 		return invalid(kind(group)+".extraConfig", "%v", err)
 	}
+	for i, key := range group.Spec.SSHAuthorizedKeys {
+		if err := cloudinit.CheckSSHKey(key); err != nil {
+			return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.sshAuthorizedKeys[%d]: %v", i, err)
+		}
+	}
 	if _, err := cloudinit.UserData(cloudinit.Machine{CloudConfig: group.Spec.CloudInit}, distribution); err != nil {
 		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInit: %v", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,8 @@ func (r Resolver) kubeadm(ctx context.Context, group *v1alpha1.NodeGroup, token 
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.KubeletExtraArgs)) {
 		if !flagName.MatchString(name) {
-			return k, invalid("kubeadm.kubeletExtraArgs", "%q is no flag name; write it without dashes in front, such as max-pods", name)
+			flag, _, _ := strings.Cut(name, "=") // What follows may be a secret.
+			return k, invalid("kubeadm.kubeletExtraArgs", "%q is no flag name; write it without dashes in front or a value, such as max-pods", flag)
 		}
 	}
 	if len(spec.IgnorePreflightErrors) > 1 && slices.ContainsFunc(spec.IgnorePreflightErrors, isAll) {

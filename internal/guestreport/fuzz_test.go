@@ -9,8 +9,8 @@ import (
 
 func checkFitsAMessage(t *testing.T, r Report) {
 	t.Helper()
-	text := r.Step + r.Output
-	if len(r.Output) > MaxOutput || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	text := r.Step + r.Output + r.Warning
+	if len(r.Output+r.Warning) > MaxOutput || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		t.Fatalf("%q is not one short, printable line", text)
 	}
 }

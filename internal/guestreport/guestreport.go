@@ -23,6 +23,8 @@ type Report struct {
 	ExitCode int
 	// Output is the end of a failed step's output, on one line.
 	Output string
+	// Warning says, on one line, what went wrong in the user's cloudInit without stopping a join that has finished.
+	Warning string
 }
 
 // Failed reports whether the step ended badly.
@@ -42,16 +44,22 @@ func Parse(line string) Report {
 	}
 	r := Report{Step: found[1], Running: found[2] == "running"}
 	r.ExitCode, _ = strconv.Atoi(found[2]) // 0 while it runs.
-	if !r.Failed() {
-		return r
-	}
-	r.Output = "(unreadable)"
-	if len(line) <= maxReport {
-		if output, err := base64.StdEncoding.DecodeString(line[len(found[0]):]); err == nil {
-			r.Output = tail(mask(printable(string(output))))
-		}
+	switch encoded := line[len(found[0]):]; {
+	case r.Failed():
+		r.Output = decode(encoded)
+	case r.Finished() && encoded != "":
+		r.Warning = decode(encoded)
 	}
 	return r
+}
+
+func decode(encoded string) string {
+	if len(encoded) <= maxReport {
+		if output, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			return tail(mask(printable(string(output))))
+		}
+	}
+	return "(unreadable)"
 }
 
 var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)

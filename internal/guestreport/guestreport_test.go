@@ -18,6 +18,7 @@ func TestParse(t *testing.T) {
 		"join -1":                               {},
 		"kubeadm-join running":                  {Step: "kubeadm-join", Running: true},
 		"join 0\n":                              {Step: "join"},
+		"join 0 YQpiCg==":                       {Step: "join", Warning: "a | b"},
 		"join 127":                              {Step: "join", ExitCode: 127, Output: "(nothing)"},
 		"join 1 %%%":                            {Step: "join", ExitCode: 1, Output: "(unreadable)"},
 		failed(strings.Repeat("x ", maxReport)): {Step: "join", ExitCode: 1, Output: "(unreadable)"},

@@ -105,9 +105,10 @@ func (p pair) gateway(iface cloudinit.Interface) (netip.Addr, error) {
 	if err != nil {
 		return gateway, err
 	}
-	reachable := iface.DHCP4 && gateway.Is4() || gateway.Is6() && gateway.IsLinkLocalUnicast()
+	// Any address of its family reaches a gateway on the link, whatever the subnet.
+	reachable := iface.DHCP4 && gateway.Is4() || gateway.Is6() && (iface.DHCP6 || gateway.IsLinkLocalUnicast())
 	for _, d := range p.drawn {
-		reachable = reachable || slices.ContainsFunc(d.Ranges, func(r Range) bool { return r.Subnet.Contains(gateway) })
+		reachable = reachable || slices.ContainsFunc(d.Ranges, func(r Range) bool { return r.From.Is4() == gateway.Is4() })
 	}
 	for _, prefix := range iface.Addresses {
 		if prefix.Addr() == gateway {
@@ -116,14 +117,13 @@ func (p pair) gateway(iface cloudinit.Interface) (netip.Addr, error) {
 		if IsBroadcast(prefix, gateway) {
 			return gateway, invalid(p.field+".gateway", "%s is the broadcast address of %s; correct the gateway or the netmask", gateway, prefix.Masked())
 		}
-		// An address without a subnet reaches any gateway on the link.
-		reachable = reachable || prefix.IsSingleIP() && prefix.Addr().Is4() == gateway.Is4()
+		reachable = reachable || prefix.Addr().Is4() == gateway.Is4()
 	}
 	switch {
 	case iface.OnSubnet(gateway), own && reachable:
 		return gateway, nil
 	case own:
-		return gateway, invalid(p.field+".gateway", "%s lies in no subnet of this interface; correct the gateway, the address or the netmask", gateway)
+		return gateway, invalid(p.field+".gateway", "this interface has no address of the same family as %s; add one, or correct the gateway", gateway)
 	}
 	return netip.Addr{}, nil
 }

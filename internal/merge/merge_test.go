@@ -114,7 +114,7 @@ func TestRefusals(t *testing.T) {
 		network("address: 127.0.0.1/8"):                                "spec.networks[1].address",
 		network("addresses: ['1:2:3:4:5::6:7:8:9/64']"):                "spec.networks[1].addresses[0]",
 		network("address: 10.0.0.8/24, addresses: [10.0.0.8/16]"):      "given twice",
-		network("address: 10.0.0.8/24, gateway: 10.0.1.1"):             "spec.networks[1].gateway",
+		network("address: 10.0.0.8/24, gateway: fd00::1"):              "spec.networks[1].gateway",
 		network("address: 10.0.0.1/24, gateway: 10.0.0.1"):             "the gateway's address",
 		network("dhcp: false"):                                         "primary interface would have no address",
 		network("routes: [{to: 10.1.0.0/16, via: 0.0.0.0}]"):           "spec.networks[1].routes[0].via",

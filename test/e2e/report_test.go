@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox/guest"
@@ -27,18 +26,13 @@ const (
 // joinScript unpacks a VM's user data. It returns a function that runs its script in a
 // real shell with the given kubeadm, and puts what the script reports into guestinfo.
 func joinScript(vm vcenter.VM) func(kubeadm string) {
-	var config struct {
-		Files []struct {
-			Path    string `json:"path"`
-			Content string `json:"content"`
-		} `json:"write_files"`
-	}
-	Expect(yaml.Unmarshal(must(vm.GuestInfo("userdata")), &config)).To(Succeed())
+	written := must(guest.Files(must(vm.GuestInfo("userdata"))))
 	return func(kubeadm string) {
 		dir := GinkgoT().TempDir()
 		files := map[string]string{"kubeadm": "#!/bin/sh\n" + kubeadm, "vmware-rpctool": "#!/bin/sh\necho \"$1\" >>rpc"}
-		for _, f := range config.Files {
-			files[filepath.Base(f.Path)] = f.Content
+		files["systemctl"], files["busctl"] = "#!/bin/sh\n", "#!/bin/sh\n"
+		for path, content := range written {
+			files[filepath.Base(path)] = content
 		}
 		for name, content := range files {
 			Expect(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700)).To(Succeed())

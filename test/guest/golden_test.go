@@ -14,6 +14,7 @@ import (
 
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/test/sandbox"
+	simulated "github.com/managednode/operator/test/sandbox/guest"
 )
 
 // inGuestRoot runs one of the guest's programs on the host, with content at the given path below /mnt.
@@ -33,7 +34,7 @@ type validator struct {
 }
 
 var (
-	cloudInit = validator{"user-data", "cloud-init schema --config-file /mnt/user-data", "  - path:", "  - paht:"}
+	cloudInit = validator{"user-data", "cloud-init schema --config-file /mnt/user-data", "#cloud-config\n", "#cloud-config\npackages: 1\n"}
 	netplan   = validator{"etc/netplan/50.yaml", "netplan generate --root-dir /mnt", "dhcp4:", "dchp4:"}
 	kubeadm   = validator{"kubeadm.yaml", "kubeadm config validate --config /mnt/kubeadm.yaml", "kubeletExtraArgs:", "kubeletArgs:"}
 )
@@ -55,19 +56,20 @@ var _ = Describe("Every golden output", func() {
 	}
 
 	It("of user data passes cloud-init schema, and its JoinConfiguration kubeadm config validate", func() {
-		configurations := 0
-		for _, file := range golden("*.userdata.yaml") {
+		configurations, checked := 0, map[string]bool{}
+		for _, file := range golden("*.userdata.txt") {
 			By(filepath.Base(file))
 			text := must(os.ReadFile(file))
-			cloudInit.accept(string(text))
-			var config struct {
-				Files []struct{ Path, Content string } `yaml:"write_files"`
+			for _, part := range must(simulated.Parts(text)) {
+				if part.Type == "text/cloud-config" && !checked[part.Body] {
+					cloudInit.accept(part.Body)
+					checked[part.Body] = true
+				}
 			}
-			Expect(yaml.Unmarshal(text, &config)).To(Succeed())
-			for _, f := range config.Files {
-				if filepath.Base(f.Path) == kubeadm.file {
+			for path, content := range must(simulated.Files(text)) {
+				if filepath.Base(path) == kubeadm.file {
 					// kubeadm wants its discovery file to exist.
-					kubeadm.accept(strings.Replace(f.Content, cloudinit.Dir+"/discovery.conf", "/mnt/"+kubeadm.file, 1))
+					kubeadm.accept(strings.Replace(content, cloudinit.Dir+"/discovery.conf", "/mnt/"+kubeadm.file, 1))
 					configurations++
 				}
 			}

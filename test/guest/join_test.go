@@ -18,10 +18,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/guestreport"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 
-const reportKey = "guestinfo.managednode.report"
+const (
+	reportKey = "guestinfo.managednode.report"
+	sshKey    = "ssh-ed25519 AAAA ops"
+)
 
 func kubectl(args ...string) (string, error) { return cluster.Kubectl(ctx, "", args...) }
 
@@ -42,8 +46,8 @@ spec:
   nodegroup: %[2]s
   networks:
     - {network: VM Network, address: %[3]s%[5]d/24}
-    - {network: VM Private, address: %[4]s%[5]d, netmask: 255.255.255.0, nic: back, routes: [{to: 172.30.0.0/16, via: %[4]s1}]}
-  %[6]s`, v1alpha1.GroupVersion, name, frontNet, backNet, host, nodeSpec), "apply", "--filename=-"))
+    - {network: VM Private, address: %[4]s%[5]d, netmask: 255.255.255.0, nic: back, routes: [{to: 172.30.0.0/16, via: %[7]s}]}
+  %[6]s`, v1alpha1.GroupVersion, name, frontNet, backNet, host, nodeSpec, router), "apply", "--filename=-"))
 }
 
 func read[T any, P interface {
@@ -119,22 +123,38 @@ func effectiveConfig(node string) (kubeletConfig, error) {
 }
 
 var _ = Describe("A real guest", func() {
-	It("joins by kubeadm, runs a pod, survives a reboot, and is drained and removed", func() {
+	It("joins by kubeadm after a command that reboots it, runs a pod, survives a reboot, and is drained and removed", func() {
+		const nodeName = "worker.example.test"
 		apply("worker", 10, `
 bootstrap: {kubeadm: {}}
 approveServingCertificates: true
 domain: example.test
+servingCertificateCIDRs: [`+frontNet+`0/24]
+sshAuthorizedKeys: [`+sshKey+`]
 kubelet: {maxPods: 42, evictionHard: {memory.available: 50Mi}, evictionSoft: {memory.available: 5%}, evictionSoftGracePeriod: {memory.available: 90s}}
 cloudInit: |
+  users: [{name: ops}]
+  write_files:
+    - path: /var/lib/cloud/scripts/per-boot/hostname
+      permissions: "0755"
+      content: |
+        #!/bin/sh
+        vmware-rpctool "info-set guestinfo.hostname $(hostname)"
   runcmd:
-    - ctr --namespace k8s.io images import /opt/pause.tar
-`, `labels: [tier=db, node-restriction.kubernetes.io/pool=a]
+    - cd /opt; first=$(cat /proc/sys/kernel/random/boot_id); echo once >>runs
+    - reboot
+    - ctr --namespace k8s.io images import pause.tar
+    - grep -q "$first" /proc/sys/kernel/random/boot_id || echo rebooted >>runs
+    - vmware-rpctool "info-set guestinfo.seen $(echo $(cat runs) $(id -un ops) $(cat /home/debian/.ssh/authorized_keys))"
+`, `nodeName: `+nodeName+`
+  labels: [tier=db, node-restriction.kubernetes.io/pool=a]
   taints: [{key: dedicated, value: db, effect: NoSchedule}]
   kubelet: {kubeReserved: {cpu: 200m}}`)
 
 		By("going Ready, which only the custom route on the second interface makes possible")
 		awaitReady("worker", bootTimeout)
-		vm, node := theVM(), read[corev1.Node]("", "worker")
+		vm, node := theVM(), read[corev1.Node]("", nodeName)
+		Expect(vm.ExtraConfig).To(HaveKeyWithValue("guestinfo.seen", "once rebooted ops "+sshKey))
 		Expect(node.Spec.ProviderID).To(Equal("vsphere://" + vm.UUID))
 		Expect(node.Status.NodeInfo.SystemUUID).To(Equal(vm.UUID))
 		Expect(node.Status.Addresses).To(ContainElement(corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: frontNet + "10"}))
@@ -146,21 +166,23 @@ cloudInit: |
 
 		By("having its kubelet settings, and an approved serving certificate")
 		Expect(node.Status.Allocatable.Cpu().MilliValue()).To(BeEquivalentTo(1800))
-		Eventually(effectiveConfig).WithArguments("worker").Should(Equal(kubeletConfig{
+		Eventually(effectiveConfig).WithArguments(nodeName).Should(Equal(kubeletConfig{
 			MaxPods: 42, KubeReserved: map[string]string{"cpu": "200m"},
-			EvictionHard: map[string]string{"memory.available": "50Mi"}, EvictionSoftGracePeriod: map[string]string{"memory.available": "1m30s"},
+			EvictionHard:            map[string]string{"memory.available": "50Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%"},
+			EvictionSoftGracePeriod: map[string]string{"memory.available": "1m30s"},
 		}))
 
-		By("keeping its addresses over a reboot, without joining again")
+		By("keeping its name and addresses over a reboot, without joining again")
 		Expect(vm.ShutdownGuest(ctx)).To(Succeed())
 		Eventually(theVM).Should(HaveField("PoweredOn", false))
 		Expect(vcenter.Await(vm.PowerOn(ctx))).To(Succeed())
-		Eventually(read[corev1.Node], bootTimeout).WithArguments("", "worker").Should(And(
+		Eventually(read[corev1.Node], bootTimeout).WithArguments("", nodeName).Should(And(
 			HaveField("Status.NodeInfo.BootID", Not(Equal(node.Status.NodeInfo.BootID))),
 			HaveField("UID", node.UID), HaveField("Status.Addresses", Equal(node.Status.Addresses))))
 		awaitReady("worker", bootTimeout)
 		Eventually(guests.console).Should(MatchRegexp(`Cloud-init .* finished at .* DataSourceVMware`))
 		Expect(guests.written(vm.ID, reportKey)).To(BeEmpty())
+		Eventually(guests.written).WithArguments(vm.ID, "guestinfo.hostname").Should(ConsistOf(HaveField("Value", nodeName)))
 		Expect(guests.console()).To(And(MatchRegexp(`enp\w+ +\| True \| +`+frontNet+`10 `), MatchRegexp(`back +\| True \| +`+backNet+`10 `)))
 
 		By("running a pod")
@@ -184,8 +206,8 @@ spec:
 		apply("broken", 11, `
 bootstrap: {kubeadm: {}}
 cloudInit: |
-  runcmd:
-    - mkdir -p /etc/kubernetes && touch /etc/kubernetes/kubelet.conf
+  #!/bin/sh
+  mkdir -p /etc/kubernetes && touch /etc/kubernetes/kubelet.conf
 `, "")
 		Eventually(condition, bootTimeout).WithArguments("broken", v1alpha1.ConditionStalled).Should(And(
 			HaveField("Reason", v1alpha1.ReasonJoinFailed),
@@ -197,7 +219,7 @@ cloudInit: |
 		deleteAndExpectNothingLeft("broken")
 	})
 
-	It("joins through a command of the user's, which reads the file and gets its arguments as data", func() {
+	It("joins through a command of the user's, which gets its arguments as data, after multi-part user data and power_state", func() {
 		const hostile = `it's "$(reboot)" {{ x }} ü`
 		apply("external", 12, `
 bootstrap:
@@ -207,21 +229,41 @@ bootstrap:
     command: [/usr/local/bin/join, `+string(must(json.Marshal(hostile)))+`]
     extraConfig: "site: lab"
 cloudInit: |
+  Content-Type: multipart/mixed; boundary=b
+  MIME-Version: 1.0
+
+  --b
+  Content-Type: text/jinja2
+
+  ## template: jinja
+  #!/bin/sh
+  vmware-rpctool "info-set guestinfo.rendered {{ v1.local_hostname }} ü"
+  touch /run/first-boot
+  --b
+  Content-Type: text/cloud-config
+
+  power_state: {mode: reboot, condition: sleep 10}
+  runcmd: ["false"]
   write_files:
     - path: /usr/local/bin/join
       permissions: "0755"
       content: |
         #!/bin/sh
         set -eu
+        [ ! -e /run/first-boot ]
         value() { sed -n "s/^$1: \"\(.*\)\"/\1/p" "/etc/default/join config.yaml"; }
         grep -qx "site: lab" "/etc/default/join config.yaml"
         vmware-rpctool "info-set guestinfo.argument $(printf %s "$1" | base64 -w0)"
         mkdir -p /etc/systemd/system/kubelet.service.d
         printf '[Service]\nExecStartPre=/bin/sed -i "s|ARGS=.|&%s |" /var/lib/kubelet/kubeadm-flags.env\n' "$(echo $KUBELET_ARGS)" >/etc/systemd/system/kubelet.service.d/args.conf
         kubeadm join "$(value server)" --token "$(value token)" --node-name "$(value node-name)" --discovery-token-unsafe-skip-ca-verification
+  --b--
 `, "kubelet: {maxPods: 33}")
 		awaitReady("external", bootTimeout)
 		Expect(theVM().ExtraConfig).To(HaveKeyWithValue("guestinfo.argument", base64.StdEncoding.EncodeToString([]byte(hostile))))
+		Expect(theVM().ExtraConfig).To(HaveKeyWithValue("guestinfo.rendered", "external ü"))
+		Eventually(func() guestreport.Report { return guestreport.Parse(theVM().ExtraConfig[reportKey]) }).Should(
+			Equal(guestreport.Report{Step: "join", Warning: "line 1 of runcmd exited with code 1"}))
 		node := read[corev1.Node]("", "external")
 		Expect(node.Status.Capacity.Pods().Value()).To(BeEquivalentTo(33))
 		Expect(node.Labels).To(HaveKeyWithValue("node-role.kubernetes.io/worker", "true"))

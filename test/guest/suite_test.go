@@ -29,6 +29,8 @@ const (
 	// apiHost is on neither, so only a custom route leads to the API server.
 	apiHost  = "172.30.0.1"
 	endpoint = apiHost + ":6443"
+	// router leads there. It is on the second network, but in no subnet of a guest.
+	router = "169.254.0.1"
 	// bootTimeout allows for emulation on a busy host.
 	bootTimeout = 10 * time.Minute
 )
@@ -65,6 +67,7 @@ var _ = BeforeSuite(func() {
 		ip("address add " + network + "1/24 dev " + bridge)
 		ip("link set " + bridge + " up")
 	}
+	ip("address add " + router + "/32 dev back")
 
 	cluster = must(sandbox.Attach(ctx, startControlPlane(), dir))
 	vc = must(vcenter.Start(ctx))

@@ -90,7 +90,7 @@ func (f *Fleet) boot(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 	hardware.ReportAddresses(reported)
 	f.locked(func() { g.Hostname, g.Interfaces = meta.LocalHostname, interfaces })
 
-	// cloud-init runs runcmd once for each instance id.
+	// The join runs once for each instance id.
 	if g.instanceID != meta.InstanceID {
 		g.instanceID = meta.InstanceID
 		if err := f.join(ctx, g, machine, q); err != nil {

@@ -47,12 +47,14 @@ var setsRoute = regexp.MustCompile(`ExecStart=/usr/bin/env ip route replace (\S+
 
 // hostedNetwork is what the cloud's DHCP gives the guest, with the routes that a script adds.
 func hostedNetwork(m *iaas.Machine) (map[string]Interface, error) {
-	interfaces, script := map[string]Interface{}, string(m.UserData)
+	interfaces, script := map[string]Interface{}, ""
 	for _, nic := range m.NICs {
 		interfaces[nic.MAC] = Interface{IPs: []string{nic.Address.Addr().String()}}
 	}
 	if m.Join != nil {
 		script = m.Join.Script
+	} else if files, err := Files(m.UserData); err == nil { // The join reports user data that cannot be read.
+		script = files["/var/lib/managednode/join.sh"]
 	}
 	for _, words := range setsRoute.FindAllStringSubmatch(script, -1) {
 		to, err := netip.ParsePrefix(words[1])

@@ -42,7 +42,8 @@ type Ethernet struct {
 
 // Overrides are netplan's DHCP overrides.
 type Overrides struct {
-	UseRoutes bool `json:"use-routes"`
+	UseRoutes   bool `json:"use-routes"`
+	RouteMetric int  `json:"route-metric"`
 }
 
 // Route is a route in netplan.
@@ -86,7 +87,8 @@ func (m metadata) configure(macs []string, lease func(mac string) string) (map[s
 		}
 		for _, r := range e.Routes {
 			onSubnet := slices.ContainsFunc(e.Addresses, func(p netip.Prefix) bool { return p.Contains(r.Via) })
-			if r.To.Addr().Is4() != r.Via.Is4() || !onSubnet && !r.OnLink && !e.DHCP4 && !e.DHCP6 && !r.Via.IsLinkLocalUnicast() {
+			linkLocal := r.Via.Is6() && r.Via.IsLinkLocalUnicast()
+			if r.To.Addr().Is4() != r.Via.Is4() || !onSubnet && !r.OnLink && !linkLocal {
 				return nil, fmt.Errorf("netplan: %s cannot reach %s via %s", id, r.To, r.Via)
 			}
 		}

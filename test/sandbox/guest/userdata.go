@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,14 +32,6 @@ type join struct {
 	fillsInstanceID bool
 }
 
-type cloudConfig struct {
-	WriteFiles []struct {
-		Path    string `json:"path"`
-		Content string `json:"content"`
-	} `json:"write_files"`
-	RunCmd []json.RawMessage `json:"runcmd"`
-}
-
 type joinConfiguration struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -66,46 +57,34 @@ type joinConfiguration struct {
 }
 
 var (
+	unitScript  = regexp.MustCompile(`(?m)^ExecStart=.*\bsh (/\S+)`)
 	kubeadmJoin = regexp.MustCompile(`(?m)^kubeadm join --config (\S+)$`)
 	primaryMAC  = regexp.MustCompile(`(?m)^primary_mac='(.*)'$`)
 )
 
-// parseUserData follows runcmd to the script, the script to a configuration, and that to the cluster.
-func parseUserData(text []byte, kubeadm *version.Version, ca []byte) (join, error) {
-	var config cloudConfig
-	if !bytes.HasPrefix(text, []byte("#cloud-config\n")) {
-		return join{}, errors.New("user data is no cloud-config")
-	} else if err := yaml.Unmarshal(text, &config); err != nil {
-		return join{}, fmt.Errorf("user data: %w", err)
-	}
-	files := map[string]string{}
-	for _, f := range config.WriteFiles {
-		files[f.Path] = f.Content
-	}
-	for _, command := range config.RunCmd {
-		var words []string
-		if json.Unmarshal(command, &words) != nil || len(words) != 2 || words[0] != "sh" {
-			continue
-		}
-		var (
-			j   join
-			err error
-		)
-		script := files[words[1]]
-		if found := kubeadmJoin.FindStringSubmatch(script); found != nil {
-			j, err = parseKubeadm(files[path.Join(path.Dir(words[1]), found[1])], files, kubeadm)
-		} else if found := startsAgent.FindStringSubmatch(script); found != nil {
-			j, err = parseAgent(found[1], files, ca)
-		} else {
-			continue
-		}
-		if mac := primaryMAC.FindStringSubmatch(script); mac != nil {
-			j.leasedMAC = mac[1]
-		}
-		j.fillsInstanceID = strings.Contains(script, `sed -i "s/@instance-id@/$id/"`)
+// parseUserData follows the join's unit to the script, the script to a configuration, and that to the cluster.
+func parseUserData(text []byte, kubeadm *version.Version, ca []byte) (j join, err error) {
+	files, err := Files(text)
+	if err != nil {
 		return j, err
 	}
-	return join{}, errors.New("user data runs neither kubeadm join nor an agent")
+	started := unitScript.FindStringSubmatch(files["/etc/systemd/system/managednode-join.service"])
+	if started == nil {
+		return j, errors.New("user data has no unit that runs a script")
+	}
+	script := files[started[1]]
+	if found := kubeadmJoin.FindStringSubmatch(script); found != nil {
+		j, err = parseKubeadm(files[path.Join(path.Dir(started[1]), found[1])], files, kubeadm)
+	} else if found := startsAgent.FindStringSubmatch(script); found != nil {
+		j, err = parseAgent(found[1], files, ca)
+	} else {
+		return j, errors.New("user data runs neither kubeadm join nor an agent")
+	}
+	if mac := primaryMAC.FindStringSubmatch(script); mac != nil {
+		j.leasedMAC = mac[1]
+	}
+	j.fillsInstanceID = strings.Contains(script, `sed -i "s/@instance-id@/$id/"`)
+	return j, err
 }
 
 func parseKubeadm(text string, files map[string]string, kubeadm *version.Version) (join, error) {
