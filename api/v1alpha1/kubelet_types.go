@@ -21,7 +21,7 @@ type Kubelet struct {
 	// +optional
 	SystemReserved Reservation `json:"systemReserved,omitzero"`
 
-	// EvictionHard maps signals to the levels at which pods are evicted at once.
+	// EvictionHard maps signals to the levels at which pods are evicted at once. A signal that is left out keeps its default; 0% turns it off.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=6
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k in ['memory.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree','pid.available'])",message="keys must be memory.available, nodefs.available, nodefs.inodesFree, imagefs.available, imagefs.inodesFree or pid.available"

@@ -62,8 +62,8 @@ type Network struct {
 	// +kubebuilder:validation:MaxItems=8
 	Pools []AddressPool `json:"pools,omitempty"`
 
-	// Gateway is the default route's next hop. A group's gateway is inherited
-	// only by a node that has a static address in the gateway's subnet.
+	// Gateway is the default route's next hop. A group's gateway is inherited by a node that has
+	// a static address in the gateway's subnet or without a subnet, or any static address if the gateway is link-local.
 	// +optional
 	Gateway IP `json:"gateway,omitempty"`
 

@@ -405,7 +405,8 @@ spec:
                           such as 10%
                         rule: self.matches('^((100|[0-9]{1,2}([.][0-9]+)?)%|[1-9][0-9]{0,14}([.][0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)?)$')
                     description: EvictionHard maps signals to the levels at which
-                      pods are evicted at once.
+                      pods are evicted at once. A signal that is left out keeps its
+                      default; 0% turns it off.
                     maxProperties: 6
                     type: object
                     x-kubernetes-validations:
@@ -767,8 +768,8 @@ spec:
                       type: boolean
                     gateway:
                       description: |-
-                        Gateway is the default route's next hop. A group's gateway is inherited
-                        only by a node that has a static address in the gateway's subnet.
+                        Gateway is the default route's next hop. A group's gateway is inherited by a node that has
+                        a static address in the gateway's subnet or without a subnet, or any static address if the gateway is link-local.
                       maxLength: 39
                       type: string
                       x-kubernetes-validations:
