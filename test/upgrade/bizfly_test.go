@@ -42,6 +42,18 @@ networks: [{network: VM Network}]
 			g.Provider.Bizfly.BKE.JoinEndpoint, g.Provider.Bizfly.BKE.LogEndpoint = "", ""
 		})},
 		basicGroup: group{provider: cloud.Provider(), spec: "{bootstrap: {kubeadm: {}}, networks: [{network: VM Network}]}"},
+		equivalentEdits: slices.Concat(equivalentGuestEdits(), []edit{
+			groupEdit("writing out defaults", pooledGroup, func(g *v1alpha1.NodeGroupSpec) {
+				b := g.Provider.Bizfly
+				b.DiskType, b.BillingPlan, b.NetworkPlan, b.PublicIPv4 = "SSD", "on_demand", "free_datatransfer", new(false)
+			}),
+			groupEdit("leaving out defaults", explicitGroup, func(g *v1alpha1.NodeGroupSpec) {
+				b := g.Provider.Bizfly
+				b.DiskType, b.BillingPlan, b.NetworkPlan, b.PublicIPv4 = "", "", "", nil
+			}),
+			groupEdit("writing out BKE's default", bkeGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.PublicIPv4 = new(true) }),
+			groupEdit("a version without its v", bkeGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.KubernetesVersion = bizfly.KubernetesVersion[1:] }),
+		}, equivalentNetworkEdits(bizfly.NetworkID, bizfly.PrivateNetworkID)),
 		realEdits: slices.Concat(realGuestEdits(), realNetworkEdits(), []edit{
 			groupEdit("another image", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.ImageID = bizfly.CustomImage }),
 			groupEdit("another disk type", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.Bizfly.DiskType = "HDD" }),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/managednode/operator/api/v1alpha1"
 )
@@ -33,6 +34,8 @@ type fixture struct {
 	releaseEdits []edit
 	// basicGroup is the pattern for the group of each state.
 	basicGroup group
+	// equivalentEdits ask for the same machines in other words. Each builds on the ones before it.
+	equivalentEdits []edit
 	// realEdits change pooledGroup so that it needs new machines.
 	realEdits     []edit
 	mutatingCalls func() map[string]int
@@ -70,6 +73,14 @@ func groupEdit(name, group string, change func(*v1alpha1.NodeGroupSpec)) edit {
 	}}
 }
 
+func nodeEdit(name, node string, change func(*v1alpha1.ManagedNodeSpec)) edit {
+	return edit{name, func(e *env) {
+		before := e.managedNode(node).Generation
+		e.editNode(node, change)
+		e.Expect(e.managedNode(node).Generation).To(BeNumerically(">", before), "the edit changed nothing")
+	}}
+}
+
 // guestSettings are for the providers whose machines run cloud-init and kubeadm.
 const guestSettings = `
 bootstrap:
@@ -101,6 +112,17 @@ kubelet:
   imageGCLowThresholdPercent: 60
 `
 
+func equivalentGuestEdits() []edit {
+	return []edit{
+		groupEdit("reordering SSH keys", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { slices.Reverse(g.SSHAuthorizedKeys) }),
+		groupEdit("a comment in cloudInit", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.CloudInit += "# Ask the storage team.\n" }),
+		groupEdit("reformatting cloudInit", pooledGroup, func(g *v1alpha1.NodeGroupSpec) {
+			g.CloudInit = strings.Replace(g.CloudInit, "[jq, nfs-common]", "\n  - jq\n  - 'nfs-common'", 1)
+		}),
+		groupEdit("another unit for a threshold", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Kubelet.EvictionHard["memory.available"] = "1024Mi" }),
+	}
+}
+
 func realGuestEdits() []edit {
 	return []edit{
 		groupEdit("removing an SSH key", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.SSHAuthorizedKeys = g.SSHAuthorizedKeys[:1] }),
@@ -108,6 +130,21 @@ func realGuestEdits() []edit {
 			g.CloudInit = strings.Replace(g.CloudInit, "echo first", "echo other", 1)
 		}),
 		groupEdit("another domain", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Domain = "other.example.test" }),
+	}
+}
+
+// equivalentNetworkEdits rename the two networks of pooledGroup, and the one that dhcpNode adds, which is the second again.
+func equivalentNetworkEdits(first, second string) []edit {
+	return []edit{
+		groupEdit("writing out a network's defaults", pooledGroup, func(g *v1alpha1.NodeGroupSpec) {
+			g.Networks[0].Primary, g.Networks[1].DHCP = new(true), new(true)
+		}),
+		nodeEdit("a netmask in place of a prefix", staticNode, func(n *v1alpha1.ManagedNodeSpec) {
+			n.Networks[0].Address, n.Networks[0].Netmask = "10.0.0.80", new(intstr.FromString("255.255.255.0"))
+		}),
+		groupEdit("another name for a DHCP network", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Networks[1].Network = second }),
+		nodeEdit("another name for a node's own network", dhcpNode, func(n *v1alpha1.ManagedNodeSpec) { n.Networks[0].Network = second }),
+		groupEdit("another name for a pooled network", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Networks[0].Network = first }),
 	}
 }
 

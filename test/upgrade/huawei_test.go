@@ -44,6 +44,16 @@ networks: [{network: VM Network}]
 `,
 		}},
 		basicGroup: group{provider: provider, spec: "networks: [{network: VM Network}]"},
+		equivalentEdits: slices.Concat([]edit{
+			groupEdit("writing out defaults", pooledGroup, func(g *v1alpha1.NodeGroupSpec) {
+				h := g.Provider.HuaweiCCE
+				h.Architecture, h.Runtime, h.RootVolume.Type, h.KubernetesVolume = "amd64", "containerd", "SSD", &v1alpha1.HuaweiVolume{SizeInGb: 100}
+			}),
+			groupEdit("leaving out defaults", explicitGroup, func(g *v1alpha1.NodeGroupSpec) {
+				h := g.Provider.HuaweiCCE
+				h.Architecture, h.Runtime, h.RootVolume.Type, h.KubernetesVolume, h.UserVolumes[0].Type = "", "", "", nil, ""
+			}),
+		}, equivalentNetworkEdits(huawei.SubnetID, huawei.PrivateSubnetID)),
 		realEdits: slices.Concat(realNetworkEdits(), []edit{
 			groupEdit("another script", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.HuaweiCCE.PostInstall = "echo other" }),
 			groupEdit("another root volume", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.HuaweiCCE.RootVolume.Type = "SAS" }),

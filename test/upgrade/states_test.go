@@ -49,6 +49,10 @@ func storedStates(e *env) []state {
 		node: "unapproved-restored", policy: v1alpha1.UpdatePolicyManual, restored: true,
 		store: storeDueUpdate, stored: needReplacement(), check: checkRevert,
 	}, {
+		name: "a used force-delete annotation", outcome: "no longer overrides a budget",
+		node: "forced", policy: v1alpha1.UpdatePolicyReplace,
+		store: storeForcedUpdate, stored: beUpToDate(), check: checkBudgetBlocks,
+	}, {
 		name: "an approved update that a budget blocks", outcome: "finishes",
 		node: "blocked-approved", policy: v1alpha1.UpdatePolicyManual,
 		store: storeBlockedUpdate, stored: beBlockedInFirstUpdate(), check: checkFinishes,
@@ -123,6 +127,26 @@ func checkRevert(e *env, node string) {
 	old := e.managedNode(node).Status.ProviderID
 	e.editNode(node, func(spec *v1alpha1.ManagedNodeSpec) { spec.Kubelet.MaxPods = nil })
 	e.await(node, And(beUpToDate(), HaveField("ProviderID", old)))
+}
+
+func storeForcedUpdate(e *env, node string) {
+	old := e.managedNode(node).Status.ProviderID
+	e.runProtectedPod(node+"-first", node)
+	e.annotate(node, v1alpha1.ForceDeleteAnnotation, "true")
+	e.setMaxPods(node, editedMaxPods)
+	e.awaitReplacement(node, old, editedMaxPods)
+	e.deleteBudget(node + "-first")
+}
+
+func checkBudgetBlocks(e *env, node string) {
+	old := e.managedNode(node).Status.ProviderID
+	e.runProtectedPod(node, node)
+	e.setMaxPods(node, editedMaxPods+1)
+	e.await(node, Or(haveReason(v1alpha1.ReasonDrainBlocked), HaveField("ProviderID", Not(Equal(old)))))
+	e.Expect(e.managedNode(node).Status.ProviderID).To(Equal(old), "the machine was destroyed in spite of the budget")
+	e.Expect(e.pod(node).DeletionTimestamp).To(BeNil())
+	e.deleteBudget(node)
+	e.awaitReplacement(node, old, editedMaxPods+1)
 }
 
 func storeBlockedUpdate(e *env, node string) {

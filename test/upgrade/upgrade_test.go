@@ -61,6 +61,9 @@ func upgradeFrom(e *env, release string) {
 	for _, group := range e.groups() {
 		e.editGroup(group.Name, func(g *v1alpha1.NodeGroupSpec) { g.Rollout.MinReady = &metav1.Duration{} })
 	}
+	for _, edit := range e.fixture.equivalentEdits {
+		e.run("no update follows "+edit.name, func(e *env) { checkEquivalentEdit(e, edit) })
+	}
 	for _, edit := range e.fixture.realEdits {
 		e.run("an update is due after "+edit.name, func(e *env) { checkRealEdit(e, edit) })
 	}
@@ -114,6 +117,12 @@ func switchOver(e *env, states []state) {
 		e.awaitReconcile(s.node)
 		e.await(s.node, s.stored)
 	}
+	e.expectUntouched(before)
+}
+
+func checkEquivalentEdit(e *env, edit edit) {
+	before := e.snapshot()
+	e.expectNoUpdate(func() { edit.apply(e) })
 	e.expectUntouched(before)
 }
 

@@ -63,6 +63,18 @@ networks:
 			},
 		}},
 		basicGroup: group{provider: vc.Provider(), spec: "{bootstrap: {kubeadm: {}}, networks: [{network: VM Network}]}"},
+		equivalentEdits: slices.Concat(equivalentGuestEdits(), []edit{
+			groupEdit("writing out the adapter", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Networks[0].Adapter = "vmxnet3" }),
+			groupEdit("leaving out defaults", explicitGroup, func(g *v1alpha1.NodeGroupSpec) {
+				g.Networks = []v1alpha1.Network{{Network: vcenter.StandardNetwork}}
+			}),
+			groupEdit("the template's path in place of its name", pooledGroup, func(g *v1alpha1.NodeGroupSpec) {
+				g.Provider.VSphere.Template = "/DC0/vm/" + vcenter.Template
+			}),
+			groupEdit("the template's name in place of its path", explicitGroup, func(g *v1alpha1.NodeGroupSpec) {
+				g.Provider.VSphere.Template = vcenter.Template
+			}),
+		}, equivalentNetworkEdits("/DC0/network/"+vcenter.StandardNetwork, "/DC0/network/"+vcenter.DistributedNetwork)),
 		realEdits: slices.Concat(realGuestEdits(), realNetworkEdits(), []edit{
 			groupEdit("another template", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Provider.VSphere.Template = vcenter.Template + "-2" }),
 			groupEdit("reordering name servers", pooledGroup, func(g *v1alpha1.NodeGroupSpec) { slices.Reverse(g.DNS.Nameservers) }),
