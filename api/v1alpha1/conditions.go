@@ -2,6 +2,7 @@ package v1alpha1
 
 // Condition types. Ready, Reconciling and Stalled are on both kinds and follow
 // kstatus: the last two are present only while true, and never together.
+// A Ready node is also Stalled while an edit to it is refused, or its update has failed.
 const (
 	ConditionReady       = "Ready"
 	ConditionReconciling = "Reconciling"

@@ -37,7 +37,7 @@ type HuaweiCCE struct {
 	// Architecture is that of the flavours to choose from. Default: amd64.
 	// +optional
 	// +kubebuilder:validation:Enum=amd64;arm64
-	Architecture string `json:"architecture,omitempty" drift:"show"`
+	Architecture string `json:"architecture,omitempty"`
 
 	// FlavorFamilies are the families to choose from, such as c7 or s6, in order of preference.
 	// Default: all that have no accelerator.
@@ -50,17 +50,17 @@ type HuaweiCCE struct {
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=128
-	OS string `json:"os,omitempty" drift:"show"`
+	OS string `json:"os,omitempty"`
 
 	// ImageID is a private image.
 	// +optional
-	ImageID CloudID `json:"imageID,omitempty" drift:"show"`
+	ImageID CloudID `json:"imageID,omitempty"`
 
 	// KeyPair names a key pair that is stored in the project.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
-	KeyPair string `json:"keyPair,omitempty" drift:"show"`
+	KeyPair string `json:"keyPair,omitempty"`
 
 	// PasswordSecret names a Secret in the operator's namespace whose key passwordHash
 	// has root's password as "openssl passwd -6" prints it.
@@ -70,36 +70,36 @@ type HuaweiCCE struct {
 	// Runtime is the container runtime. Default: containerd.
 	// +optional
 	// +kubebuilder:validation:Enum=containerd;docker
-	Runtime string `json:"runtime,omitempty" drift:"show"`
+	Runtime string `json:"runtime,omitempty"`
 
 	// RootVolume is the boot disk's type. Its size is the node's diskSizeInMb, and at least 40 GiB.
 	// +optional
-	RootVolume HuaweiVolumeType `json:"rootVolume,omitzero" drift:"show"`
+	RootVolume HuaweiVolumeType `json:"rootVolume,omitzero"`
 
 	// KubernetesVolume holds images and the kubelet's files. Default: 100 GiB of SSD.
 	// +optional
-	KubernetesVolume *HuaweiVolume `json:"kubernetesVolume,omitempty" drift:"show"`
+	KubernetesVolume *HuaweiVolume `json:"kubernetesVolume,omitempty"`
 
 	// UserVolumes are further disks. They are made and destroyed with the node.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
-	UserVolumes []HuaweiUserVolume `json:"userVolumes,omitempty" drift:"show"`
+	UserVolumes []HuaweiUserVolume `json:"userVolumes,omitempty"`
 
 	// Agency names the IAM agency of each VM.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
-	Agency string `json:"agency,omitempty" drift:"show"`
+	Agency string `json:"agency,omitempty"`
 
 	// PreInstall is a shell script that runs before CCE installs the node.
 	// +optional
 	// +kubebuilder:validation:MaxLength=7680
-	PreInstall string `json:"preInstall,omitempty" drift:"digest"`
+	PreInstall string `json:"preInstall,omitempty"`
 
 	// PostInstall is a shell script that runs afterwards, and after the node's routes are set.
 	// +optional
 	// +kubebuilder:validation:MaxLength=7680
-	PostInstall string `json:"postInstall,omitempty" drift:"digest"`
+	PostInstall string `json:"postInstall,omitempty"`
 
 	// Tags are put on each VM.
 	// +optional

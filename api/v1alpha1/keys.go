@@ -9,7 +9,7 @@ const (
 )
 
 // ForceDeleteAnnotation makes a deletion skip the drain and the wait for
-// volumes, when it is "true" on a ManagedNode.
+// volumes, when it is "true" on a ManagedNode. It applies to one deletion or update.
 const ForceDeleteAnnotation = Group + "/force-delete"
 
 // PausedAnnotation stops all action on a ManagedNode, its deletion included, while it is "true".

@@ -65,11 +65,11 @@ type NodeGroupSpec struct {
 
 	// DNS configures the resolver of every node.
 	// +optional
-	DNS DNS `json:"dns,omitzero" drift:"show"`
+	DNS DNS `json:"dns,omitzero"`
 
 	// Domain completes each node's fully qualified name.
 	// +optional
-	Domain DomainName `json:"domain,omitempty" drift:"show"`
+	Domain DomainName `json:"domain,omitempty"`
 
 	// SSHAuthorizedKeys are public keys for the image's default user. The operator itself never uses SSH.
 	// +optional
@@ -77,12 +77,12 @@ type NodeGroupSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=4096
-	SSHAuthorizedKeys []string `json:"sshAuthorizedKeys,omitempty" drift:"digest"`
+	SSHAuthorizedKeys []string `json:"sshAuthorizedKeys,omitempty"`
 
-	// CloudInit is your own cloud-config, merged with the operator's. Its runcmd runs before the join.
+	// CloudInit is your own user data: a cloud-config, a script, a Jinja template or a multi-part message. Its commands run before the join.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32768
-	CloudInit string `json:"cloudInit,omitempty" drift:"digest"`
+	CloudInit string `json:"cloudInit,omitempty"`
 
 	NodeSettings `json:",inline"`
 
@@ -138,7 +138,7 @@ type NodeGroupSpec struct {
 	// ExternalCloudProvider says that a cloud controller manager runs in the cluster.
 	// Kubelets then start with --cloud-provider=external, and Ready waits for it.
 	// +optional
-	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty" drift:"show"`
+	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty"`
 
 	// ApproveServingCertificates approves the serving certificates that the group's kubelets request for
 	// their own names and addresses. With kubeadm it also makes the kubelets of new nodes request them.

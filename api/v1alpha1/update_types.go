@@ -39,7 +39,7 @@ type Update struct {
 	// Action is Retaint, Resize, Reboot or Replace.
 	Action UpdateAction `json:"action"`
 
-	// Differences name each field, with what it is and what it should be.
+	// Differences are each written as field: old -> new.
 	// +listType=atomic
 	Differences []string `json:"differences"`
 
@@ -178,7 +178,7 @@ type Origin struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	Version int32 `json:"version,omitempty"`
 
-	// Settings are those that only a new machine takes, each as field=value or field=#digest.
+	// Settings are those that only a new machine takes, normalized, each as field=value or field=#digest.
 	// +optional
 	// +listType=atomic
 	Settings []string `json:"settings,omitempty"`

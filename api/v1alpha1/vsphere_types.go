@@ -40,16 +40,16 @@ type VSphere struct {
 	Folder string `json:"folder,omitempty"`
 
 	// Template is the template or VM to clone.
-	Template InventoryPath `json:"template" drift:"show"`
+	Template InventoryPath `json:"template"`
 
 	// LinkedClone clones from the template's current snapshot. That is fast, but the disk cannot grow.
 	// +optional
-	LinkedClone bool `json:"linkedClone,omitempty" drift:"show"`
+	LinkedClone bool `json:"linkedClone,omitempty"`
 
 	// CustomizationSpec names a guest customization specification to apply to each clone.
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
-	CustomizationSpec string `json:"customizationSpec,omitempty" drift:"show"`
+	CustomizationSpec string `json:"customizationSpec,omitempty"`
 
 	// Tags are attached to each VM before it starts. They must exist.
 	// +optional

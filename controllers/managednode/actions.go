@@ -110,7 +110,7 @@ func (r *Reconciler) run(ctx context.Context, w *world, s step) (step, error) {
 	case destroy:
 		return s, r.irrevocably(ctx, w, r.destroy)
 	case discard:
-		return s, w.cloud.Delete(ctx, w.machine())
+		return s, r.discard(ctx, w)
 	case destroyTwin:
 		return s, w.cloud.Delete(ctx, w.idleTwin())
 	case turnToTwin:

@@ -62,18 +62,13 @@ func decideBegin(w *world, s step, change *drift.Change) step {
 	return begin
 }
 
-// replacementOutdated reports whether the spec was edited after the machine of a replacement that is under way was created.
 func replacementOutdated(w *world) bool {
-	op := w.operation()
-	return op != nil && !op.Ended && !w.changing() && w.change != nil && op.Goal != drift.Goal(w.mn, w.group, w.spec)
+	return w.change != nil && drift.ReplacementOutdated(w.mn, w.group, w.spec)
 }
 
-// startsOver reports whether such a machine is discarded without approval. It has never joined, so it holds nobody's data.
-func startsOver(w *world) bool {
-	return replacementOutdated(w) && !w.joined() && drift.Irreplaceable(w.mn) == ""
-}
+func startsOver(w *world) bool { return w.change != nil && drift.StartsOver(w.mn, w.group, w.spec) }
 
-// decideSupersede replaces such a machine that has joined and is not Ready, if that is permitted, without waiting for the join timeout.
+// decideSupersede replaces an outdated replacement that has joined and is not Ready, if that is permitted, without waiting for the join timeout.
 func decideSupersede(w *world, s step) step {
 	if !replacementOutdated(w) {
 		return s

@@ -49,7 +49,7 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 		return nil, err
 	}
 	w.setback, w.streak = r.setbacks.current(w)
-	r.noteFailure(w)
+	r.noteFailure(ctx, w)
 
 	if err := r.observeToken(ctx, w); err != nil {
 		return nil, err

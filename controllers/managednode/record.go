@@ -2,6 +2,7 @@ package managednode
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/offerings"
@@ -45,7 +46,7 @@ func noteMachine(w *world) {
 }
 
 // noteFailure backs off from what has failed in the cloud, and ends a failed order once nothing is left of it.
-func (r *Reconciler) noteFailure(w *world) {
+func (r *Reconciler) noteFailure(ctx context.Context, w *world) {
 	switch {
 	case w.failed(), w.changing() && w.seen.Failure == nil:
 	case stillborn(w):
@@ -56,6 +57,7 @@ func (r *Reconciler) noteFailure(w *world) {
 		w.setback = r.setbacks.record(w, problem.Of(w.seen.Failure))
 	}
 	if w.failed() && w.cloudProblem == nil && !w.joined() && !w.seen.Busy && len(w.seen.Machines)+len(w.seen.Remains) == 0 {
+		r.reportUnproven(ctx, w)
 		dropOrder(w)
 	}
 }

@@ -36,6 +36,9 @@ func (r *Reconciler) shutDown(ctx context.Context, w *world) (err error) {
 
 // destroy only starts the deletion: the machine may run on for minutes. Its pods stay until the cloud no longer has it.
 func (r *Reconciler) destroy(ctx context.Context, w *world) error {
+	if err := r.saveWhereabouts(ctx, w); err != nil {
+		return err
+	}
 	err := w.cloud.Delete(ctx, w.machine())
 	if !turnedAway(err) || w.machine().Power != providers.Running {
 		stamp(&w.mn.Status.Deletion.ShutdownAt, w.now)
@@ -44,6 +47,22 @@ func (r *Reconciler) destroy(ctx context.Context, w *world) error {
 		return err
 	}
 	return r.freeNodeName(ctx, w.node)
+}
+
+// discard destroys the machine of a failed order.
+func (r *Reconciler) discard(ctx context.Context, w *world) error {
+	if err := r.saveWhereabouts(ctx, w); err != nil {
+		return err
+	}
+	return w.cloud.Delete(ctx, w.machine())
+}
+
+// saveWhereabouts precedes a deletion, after which the provider's note may be the only proof that a disk was the machine's.
+func (r *Reconciler) saveWhereabouts(ctx context.Context, w *world) error {
+	if stored := w.stored.Status.Machine; stored != nil && stored.Whereabouts == w.record().Whereabouts {
+		return nil
+	}
+	return r.writeStatus(ctx, w)
 }
 
 // freeNodeName deletes a Node whose name the cloud may give to the next machine, whose kubelet would take the Node for its own.
@@ -67,6 +86,7 @@ func turnedAway(err error) bool {
 // sweep removes what a machine that is gone, or a failed order, left behind.
 func (r *Reconciler) sweep(ctx context.Context, w *world) error {
 	if sweeper, ok := w.cloud.(providers.Sweeper); ok {
+		r.reportUnproven(ctx, w) // The cloud may find it only by way of what is now removed.
 		return sweeper.Sweep(ctx, w.owner, *w.order())
 	}
 	return r.sweepNode(ctx, w)

@@ -124,8 +124,7 @@ func resize(mn *v1alpha1.ManagedNode, merged *merge.Spec, stock []v1alpha1.Offer
 	target.Given = merged.Size
 	if mn.Status.MachineType != "" {
 		// A machine stays in its zone and its category.
-		if i := slices.IndexFunc(stock, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
-			category := stock[i].Category
+		if category := categoryOf(mn, stock); category != "" {
 			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
 		}
 		fitting := offerings.Fitting(stock, offerings.Wish{Size: merged.Size, Flavor: merged.Flavor, Zone: mn.Status.Zone})

@@ -42,3 +42,14 @@ func (c *Change) Permitted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, 
 	}
 	return c.sizing
 }
+
+// ReplacementOutdated reports whether the spec was edited after the machine of a replacement that is under way was created.
+func ReplacementOutdated(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) bool {
+	op, record := mn.Status.Operation, mn.Status.Machine
+	return op != nil && !op.Ended && record != nil && record.Incarnation != op.Incarnation && op.Goal != Goal(mn, group, merged)
+}
+
+// StartsOver reports whether such a machine is discarded without approval if it differs. It has never joined, so it holds nobody's data.
+func StartsOver(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) bool {
+	return ReplacementOutdated(mn, group, merged) && mn.Status.Machine.JoinedAt == nil && Irreplaceable(mn) == ""
+}

@@ -32,12 +32,16 @@ func compareSettings(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged
 	default:
 		c.built = spec.ParseFields(record.Origin.Settings)
 	}
-	var category string
-	if i := slices.IndexFunc(group.Status.Offerings, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
-		category = group.Status.Offerings[i].Category
-	}
-	c.wanted.Respell(c.built, record.Origin.References, category)
+	c.wanted.Respell(c.built, record.Origin.References, categoryOf(mn, group.Status.Offerings))
 	return c
+}
+
+// categoryOf returns the category of the machine's flavor, or "" if the flavor is not among the offerings.
+func categoryOf(mn *v1alpha1.ManagedNode, offerings []v1alpha1.Offering) string {
+	if i := slices.IndexFunc(offerings, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
+		return offerings[i].Category
+	}
+	return ""
 }
 
 func difference[T comparable](field string, has, want T) string {

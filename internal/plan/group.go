@@ -74,7 +74,7 @@ func (g *group) problem() *problem.Problem {
 	stalled := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.ConditionStalled)
 	switch {
 	case g.DeletionTimestamp != nil:
-		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s is being deleted and makes no new machines; use another group", g.Name)
+		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s has been deleted and makes no new machines; apply it again", g.Name)
 	case g.refused() && g.edited:
 		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s is refused; mend it first", g.Name)
 	case stalled != nil && !g.edited:

@@ -21,6 +21,7 @@ import (
 // update plans a node that has a machine.
 func (n *node) update() *problem.Problem {
 	status, g := &n.mn.Status, &n.group.NodeGroup
+	drift.Migrate(n.mn, g, n.spec)
 	if op := status.Operation; op != nil && op.Failure == "" && (status.Machine == nil || op.Goal == drift.Goal(n.mn, g, n.spec)) {
 		n.item.Verdict, n.item.Update = verdictOf[op.Action], &Update{Action: op.Action, Runs: UnderWay}
 		if op.Action == v1alpha1.ActionReplace && n.changing() {
@@ -41,6 +42,9 @@ func (n *node) update() *problem.Problem {
 		return nil
 	}
 	n.item.Verdict = verdictOf[change.Action]
+	if change.Refusal != nil {
+		return change.Refusal
+	}
 	if n.item.Update.Runs == OnApproval {
 		n.item.Update.ID = change.ID
 	}
@@ -57,8 +61,12 @@ func (n *node) compareMachine() *drift.Change {
 	if change == nil {
 		return nil
 	}
+	startsOver := drift.StartsOver(n.mn, g, n.spec)
+	if startsOver {
+		change.Action = v1alpha1.ActionReplace
+	}
 	u := &Update{Action: change.Action, Runs: OnApproval, Differences: change.Differences}
-	if permitted := n.permitted(change); permitted == change || permitted != nil && len(permitted.Differences) == len(change.Differences) {
+	if permitted := n.permitted(change); startsOver || permitted == change || permitted != nil && len(permitted.Differences) == len(change.Differences) {
 		u.Runs = Automatic
 	} else if permitted != nil {
 		u.Meanwhile = permitted.Action
@@ -129,15 +137,7 @@ func (n *node) compareNode(node *corev1.Node) {
 	}
 	next := nodes.Apply(node, merge.Node(n.mn, &n.group.NodeGroup, ""), n.mn.Status.Machine.Registration)
 	n.item.NodeChanges = slices.Concat(
-		changes("label", node.Labels, next.Labels), changes("annotation", node.Annotations, next.Annotations), changes("taint", taints(node), taints(next)))
-}
-
-func taints(node *corev1.Node) map[string]string {
-	values := map[string]string{}
-	for _, t := range node.Spec.Taints {
-		values[t.Key+":"+string(t.Effect)] = t.Value
-	}
-	return values
+		changes("label", node.Labels, next.Labels), changes("annotation", node.Annotations, next.Annotations), changes("taint", nodes.TaintValues(node), nodes.TaintValues(next)))
 }
 
 func changes(what string, before, after map[string]string) (out []string) {

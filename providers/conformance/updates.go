@@ -50,6 +50,7 @@ func resizes(d *driver) {
 func rehearses(d *driver) {
 	req := d.request("a")
 	m := d.launch(req)
+	d.Expect(m.Disks).To(ContainElement(v1alpha1.ActualDisk{Name: "root", SizeInMb: int64(m.Size.DiskSizeInMb)}), "a Replace must list what it destroys")
 	refusal, next := errors.New("only a rehearsal"), d.request("a")
 	next.Rehearsal = true
 	d.Expect(d.patiently(func() error {

@@ -121,11 +121,11 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(run("", "update", "a", "--yes")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("stale"))))
 		startOperator()
 		Eventually(latest(mn)).Should(HaveField("Status.Update", Equal(&v1alpha1.Update{ID: foreseen.ID, Action: foreseen.Action, Differences: foreseen.Differences})))
-		Expect(run("", "status").Out).To(MatchRegexp(`a +lab +Ready +\S+ +3/3 NodeReady +DiffersFromSpec: .*vcpus is 2, not 4`))
+		Expect(run("", "status").Out).To(MatchRegexp(`a +lab +Ready +\S+ +3/3 NodeReady +DiffersFromSpec: .*vcpus: 2 -> 4`))
 		Expect(run("", "update", "a").Code).To(Equal(1))
 		Expect(run("", "update", "a", "--dry-run", "-o", "yaml").Out).To(ContainSubstring("approved: false"))
 		Expect(get(mn).Annotations).NotTo(HaveKey(v1alpha1.ApproveUpdateAnnotation))
-		Expect(run("y\n", "update", "a")).To(And(HaveField("Code", 0), HaveField("Out", ContainSubstring("vcpus is 2, not 4"))))
+		Expect(run("y\n", "update", "a")).To(And(HaveField("Code", 0), HaveField("Out", ContainSubstring("vcpus: 2 -> 4"))))
 		Eventually(latest(mn)).Should(And(beReady(), HaveField("Status.Size.VCPUs", int32(4)), HaveField("Status.Operation", BeNil())))
 
 		By("refusing to approve the end of a protected machine")
