@@ -41,6 +41,7 @@ type Request struct {
 
 	// Boot makes the boot data, for a cloud that takes it with the order. Call it after commit, as often
 	// as need be. addresses has one item for each of NICs, or is nil while they are not known.
+	// In a Rehearsal it has no effect and holds no credential, so call it before commit to check the size.
 	// Boot is nil for a Booter and for a cloud that joins nodes itself.
 	Boot func(addresses []netip.Prefix) (BootData, error)
 	// Join is set for a cloud that joins nodes itself.

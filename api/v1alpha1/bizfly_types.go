@@ -38,51 +38,51 @@ type Bizfly struct {
 
 	// ImageID is the image to boot. It wins over kubernetesVersion.
 	// +optional
-	ImageID CloudID `json:"imageID,omitempty" drift:"show"`
+	ImageID CloudID `json:"imageID,omitempty"`
 
 	// KubernetesVersion picks Bizfly's worker image of that version, else of the newest patch of that minor.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v?1[.][0-9]{2,3}([.][0-9]{1,3})?([.]flatcar)?$')",message="must be a Kubernetes version such as v1.34.3"
-	KubernetesVersion string `json:"kubernetesVersion,omitempty" drift:"show"`
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
 	// DiskType is the root disk's medium. Default: SSD.
 	// +optional
 	// +kubebuilder:validation:Enum=SSD;HDD
-	DiskType string `json:"diskType,omitempty" drift:"show"`
+	DiskType string `json:"diskType,omitempty"`
 
 	// VolumeType names the root disk's type exactly, such as PREMIUM-SSD1.
 	// +optional
-	VolumeType Name `json:"volumeType,omitempty" drift:"show"`
+	VolumeType Name `json:"volumeType,omitempty"`
 
 	// BillingPlan is how servers are paid for. Default: on_demand.
 	// +optional
 	// +kubebuilder:validation:Enum=on_demand;saving_plan;spot_instance
-	BillingPlan string `json:"billingPlan,omitempty" drift:"show"`
+	BillingPlan string `json:"billingPlan,omitempty"`
 
 	// NetworkPlan is how traffic is paid for. Default: free_datatransfer.
 	// +optional
 	// +kubebuilder:validation:Enum=free_datatransfer;free_bandwidth
-	NetworkPlan string `json:"networkPlan,omitempty" drift:"show"`
+	NetworkPlan string `json:"networkPlan,omitempty"`
 
 	// PublicIPv4 gives each server a WAN address, which cannot be added later. Default: false; with bke, true.
 	// +optional
-	PublicIPv4 *bool `json:"publicIPv4,omitempty" drift:"show"`
+	PublicIPv4 *bool `json:"publicIPv4,omitempty"`
 
 	// PublicIPv6 gives each server a WAN address for IPv6.
 	// +optional
-	PublicIPv6 bool `json:"publicIPv6,omitempty" drift:"show"`
+	PublicIPv6 bool `json:"publicIPv6,omitempty"`
 
 	// Firewalls are the IDs of the firewalls that guard each server.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
-	Firewalls []CloudID `json:"firewalls,omitempty" drift:"show"`
+	Firewalls []CloudID `json:"firewalls,omitempty"`
 
 	// SSHKey names a key that is stored in the account.
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
-	SSHKey string `json:"sshKey,omitempty" drift:"show"`
+	SSHKey string `json:"sshKey,omitempty"`
 
 	// Tags are put into each server's metadata.
 	// +optional

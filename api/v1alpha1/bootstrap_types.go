@@ -32,12 +32,12 @@ type Agent struct {
 
 	// Install runs the official installer. Default: use the binary that is on the image.
 	// +optional
-	Install *Install `json:"install,omitempty" drift:"show"`
+	Install *Install `json:"install,omitempty"`
 
 	// ExtraConfig is YAML with further keys for config.yaml.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
-	ExtraConfig string `json:"extraConfig,omitempty" drift:"digest"`
+	ExtraConfig string `json:"extraConfig,omitempty"`
 }
 
 // Install says what the official installer is to install.
@@ -63,12 +63,12 @@ type External struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=1024
-	Command []string `json:"command" drift:"digest"`
+	Command []string `json:"command"`
 
 	// ExtraConfig is YAML with further keys for the file. They win over the operator's.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
-	ExtraConfig string `json:"extraConfig,omitempty" drift:"digest"`
+	ExtraConfig string `json:"extraConfig,omitempty"`
 }
 
 // Kubeadm configures kubeadm join.
@@ -93,11 +93,11 @@ type Kubeadm struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="self.matches('^unix:///[-A-Za-z0-9._/]+$')",message="must be a socket such as unix:///run/containerd/containerd.sock"
-	CRISocket string `json:"criSocket,omitempty" drift:"show"`
+	CRISocket string `json:"criSocket,omitempty"`
 
 	// KubeletExtraArgs are further kubelet flags, by name without the leading dashes.
 	// +optional
-	KubeletExtraArgs KubeletArgs `json:"kubeletExtraArgs,omitempty" drift:"digest"`
+	KubeletExtraArgs KubeletArgs `json:"kubeletExtraArgs,omitempty"`
 
 	// IgnorePreflightErrors names kubeadm's checks whose failures are only warnings, or all.
 	// +optional

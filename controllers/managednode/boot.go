@@ -3,6 +3,7 @@ package managednode
 import (
 	"context"
 	"net/netip"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
@@ -36,6 +37,10 @@ func (r *Reconciler) boot(ctx context.Context, w *world) error {
 
 // bootDataForOrder is for a cloud that takes the boot data with the order, and configures the network itself.
 func (r *Reconciler) bootDataForOrder(ctx context.Context, w *world, addresses []netip.Prefix) (providers.BootData, error) {
+	return r.bootData(ctx, w, guestForOrder(w, addresses))
+}
+
+func guestForOrder(w *world, addresses []netip.Prefix) cloudinit.Machine {
 	guest := guestOf(w)
 	guest.CloudNetwork = true
 	if prefix := w.traits().ProviderIDPrefix; prefix != "" {
@@ -44,7 +49,25 @@ func (r *Reconciler) bootDataForOrder(ctx context.Context, w *world, addresses [
 	for i, address := range addresses {
 		guest.Interfaces[i].Addresses = []netip.Prefix{address}
 	}
-	return r.bootData(ctx, w, guest)
+	return guest
+}
+
+// sampleBootData has the size of the real boot data. It mints no token, since the old machine still runs.
+func (r *Reconciler) sampleBootData(ctx context.Context, w *world, guest cloudinit.Machine) (data providers.BootData, err error) {
+	const token = "sample.0000000000000000"
+	var distribution cloudinit.Distribution
+	if w.mn.Spec.ControlPlane {
+		distribution, err = w.plane.Resolve(ctx, token, strings.Repeat("0", 64))
+	} else {
+		distribution, err = r.Bootstrap.Resolve(ctx, w.group, token)
+	}
+	if err != nil {
+		return data, err
+	}
+	if data.UserData, err = cloudinit.UserData(guest, distribution); err != nil {
+		return data, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "the cloudInit or extraConfig of NodeGroup %s: %v", w.group.Name, err)
+	}
+	return data, nil
 }
 
 func guestOf(w *world) cloudinit.Machine {

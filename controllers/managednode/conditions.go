@@ -79,6 +79,9 @@ func setJoined(c conditions.Writer, w *world, s step) {
 			"The machine is Node %s, although step %s of its join exited with code %d. Its output ends: %s", w.node.Name, w.report.Step, w.report.ExitCode, w.report.Output))
 	case w.report.Failed():
 		c.Set(kind, metav1.ConditionFalse, v1alpha1.ReasonJoinFailed, joinFailed(w).message)
+	case w.report.Warning != "" && w.node != nil:
+		c.Set(kind, metav1.ConditionTrue, v1alpha1.ReasonNodeRegistered, fmt.Sprintf(
+			"The machine is Node %s, but its cloudInit had errors: %s. Read /var/log/cloud-init-output.log on it", w.node.Name, w.report.Warning))
 	case w.node != nil:
 		c.Set(kind, metav1.ConditionTrue, v1alpha1.ReasonNodeRegistered, "The machine is Node "+w.node.Name)
 	case w.joined():

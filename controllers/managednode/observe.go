@@ -29,7 +29,7 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 	}
 	if w.group != nil {
 		w.spec, w.specProblem = mergeSpec(w)
-		w.stock = r.SoldOut.Apply(w.group.Name, w.revision, w.group.Status.Offerings, w.now)
+		w.stock = r.SoldOut.StockFor(w.requester(), w.group.Status.Offerings, w.now)
 	}
 	if w.cloud != nil {
 		w.cloudProblem = problem.Of(observeCloud(ctx, w))
@@ -38,6 +38,9 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 		return nil, err
 	}
 	noteMachine(w)
+	if m := w.machine(); m != nil && m.Power == providers.Running {
+		r.SoldOut.Supplied(w.requester(), mn.Status.MachineType, mn.Status.Zone, w.now)
+	}
 	if err := r.observeHeritage(ctx, w); err != nil {
 		return nil, err
 	}

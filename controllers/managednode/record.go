@@ -80,7 +80,7 @@ func (r *Reconciler) failOrder(w *world, err error) *problem.Problem {
 
 func (r *Reconciler) noteShortage(w *world, ordered offerings.Choice, p *problem.Problem) {
 	if p != nil && p.SoldOut() {
-		r.SoldOut.Mark(w.group.Name, w.revision, ordered.Flavor, ordered.Zone, p.Message, w.now)
+		r.SoldOut.Failed(w.requester(), ordered.Flavor, ordered.Zone, p.Message, w.now)
 	}
 }
 

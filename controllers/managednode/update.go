@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -112,6 +113,11 @@ func (r *Reconciler) rehearse(ctx context.Context, w *world) (v1alpha1.Size, err
 	}
 	req := r.order(ctx, w, choice)
 	req.Rehearsal, req.Whereabouts = true, ""
+	if req.Boot != nil {
+		req.Boot = func(addresses []netip.Prefix) (providers.BootData, error) {
+			return r.sampleBootData(ctx, w, guestForOrder(w, addresses))
+		}
+	}
 	if _, err := w.cloud.Create(ctx, req, func(context.Context, string) error { return errRehearsed }); !errors.Is(err, errRehearsed) {
 		return choice.Size, err
 	}

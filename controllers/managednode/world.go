@@ -135,6 +135,10 @@ func (w *world) choice() (offerings.Choice, *problem.Problem) {
 	return choice, p
 }
 
+func (w *world) requester() offerings.Requester {
+	return offerings.Requester{Group: w.mn.Spec.NodeGroup, Revision: w.revision, UID: string(w.mn.UID), Generation: w.mn.Generation}
+}
+
 func (w *world) timeouts() v1alpha1.Timeouts {
 	if w.group == nil {
 		return v1alpha1.Timeouts{}

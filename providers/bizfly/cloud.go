@@ -38,16 +38,7 @@ var _ interface {
 } = (*cloud)(nil)
 
 func newCloud(s *session, spec *v1alpha1.Bizfly, secrets map[string]providers.Secret) *cloud {
-	c := &cloud{session: s, spec: *spec.DeepCopy()}
-	if len(spec.Categories) == 0 {
-		c.spec.Categories = []string{"premium"}
-	}
-	if spec.VolumeType == "" {
-		c.spec.DiskType = cmp.Or(spec.DiskType, "SSD")
-	}
-	c.spec.BillingPlan = cmp.Or(spec.BillingPlan, "on_demand")
-	c.spec.NetworkPlan = cmp.Or(spec.NetworkPlan, "free_datatransfer")
-	c.spec.PublicIPv4 = cmp.Or(c.spec.PublicIPv4, new(spec.BKE != nil))
+	c := &cloud{session: s, spec: spec.WithDefaults()}
 	if spec.BKE != nil {
 		c.clusterToken = secrets[string(spec.BKE.TokenSecret)].Text("token")
 	}

@@ -86,6 +86,11 @@ func (c *cloud) create(ctx context.Context, req providers.Request, commit provid
 	if err != nil {
 		return "", err
 	}
+	if req.Rehearsal && c.spec.BKE == nil {
+		if err := checkBootData(req, p.links); err != nil {
+			return "", err
+		}
+	}
 	if err := commit(ctx, p.whereabouts.String()); err != nil {
 		return "", err
 	}

@@ -115,3 +115,17 @@ func (v vpc) capacity() (n int64) {
 	}
 	return n
 }
+
+// checkBootData puts the first address of the subnet where the cloud has yet to choose one.
+func checkBootData(req providers.Request, links []link) error {
+	addresses := make([]netip.Prefix, len(links))
+	for i, l := range links {
+		cidr := l.vpc.subnetOf(l.Address.Addr()).CIDR
+		addresses[i] = cmp.Or(l.Address, netip.PrefixFrom(cidr.Addr().Next(), cidr.Bits()))
+	}
+	data, err := req.Boot(addresses)
+	if err == nil {
+		_, err = userData(data.UserData)
+	}
+	return err
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -47,6 +48,7 @@ func TestADryRunFindsWhatTheOrderWouldFailOn(t *testing.T) {
 		"no HDD": func(r *rig, req *providers.Request) {
 			r.spec.Categories, req.Flavor, req.Zone, req.DiskType = []string{"enterprise"}, "e2.2c_4g", "HN2", "HDD"
 		},
+		"user data": func(_ *rig, req *providers.Request) { req.Boot = boot(strings.Repeat("x", 49150)) },
 		"broadcast": func(_ *rig, req *providers.Request) { req.NICs[0].Address = netip.MustParsePrefix("10.0.0.255/24") },
 		"is held by": func(r *rig, req *providers.Request) {
 			r.fake.AddPort(iaas.Network, "theirs")

@@ -118,14 +118,12 @@ func (c *catalog) read(ctx context.Context) (*edition, error) {
 	return e, nil
 }
 
-func (c *catalog) architecture() string { return cmp.Or(c.spec.Architecture, "amd64") }
-
 func (c *catalog) preference(f flavor) int {
 	return slices.Index(c.spec.FlavorFamilies, v1alpha1.Name(f.family()))
 }
 
 func (c *catalog) allows(f flavor) bool {
-	return f.architecture() == c.architecture() && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && !f.accelerated())
+	return f.architecture() == c.spec.Architecture && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && !f.accelerated())
 }
 
 // compare orders by size, and then by preference. The later name is taken for the newer generation.
@@ -139,11 +137,11 @@ func (c *catalog) checkFamilies(offerings []v1alpha1.Offering) error {
 	for i, family := range c.spec.FlavorFamilies {
 		if !slices.ContainsFunc(offerings, func(o v1alpha1.Offering) bool { return o.Category == string(family) }) {
 			return invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("flavorFamilies[%d]", i),
-				"the group's zones have no %s flavour of the family %q that this cluster can use; remove it, or change zones or architecture", c.architecture(), family)
+				"the group's zones have no %s flavour of the family %q that this cluster can use; remove it, or change zones or architecture", c.spec.Architecture, family)
 		}
 	}
 	if len(offerings) == 0 {
-		return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "they have no %s flavour that this cluster can use; change zones or architecture", c.architecture())
+		return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "they have no %s flavour that this cluster can use; change zones or architecture", c.spec.Architecture)
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func (p *Provider) Open(group string, spec v1alpha1.Provider, secrets map[string
 			return newSession(newClient(e, p.transport, p.clock), p.prices.of(e), p.clock, p.interval, p.Notify)
 		},
 		func(s *session) providers.Cloud {
-			return newCloud(s, template{*cce.DeepCopy(), secrets[string(cce.PasswordSecret)].Text(passwordKey)})
+			return newCloud(s, template{cce.WithDefaults(), secrets[string(cce.PasswordSecret)].Text(passwordKey)})
 		})
 }
 

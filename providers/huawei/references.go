@@ -58,7 +58,7 @@ func (c *cloud) checkImage(ctx context.Context, rootGiB int32) error {
 	if i < 0 {
 		return invalid(v1alpha1.ReasonInvalidSpec, "imageID", "the project has no image %s; give the ID of a private or shared image in %s", id, c.region)
 	}
-	switch found, architecture := (*reply.Images)[i], c.catalog.architecture(); {
+	switch found, architecture := (*reply.Images)[i], c.template.Architecture; {
 	case found.Status != "" && found.Status != "active":
 		return invalid(v1alpha1.ReasonInvalidSpec, "imageID", "the image %s is in the state %q; name an active image", id, excerpt(found.Status))
 	case found.ARM != "" && (found.ARM == "true") != (architecture == "arm64"):
@@ -138,7 +138,7 @@ func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
 		zones, where = []v1alpha1.Name{v1alpha1.Name(zone)}, zone
 	}
 	check := func(field string, t v1alpha1.HuaweiVolumeType) error {
-		name := typeName(t)
+		name := t.Type
 		i := slices.IndexFunc(reply.Types, func(v volumeType) bool { return v.Name == name && slices.ContainsFunc(zones, v.offeredIn) })
 		switch {
 		case i < 0:
@@ -156,5 +156,5 @@ func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
 			return err
 		}
 	}
-	return check("kubernetesVolume", c.template.kubernetesVolume().HuaweiVolumeType)
+	return check("kubernetesVolume", c.template.KubernetesVolume.HuaweiVolumeType)
 }

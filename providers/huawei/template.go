@@ -24,6 +24,7 @@ var sha512Crypt = regexp.MustCompile(`^\$6\$[^$\s]{1,16}\$[./0-9A-Za-z]{86}$`)
 
 // template turns a group's settings and a request into CCE's description of a node. It does no I/O.
 type template struct {
+	// HuaweiCCE has its defaults filled in.
 	v1alpha1.HuaweiCCE
 	passwordHash string
 }
@@ -48,7 +49,7 @@ func (t template) check() error {
 // nodeSpec returns all of an order but its interfaces.
 func (t template) nodeSpec(req providers.Request) (*model.NodeSpec, error) {
 	root, rootErr := t.rootVolume(req.Size)
-	extend, kubeletErr := kubeletParams(req.Join.Kubelet, req.Size, t.kubernetesVolume().SizeInGb)
+	extend, kubeletErr := kubeletParams(req.Join.Kubelet, req.Size, t.KubernetesVolume.SizeInGb)
 	pre, post, hookErr := t.hooks(req.Join.Script)
 	if err := cmp.Or(t.check(), rootErr, kubeletErr, hookErr); err != nil {
 		return nil, err

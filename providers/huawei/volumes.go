@@ -1,7 +1,6 @@
 package huawei
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 
@@ -13,18 +12,13 @@ import (
 
 // Sizes are in GiB.
 const (
-	minRoot           = 40
-	maxRoot           = 1024
-	minKubernetes     = 20
-	defaultKubernetes = 100
+	minRoot       = 40
+	maxRoot       = 1024
+	minKubernetes = 20
 )
 
-func (t template) kubernetesVolume() v1alpha1.HuaweiVolume {
-	return *cmp.Or(t.KubernetesVolume, &v1alpha1.HuaweiVolume{SizeInGb: defaultKubernetes})
-}
-
 func (t template) checkVolumes() error {
-	if size := t.kubernetesVolume().SizeInGb; size < minKubernetes {
+	if size := t.KubernetesVolume.SizeInGb; size < minKubernetes {
 		return invalid(v1alpha1.ReasonInvalidSpec, "kubernetesVolume.sizeInGb", "%d is too small for CCE; give at least %d", size, minKubernetes)
 	}
 	mounted := map[string]bool{}
@@ -46,10 +40,8 @@ func (t template) rootVolume(size v1alpha1.Size) (model.Volume, error) {
 	return volume(v1alpha1.HuaweiVolume{SizeInGb: gib, HuaweiVolumeType: t.RootVolume}), nil
 }
 
-func typeName(t v1alpha1.HuaweiVolumeType) string { return cmp.Or(t.Type, "SSD") }
-
 func volume(v v1alpha1.HuaweiVolume) model.Volume {
-	return model.Volume{Size: v.SizeInGb, Volumetype: typeName(v.HuaweiVolumeType), Iops: optional(v.IOPS), Throughput: optional(v.Throughput)}
+	return model.Volume{Size: v.SizeInGb, Volumetype: v.Type, Iops: optional(v.IOPS), Throughput: optional(v.Throughput)}
 }
 
 // dataVolumes returns the disks, and what CCE is to do with each. One that is in no group stays raw.
@@ -67,7 +59,7 @@ func (t template) dataVolumes() (disks []model.Volume, layout model.Storage) {
 		})
 	}
 	// Images and the kubelet share the disk. CCE's default would leave the kubelet a tenth of it.
-	disks = append(disks, volume(t.kubernetesVolume()))
+	disks = append(disks, volume(*t.KubernetesVolume))
 	format(disks[0], "vgpaas", "share", "")
 	for i, v := range t.UserVolumes {
 		disk := volume(v.HuaweiVolume)

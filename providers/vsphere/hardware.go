@@ -13,10 +13,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-const (
-	mebibyte       = 1 << 20
-	defaultAdapter = "vmxnet3"
-)
+const mebibyte = 1 << 20
 
 // layout is a request with its names resolved.
 type layout struct {
@@ -139,10 +136,10 @@ func (l layout) newCards(hardware types.VirtualHardware) (changes []types.BaseVi
 		changes = append(changes, change(types.VirtualDeviceConfigSpecOperationRemove, card))
 	}
 	for i, nic := range l.NICs {
-		device, err := object.EthernetCardTypes().CreateEthernetCard(cmp.Or(nic.Adapter, defaultAdapter), l.networks[i].backing)
+		device, err := object.EthernetCardTypes().CreateEthernetCard(cmp.Or(nic.Adapter, v1alpha1.DefaultAdapter), l.networks[i].backing)
 		typed, ok := device.(types.BaseVirtualEthernetCard)
 		if err != nil || !ok {
-			return nil, invalidNetwork(nic.Network, "has the adapter %q, which vSphere lacks; use %s", nic.Adapter, defaultAdapter)
+			return nil, invalidNetwork(nic.Network, "has the adapter %q, which vSphere lacks; use %s", nic.Adapter, v1alpha1.DefaultAdapter)
 		}
 		card := typed.GetVirtualEthernetCard()
 		card.Key = int32(-100 - i)

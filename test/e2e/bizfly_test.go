@@ -58,6 +58,31 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		Expect([]bool{cloud.Has(attached), cloud.Has(loose)}).To(HaveEach(BeTrue()))
 	})
 
+	It("a node that Bizfly cannot build holds back no other", func() {
+		bad := create(newNode("bad", "diskSizeInMb: 4096000"))
+		if quirks.RejectsLate {
+			Eventually(overTime(time.Second, current(bad))).Should(HaveField("Status.Message", ContainSubstring("that fits is sold out")))
+		} else {
+			Eventually(latest(bad)).Should(beStalled(v1alpha1.ReasonInvalidSpec, "diskSizeInMb"))
+		}
+		good := joined("good")
+		Expect(good.Status).To(And(HaveField("MachineType", "p4a.2c_4g"), HaveField("Zone", "HN1")))
+		destroy(bad, good)
+	})
+
+	It("a replacement whose user data is too big keeps the old server, and mints no token", func() {
+		mn := joined("a")
+		Eventually(tokens).Should(BeEmpty())
+		edit(newGroup(), func(g *v1alpha1.NodeGroup) {
+			// The limit of cloudInit counts characters, and Bizfly's counts bytes.
+			g.Spec.UpdatePolicy, g.Spec.CloudInit = v1alpha1.UpdatePolicyReplace, "#cloud-config\nruncmd: [echo "+strings.Repeat("ế", 20000)+"]\n"
+		})
+		Eventually(latest(mn)).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("Bizfly takes")))))
+		Expect(cloud.Count(iaas.Delete)).To(BeZero())
+		Expect(tokens()).To(BeEmpty())
+		destroy(mn)
+	})
+
 	It("the token in the user data stops working once the node has joined", func() {
 		mn := joined("a")
 		Expect(string(cloud.Machines()[0].UserData)).To(ContainSubstring(fleet.State(cloud.Machines()[0].ID).Token))

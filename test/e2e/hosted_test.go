@@ -43,11 +43,14 @@ func host[C iaas.Cloud](cloud C, provider v1alpha1.Provider, spec ...string) hos
 
 func onBizfly(spec ...string) hosted[*bizfly.Server] {
 	cloud := must(bizfly.Start())
+	// The operator leaves a disk that no server ever had. Cleanups run last first, so this precedes the check for leaks.
+	defer DeferCleanup(cloud.RemoveAbandonedVolumes)
 	return host(cloud, cloud.Provider(), spec...)
 }
 
 func onBKE(spec ...string) hosted[*bizfly.Server] {
 	cloud := must(bizfly.Start())
+	defer DeferCleanup(cloud.RemoveAbandonedVolumes)
 	return host(cloud, cloud.BKEProvider(), spec...)
 }
 

@@ -45,7 +45,8 @@ func read(text []byte) (group *v1alpha1.NodeGroup, secrets map[string]providers.
 		case meta.Kind == "NodeGroup" && group != nil:
 			err = errors.New("the file has two NodeGroups; keep one")
 		case meta.Kind == "NodeGroup":
-			err = yaml.UnmarshalStrict(document, &group)
+			group = &v1alpha1.NodeGroup{}
+			err = sandbox.DecodeGroup(document, group)
 		case meta.Kind == "Secret":
 			err = yaml.UnmarshalStrict(document, &secret)
 			data := providers.Secret{}

@@ -113,9 +113,15 @@ func ExampleGroup(name string, cloud Cloud) (*v1alpha1.NodeGroup, error) {
 		return nil, err
 	}
 	group := &v1alpha1.NodeGroup{}
-	if err := yaml.UnmarshalStrict(text, group); err != nil {
+	if err := DecodeGroup(text, group); err != nil {
 		return nil, err
 	}
 	group.Spec.Provider, group.Spec.Networks[0].Network = cloud.Provider(), iaas.Network
 	return group, nil
+}
+
+// DecodeGroup refuses an unknown field or a bad value, which a NodeGroup's own decoder lets through.
+func DecodeGroup(manifest []byte, group *v1alpha1.NodeGroup) error {
+	type plain v1alpha1.NodeGroup
+	return yaml.UnmarshalStrict(manifest, (*plain)(group))
 }

@@ -991,7 +991,7 @@ spec:
                         x-kubernetes-list-type: atomic
                       settings:
                         description: Settings are those that only a new machine takes,
-                          each as field=value or field=#digest.
+                          normalized, each as field=value or field=#digest.
                         items:
                           type: string
                         type: array
@@ -1375,8 +1375,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   differences:
-                    description: Differences name each field, with what it is and
-                      what it should be.
+                    description: 'Differences are each written as field: old -> new.'
                     items:
                       type: string
                     type: array

@@ -321,8 +321,9 @@ spec:
                   rule: '[has(self.kubeadm), has(self.k3s), has(self.rke2), has(self.external)].filter(x,
                     x).size() == 1'
               cloudInit:
-                description: CloudInit is your own cloud-config, merged with the operator's.
-                  Its runcmd runs before the join.
+                description: 'CloudInit is your own user data: a cloud-config, a script,
+                  a Jinja template or a multi-part message. Its commands run before
+                  the join.'
                 maxLength: 32768
                 type: string
               controlPlane:

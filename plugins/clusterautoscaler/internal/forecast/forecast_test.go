@@ -34,8 +34,8 @@ func TestNode(t *testing.T) {
 		{small, listed, "4 8092Mi 9Gi 110 arm64/b/f4 []"},
 		{`autoscaling: {machineType: f4, zone: a}`, listed, "4 8092Mi 9Gi 110 arm64/a/f4 []"},
 		{small + `, kubelet: {maxPods: 30, kubeReserved: {cpu: 200m, memory: 1Gi}, systemReserved: {cpu: 100m, ephemeral-storage: 1Gi}}`, ``, "1700m 2972Mi 8Gi 30 amd64//small []"},
-		{small + `, kubelet: {evictionHard: {memory.available: 25%}}`, ``, "2 3Gi 10Gi 110 amd64//small []"},
-		{small + `, kubelet: {evictionHard: {memory.available: 100%}, kubeReserved: {cpu: 3}}`, ``, "0 4Gi 10Gi 110 amd64//small []"},
+		{small + `, kubelet: {evictionHard: {memory.available: 25%}}`, ``, "2 3Gi 9Gi 110 amd64//small []"},
+		{small + `, kubelet: {evictionHard: {memory.available: 100%}, kubeReserved: {cpu: 3}}`, ``, "0 4Gi 9Gi 110 amd64//small []"},
 		{small + `, taints: [{key: a, effect: NoSchedule}], startupTaints: [{key: b, effect: NoSchedule}]`, ``, "2 3996Mi 9Gi 110 amd64//small [a:NoSchedule]"},
 	} {
 		f, err := of(t, c.spec, c.status)

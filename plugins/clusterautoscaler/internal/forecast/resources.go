@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// The kubelet's defaults. It drops all its thresholds as soon as one is given.
+// The kubelet's defaults.
 const defaultMaxPods = 110
 
 var defaultEvictionHard = map[string]v1alpha1.Threshold{"memory.available": "100Mi", "nodefs.available": "10%"}
@@ -43,12 +44,8 @@ func (f *Forecast) allocatable(capacity corev1.ResourceList) (corev1.ResourceLis
 		take(corev1.ResourceMemory, reserved.Memory)
 		take(corev1.ResourceEphemeralStorage, reserved.EphemeralStorage)
 	}
-	hard := f.kubelet.EvictionHard
-	if len(hard) == 0 {
-		hard = defaultEvictionHard
-	}
 	for signal, name := range map[string]corev1.ResourceName{"memory.available": corev1.ResourceMemory, "nodefs.available": corev1.ResourceEphemeralStorage} {
-		amount, err := threshold(hard[signal], capacity[name])
+		amount, err := threshold(cmp.Or(f.kubelet.EvictionHard[signal], defaultEvictionHard[signal]), capacity[name])
 		if err != nil {
 			return nil, fmt.Errorf("spec.kubelet.evictionHard: %s: %w", signal, err)
 		}
@@ -58,7 +55,7 @@ func (f *Forecast) allocatable(capacity corev1.ResourceList) (corev1.ResourceLis
 }
 
 func threshold(t v1alpha1.Threshold, whole resource.Quantity) (resource.Quantity, error) {
-	if t == "" || t == "100%" { // To the kubelet, 100% turns a threshold off.
+	if t == "100%" { // To the kubelet, 100% turns a threshold off.
 		return resource.Quantity{}, nil
 	}
 	number, relative := strings.CutSuffix(string(t), "%")
