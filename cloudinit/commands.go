@@ -42,10 +42,11 @@ const runCommands = `run_commands() {
 `
 
 // addCheckpoints copies runcmd with a checkpoint after each whole command, which sh -n finds: a command can span lines and items.
-// It stays one shell, as under cloud-init. After a reboot the copy begins with that shell's variables, options and functions.
+// It stays one shell, as under cloud-init. After a reboot the copy begins with that shell's variables, options and functions,
+// except for the variables that bash does not let a script assign.
 const addCheckpoints = `add_checkpoints() {
   position=$(cat state/runcmd.position 2>/dev/null || echo 0) n=-1 chunk=
-  if [ "$position" -gt 0 ]; then grep -Ev '^(BASH[A-Z_]*=|SHELLOPTS=|(E?UID|PPID)=[0-9]+$)' state/runcmd.shell; fi
+  if [ "$position" -gt 0 ]; then grep -Ev '^((BASH[A-Z_]*|SHELLOPTS|FUNCNAME|GROUPS)=|(E?UID|PPID)=[0-9]+$)' state/runcmd.shell; fi
   cat <<SHELL
 managednode_checkpoint() {
   export -p >|'$dir/state/environment'

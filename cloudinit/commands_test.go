@@ -3,6 +3,7 @@ package cloudinit
 import (
 	"encoding/base64"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,20 @@ func (g testGuest) report() string {
 	return strings.Join(words, " ")
 }
 
+// sh is dash on Debian and its kin, and bash on RHEL.
 func TestUserCommandsRunBeforeTheJoin(t *testing.T) {
+	for _, name := range []string{"dash", "bash"} {
+		t.Run(name, func(t *testing.T) {
+			shell, err := exec.LookPath(name)
+			if err != nil {
+				t.Skip(err)
+			}
+			testUserCommands(t, shell)
+		})
+	}
+}
+
+func testUserCommands(t *testing.T, shell string) {
 	const rebootOnce = `[ -e "$ROOT/once" ] || { touch "$ROOT/once"; reboot; `
 	for name, test := range map[string]struct {
 		script, runcmd string
@@ -63,6 +77,9 @@ func TestUserCommandsRunBeforeTheJoin(t *testing.T) {
 				}
 			}
 			g := newTestGuest(t, nil)
+			if err := os.Symlink(shell, g.root+"/bin/sh"); err != nil {
+				t.Fatal(err)
+			}
 			if boots := g.boot(minimal(), kubeadm("1.34.3"), scripts); boots != test.boots || g.read("/log") != test.log || g.report() != test.report {
 				t.Errorf("got %d boots, %q and %q; want %d, %q and %q", boots, g.read("/log"), g.report(), test.boots, test.log, test.report)
 			}
