@@ -3,10 +3,20 @@ package merge
 import (
 	"net/netip"
 	"testing"
+	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 )
+
+func TestTheGuestGetsTheGroupsJoinTimeout(t *testing.T) {
+	mn, group := &v1alpha1.ManagedNode{}, &v1alpha1.NodeGroup{}
+	mn.Status.Machine, group.Spec.Timeouts.Join = &v1alpha1.MachineRecord{}, &v1alpha1.Duration{}
+	group.Spec.Timeouts.Join.Duration.Duration = time.Hour
+	if got := Guest(mn, group, &Spec{}).JoinTimeout; got != time.Hour {
+		t.Errorf("got %s", got)
+	}
+}
 
 func TestAGatewayOutsideTheSubnetReachesTheGuest(t *testing.T) {
 	for _, test := range []struct {

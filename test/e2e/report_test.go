@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,6 +89,13 @@ var _ = Describe("A join that fails in the guest", func() {
 
 		runScript("true")
 		Eventually(latest(mn)).ShouldNot(haveCondition(v1alpha1.ConditionJoined, metav1.ConditionTrue, v1alpha1.ReasonNodeRegistered, "exited"))
+	})
+
+	It("is not what a failed line of runcmd causes, which shows on the joined node", func() {
+		warning := base64.StdEncoding.EncodeToString([]byte("line 2 of runcmd exited with code 1\n"))
+		Expect(vmOf(mn).SetGuestInfo(ctx, "guestinfo.managednode.report", "join 0 "+warning)).To(Succeed())
+		boot()
+		Eventually(latest(mn)).Should(And(beReady(), haveCondition(v1alpha1.ConditionJoined, metav1.ConditionTrue, v1alpha1.ReasonNodeRegistered, "line 2 of runcmd")))
 	})
 
 	It("names the step that never ended, at the deadline", func() {
