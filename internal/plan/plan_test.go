@@ -112,7 +112,7 @@ func TestMake(t *testing.T) {
 		"protected": {live: live, files: member("a", "kubelet: {maxPods: 9}, deletionProtection: true", ""), verdicts: "replace", mentions: []string{`"runs":"never"`}},
 		"adoption": {
 			live: member("a", "vcpus: 1, colour: red", "code: 5"), node: owned, files: lab(pool+", updatePolicy: Replace") + member("b", "", ""), verdicts: "create adopt create",
-			mentions: []string{`"nodeName":"lab-01"`, `"runs":"approval","differences":["vcpus: 2 -> 1"]`, "spec.colour", "10.0.0.3/24"},
+			mentions: []string{`"nodeName":"lab-01"`, `"runs":"approval","differences":["vcpus: 2 -\u003e 1"]`, "spec.colour", "10.0.0.3/24"},
 		},
 		"no second machine":          {live: member("a", "", "code: 1, nodename: lab-01"), files: lab(""), verdicts: "create refuse", mentions: []string{"CannotAdopt"}},
 		"what the old schema let in": {live: member("a", "vcpus: many", "code: 2"), files: lab(""), verdicts: "create refuse", mentions: []string{"spec.vcpus"}},
