@@ -17,7 +17,7 @@ type thresholds = map[string]v1alpha1.Threshold
 
 // The hard eviction thresholds that apply when none is set: the kubelet's own, and those of k3s and rke2.
 var (
-	kubeletEviction = thresholds{"memory.available": "100Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%"}
+	kubeletEviction = thresholds{"memory.available": "100Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%", "imagefs.inodesFree": "5%"}
 	agentEviction   = thresholds{"nodefs.available": "5%", "imagefs.available": "5%"}
 )
 

@@ -53,7 +53,7 @@ func TestRoutesAreRankedAndReachTheirNextHop(t *testing.T) {
 
 func TestOneEvictionSignalKeepsTheOthers(t *testing.T) {
 	m := Machine{Kubelet: v1alpha1.Kubelet{EvictionHard: thresholds{"memory.available": "1Gi"}}}
-	if got := kubeletArgs(m, kubeletEviction)["eviction-hard"]; got != "imagefs.available<15%,memory.available<1Gi,nodefs.available<10%,nodefs.inodesFree<5%" {
+	if got := kubeletArgs(m, kubeletEviction)["eviction-hard"]; got != "imagefs.available<15%,imagefs.inodesFree<5%,memory.available<1Gi,nodefs.available<10%,nodefs.inodesFree<5%" {
 		t.Errorf("got %q", got)
 	}
 	if got, set := kubeletArgs(Machine{}, kubeletEviction)["eviction-hard"]; set {

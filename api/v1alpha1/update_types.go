@@ -84,6 +84,10 @@ type Operation struct {
 	// +optional
 	Approved bool `json:"approved,omitempty"`
 
+	// OverBudget says that it could begin only because the node was down. It is called off if the node recovers first.
+	// +optional
+	OverBudget bool `json:"overBudget,omitempty"`
+
 	// Goal is a digest of what was asked when it began.
 	Goal string `json:"goal"`
 

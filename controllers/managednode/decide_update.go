@@ -160,7 +160,7 @@ func needless(w *world) bool {
 		return true
 	case op.Repair:
 		return w.group.Spec.Repair == nil || merge.Retains(w.mn) || w.node != nil && nodes.IsReady(w.node)
-	case op.Goal != drift.Goal(w.mn, w.group, w.spec):
+	case op.Goal != drift.Goal(w.mn, w.group, w.spec), op.OverBudget && w.node != nil && nodes.IsReady(w.node) && overBudget(w):
 		return true
 	case w.change == nil:
 		return op.Action == ActionReplace // A resize has reached its goal, and ends.

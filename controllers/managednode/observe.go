@@ -38,7 +38,8 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 		return nil, err
 	}
 	noteMachine(w)
-	if m := w.machine(); m != nil && m.Power == providers.Running {
+	// A node's own disk type may be missing in one zone alone.
+	if m := w.machine(); m != nil && m.Power == providers.Running && mn.Spec.DiskType == "" {
 		r.SoldOut.Supplied(w.requester(), mn.Status.MachineType, mn.Status.Zone, w.now)
 	}
 	if err := r.observeHeritage(ctx, w); err != nil {

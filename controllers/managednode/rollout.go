@@ -2,8 +2,10 @@ package managednode
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -52,14 +54,33 @@ func (r *Reconciler) confirmBudget(ctx context.Context, w *world, s step) error 
 	return nil
 }
 
+// outageGrace is how long Kubernetes leaves pods on a Node that is not Ready.
+const outageGrace = 5 * time.Minute
+
 // budgetProblem says why the group cannot afford s.change, or without one a repair.
 func budgetProblem(w *world, s step) *problem.Problem {
 	self := rollout.MemberOf(w.mn)
-	self.Down = s.phase != v1alpha1.PhaseReady
 	if s.change == nil {
 		return rollout.MayRepair(w.group, self, w.peers)
 	}
+	self.Down = s.phase != v1alpha1.PhaseReady && (self.Failed || self.Updating || !mayBeBlip(w))
 	return rollout.MayUpdate(w.group, self, w.peers)
+}
+
+// mayBeBlip reports whether a node that was waiting for its update has only just gone down.
+// A short network outage would otherwise start the updates of a whole group at once.
+func mayBeBlip(w *world) bool {
+	stored := w.stored.Status
+	if stored.Update == nil || stored.Phase != v1alpha1.PhaseReady && stored.Phase != v1alpha1.PhaseNotReady {
+		return false
+	}
+	due := meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionUpToDate)
+	return stored.Phase == v1alpha1.PhaseReady || due != nil && !stored.PhaseSince.Before(&due.LastTransitionTime) && w.left(stored.PhaseSince, outageGrace) > 0
+}
+
+// overBudget reports whether the group could not afford to update this node if it were Ready.
+func overBudget(w *world) bool {
+	return rollout.MayUpdate(w.group, rollout.Member{Updating: true}, w.peers) != nil
 }
 
 // trackUpdated follows an updated node until it has been Ready for minReady.

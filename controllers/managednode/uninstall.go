@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/policy"
 )
 
 // +kubebuilder:rbac:groups="",namespace=managednode-system,resources=namespaces,verbs=get
@@ -36,7 +37,7 @@ func (r *Reconciler) deletedByUninstall(ctx context.Context, mn *v1alpha1.Manage
 
 // removalBegun reports whether the operator began this deletion while it was still installed. To stop now would leak the machine.
 func removalBegun(mn *v1alpha1.ManagedNode) bool {
-	return mn.Status.Operation == nil && mn.Status.Deletion != v1alpha1.DeletionRecord{}
+	return !policy.Changing(mn) && mn.Status.Deletion != v1alpha1.DeletionRecord{}
 }
 
 // deletedWith reports whether a part of the installation is being deleted, or has been created again since mn was deleted.

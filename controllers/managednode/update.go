@@ -31,8 +31,10 @@ const retainPatience = 10 * time.Minute
 // finishesFirst reports whether a deletion that keeps the machine waits for the end of a reboot, lest it stay off.
 func (w *world) finishesFirst() bool {
 	switch op := w.operation(); {
-	case w.uninstalling || !w.changing() || !op.Committed || op.Action == v1alpha1.ActionReplace:
+	case !w.changing() || !op.Committed || op.Action == v1alpha1.ActionReplace:
 		return false
+	case w.uninstalling:
+		return w.cloudProblem == nil && w.left(w.mn.DeletionTimestamp, retainPatience) > 0
 	case merge.Retains(w.mn):
 		return w.cloudProblem == nil && w.setback == nil || w.left(w.mn.DeletionTimestamp, retainPatience) > 0
 	}
@@ -95,6 +97,7 @@ func (r *Reconciler) begin(ctx context.Context, w *world, s step) error {
 		if err := r.confirmBudget(ctx, w, s); err != nil {
 			return err
 		}
+		op.OverBudget = change != nil && overBudget(w)
 		status.Operation, status.Updated = op, nil
 		return r.admit(ctx, w, size)
 	})
@@ -132,11 +135,10 @@ func (r *Reconciler) recheckReplacement(ctx context.Context, w *world) error {
 		return nil
 	case w.specProblem != nil:
 		return w.specProblem
+	case groupProblem(w.group) != nil:
+		return groupProblem(w.group)
 	case op.Committed && op.Goal == drift.Goal(w.mn, w.group, w.spec):
 		return nil
-	}
-	if p := groupProblem(w.group); p != nil {
-		return p
 	}
 	size, err := r.rehearse(ctx, w)
 	if err != nil {
@@ -234,7 +236,7 @@ func (r *Reconciler) settle(ctx context.Context, w *world, kept *v1alpha1.Operat
 			return err
 		}
 	}
-	if w.mn.Status.Deletion.DrainStartedAt != nil {
+	if !w.operation().Ended || kept != nil {
 		useOverride(w)
 	}
 	w.mn.Status.Operation, w.mn.Status.Deletion = kept, v1alpha1.DeletionRecord{}

@@ -37,6 +37,10 @@ func TestSettings(t *testing.T) {
 		{"a group's disk type that the node overrides", onBKE + "imageID: a}}", "diskType: SSD", onBKE + "imageID: a, diskType: HDD}}", "diskType: SSD", nil},
 		{"a setting that moves to the node", oneNIC + ", kubelet: {maxPods: 50}", "", oneNIC, "kubelet: {maxPods: 50}", nil},
 		{
+			"the group's link-local gateway written out", onVSphere + `networks: [{network: net, gateway: "fe80::1"}]`, `networks: [{network: net, address: "fd00::8/64"}]`,
+			oneNIC, `networks: [{network: net, address: "fd00::8/64", gateway: "fe80::1"}]`, nil,
+		},
+		{
 			"a gateway as a default route", oneNIC, "networks: [{network: net, address: 10.0.0.80/24, gateway: 10.0.0.1}]",
 			oneNIC, "networks: [{network: net, address: 10.0.0.80/24, routes: [{to: default, via: 10.0.0.1}]}]", nil,
 		},
@@ -116,6 +120,9 @@ func TestMigration(t *testing.T) {
 	written := parse(t, oneNIC+`, cloudInit: "packages: [jq]"`, "kubelet: {maxPods: 110}, networks: [{network: net, adapter: vmxnet3}]").on(built.originInFormat1())
 	g.Expect(written.compare()).To(BeNil(), "a default that was written out before the upgrade")
 	g.Expect(written.migrated()).To(Equal(built.origin()))
+
+	linkLocal := parse(t, onVSphere+`networks: [{network: net, gateway: "fe80::1"}]`, `networks: [{network: net, address: "fd00::8/64"}]`)
+	g.Expect(linkLocal.on(linkLocal.originInFormat1()).migrated()).To(Equal(linkLocal.origin()), "a gateway that was not inherited before")
 
 	edited := parse(t, oneNIC+`, cloudInit: "packages: [git]"`, "").on(built.originInFormat1())
 	g.Expect(edited.migrated()).To(Equal(built.originInFormat1()), "a digest whose text is not at hand")

@@ -47,11 +47,15 @@ func readFormat1(stored []string, current spec.Settings) (built spec.Fields, cha
 			changed = append(changed, f.name)
 		}
 	}
+	wanted := current.Interfaces
 	current.Interfaces = nil
 	for i := 0; values[interfaceField(i)] != ""; i++ {
 		iface, err := parseInterface(values[interfaceField(i)])
 		if err != nil {
 			changed = append(changed, interfaceField(i))
+		}
+		if i < len(wanted) {
+			iface.InheritedGateway = wanted[i].InheritedGateway // Format 1 does not have it.
 		}
 		current.Interfaces = append(current.Interfaces, iface)
 	}

@@ -13,15 +13,15 @@ func Guest(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *Spec) clou
 	g := group.Spec
 	return cloudinit.Machine{
 		Name: NodeName(mn), Domain: string(g.Domain), InstanceID: mn.Status.Machine.Incarnation, ControlPlane: mn.Spec.ControlPlane,
-		Interfaces: withOnLinkGateways(spec.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
+		Interfaces: WithOnLinkGateways(spec.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
 		Labels: Node(mn, group, "").Labels, Taints: RegistrationTaints(mn, group),
 		Kubelet: spec.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: g.Timeouts.Join.Or(v1alpha1.DefaultJoinTimeout),
 	}
 }
 
-// withOnLinkGateways hands down a group's gateway that no subnet could contain: a link-local one, or one for an address without a subnet.
-// Spec leaves these out, because machines store what it held when they were made. The group's interfaces come first in both lists.
-func withOnLinkGateways(interfaces []cloudinit.Interface, group []v1alpha1.Network) []cloudinit.Interface {
+// WithOnLinkGateways hands down a group's gateway that no subnet could contain: a link-local one, or one for an address without a subnet.
+// Spec leaves these out, because format 1 of a machine's origin did. The group's interfaces come first in both lists.
+func WithOnLinkGateways(interfaces []cloudinit.Interface, group []v1alpha1.Network) []cloudinit.Interface {
 	out := slices.Clone(interfaces)
 	for i, network := range group[:min(len(group), len(out))] {
 		gateway, err := netip.ParseAddr(string(network.Gateway))

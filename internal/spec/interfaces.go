@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -25,14 +26,20 @@ const defaultMTU = 1500
 type Interface struct {
 	cloudinit.Interface
 	Network, Adapter string
+	// InheritedGateway is the group's, where it lies in no subnet of the interface and Gateway is unset.
+	InheritedGateway netip.Addr
 	// Placeholders stand for further addresses.
 	Placeholders []string
 }
 
-func interfacesOf(merged *merge.Spec) []Interface {
+func interfacesOf(merged *merge.Spec, group []v1alpha1.Network) []Interface {
+	completed := merge.WithOnLinkGateways(merged.Interfaces, group)
 	out := make([]Interface, len(merged.Interfaces))
 	for i, nic := range merged.NICs {
 		out[i] = Interface{Interface: merged.Interfaces[i], Network: nic.Network, Adapter: nic.Adapter}
+		if !out[i].Gateway.IsValid() {
+			out[i].InheritedGateway = completed[i].Gateway
+		}
 	}
 	for _, d := range merged.Draws {
 		if !d.Address.IsValid() {
@@ -92,8 +99,8 @@ func (i Interface) addresses() []string {
 // routes counts a default route of the primary interface as its gateway. Where the
 // guest does not configure its network, the cloud supplies the gateway whether or not it is written.
 func (i Interface) routes(guestConfigures bool) (gateways, routes []string) {
-	if i.Gateway.IsValid() && guestConfigures {
-		gateways = append(gateways, i.Gateway.String())
+	if gateway := cmp.Or(i.Gateway, i.InheritedGateway); gateway.IsValid() && guestConfigures {
+		gateways = append(gateways, gateway.String())
 	}
 	for _, r := range i.Routes {
 		switch {

@@ -36,7 +36,7 @@ func SettingsOf(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *mer
 	g := &group.Spec
 	s := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
-		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: string(mn.Spec.DiskType), Kubelet: merged.Kubelet, Interfaces: interfacesOf(merged),
+		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: string(mn.Spec.DiskType), Kubelet: merged.Kubelet, Interfaces: interfacesOf(merged, g.Networks),
 	}
 	if g.Bootstrap != nil {
 		s.Bootstrap = *g.Bootstrap.DeepCopy()

@@ -67,18 +67,17 @@ func TestOfferings(t *testing.T) {
 		return names
 	}
 	r.Expect(offered()).To(Equal([]string{
-		"p4a.2c_4g HN1,HN2", "p4a.2c_8g HN1,HN2", "p4a.4c_8g HN1,HN2", "p4a.4c_16g HN1,HN2", "p4a.8c_32g HN1,HN2", "p4a.16c_64g HN1,HN2",
-	}), "premium alone, without GPU and VPS flavors or those under 1 GiB")
+		"p4a.1c_0g ", "p4a.2c_4g HN1,HN2", "p4a.2c_8g HN1,HN2", "p4a.4c_8g HN1,HN2", "p4a.4c_16g HN1,HN2", "p4a.8c_32g HN1,HN2", "p4a.16c_64g HN1,HN2",
+	}), "premium alone, without GPU and VPS flavors; one under 1 GiB is listed, and sold nowhere")
 
 	r.spec.Categories, r.spec.Zones = []string{"enterprise", "basic"}, []v1alpha1.Name{"HN2", "HN1"}
-	r.Expect(offered()).To(Equal([]string{"e2.2c_4g HN2"}), "a name without a dot is skipped")
+	r.Expect(offered()).To(Equal([]string{"e2.2c_4g HN2", "2c_4g_basic HN2,HN1"}), "a flavor that nodes may have stays listed")
 	r.spec.Categories = []string{"basic"}
-	r.Expect(offered()).To(Equal([]string{"2c_4g_basic HN2,HN1"}), "unless the group has nothing else")
 	req := request("a")
 	r.Expect(r.create(req)).To(failWith(providers.Invalid, req.Flavor))
 	req.Flavor = "2c_4g_basic"
 	r.Expect(r.sent(req)).To(And(HaveField("Flavor", req.Flavor), HaveField("Category", "basic")))
-	r.spec.Categories = []string{"basic", "premium"}
+	r.spec.Categories = []string{"premium"}
 	r.Expect(r.await(req.Owner).Machines).To(ConsistOf(HaveField("Flavor", req.Flavor)), "a server keeps a flavor that is no longer offered")
 
 	r.spec.Categories = []string{"dedicated"}

@@ -31,7 +31,7 @@ type flavor struct {
 }
 
 func (f flavor) general() bool {
-	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB >= minMemoryMiB && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
+	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB > 0 && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
 }
 
 // Offerings implements providers.Catalog. Bizfly does not say what is in stock.
@@ -48,15 +48,13 @@ func (c *cloud) Offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
 	for _, f := range slices.SortedFunc(slices.Values(listed), c.compareFlavors) {
 		if zones := c.zonesOf(f); len(zones) > 0 && f.general() && c.categoryRank(f) >= 0 && !taken[f.Name] {
 			taken[f.Name] = true
-			offerings = append(offerings, v1alpha1.Offering{
-				Name: f.Name, VCPUs: f.VCPUs, MemorySizeInMb: f.MemoryMiB, Architecture: "amd64", Category: strings.ToLower(f.Category), Zones: zones,
-			})
+			o := v1alpha1.Offering{Name: f.Name, VCPUs: f.VCPUs, MemorySizeInMb: f.MemoryMiB, Architecture: "amd64", Category: strings.ToLower(f.Category), Zones: zones}
+			if f.MemoryMiB < minMemoryMiB {
+				// It stays listed, because Karpenter replaces the nodes of an instance type that is not.
+				o.Zones, o.SoldOut = nil, zones
+			}
+			offerings = append(offerings, o)
 		}
-	}
-	// Bizfly's own Karpenter provider skips the older names, which have no dot. They remain for a group that has nothing else.
-	current := slices.DeleteFunc(slices.Clone(offerings), func(o v1alpha1.Offering) bool { return !strings.Contains(o.Name, ".") })
-	if len(current) > 0 {
-		return current, nil
 	}
 	return offerings, nil
 }
@@ -67,7 +65,10 @@ func (c *cloud) categoryRank(f flavor) int {
 
 func (c *cloud) compareFlavors(a, b flavor) int {
 	age := func(f flavor) int {
-		if f.IsNew {
+		switch {
+		case !strings.Contains(f.Name, "."): // The oldest form of name.
+			return 2
+		case f.IsNew:
 			return 0
 		}
 		return 1

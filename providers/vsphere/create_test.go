@@ -44,7 +44,11 @@ func TestDryRun(t *testing.T) {
 			host := must(f.finder.HostSystem(f.t.Context(), "DC0_C0/*"))
 			f.Expect(vcenter.Await(host.EnterMaintenanceMode(f.t.Context(), 0, false, nil))).To(Succeed())
 		}, "no host of DC0_C0"},
-		"a missing privilege":   {func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private;"},
+		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private;"},
+		"no privilege to grow the disk": {func(f *fixture, _ vcenter.VM, req *providers.Request) {
+			f.vc.Revoke("VirtualMachine.Config.DiskExtend")
+			req.Size.DiskSizeInMb = 1 << 20
+		}, "lacks VirtualMachine.Config.DiskExtend"},
 		"a privilege of no use": {change: func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.Revoke("VirtualMachine.Provisioning.Clone") }},
 		"no right to ask for any": {change: func(f *fixture, _ vcenter.VM, _ *providers.Request) {
 			f.vc.Refuse("HasPrivilegeOnEntities", &types.NoPermission{})

@@ -204,6 +204,12 @@ func (p *clonePlan) checkPrivileges(ctx context.Context, conn *conn, datastore r
 	if p.customization != nil {
 		needed[p.inv.template] = append(needed[p.inv.template], "VirtualMachine.Provisioning.Customize")
 	}
+	if boot := bootDisk(disksOf(p.from.hardware.Device)); boot != nil && sizeInMiB(boot) < p.Size.DiskSizeInMb {
+		needed[p.inv.folder] = append(needed[p.inv.folder], "VirtualMachine.Config.DiskExtend")
+	}
+	if len(p.inv.tags) > 0 {
+		needed[p.inv.folder] = append(needed[p.inv.folder], "InventoryService.Tagging.ObjectAttachable")
+	}
 	for _, n := range p.networks {
 		needed[n.ref] = []string{"Network.Assign"}
 	}

@@ -103,7 +103,7 @@ var _ = Describe("Migration", func() {
 
 		By("leaving what differs for approval, whatever the policy")
 		Eventually(latest(clamped)).Should(And(beReady(), haveUpdate(v1alpha1.ActionReplace, "vcpus: 2 -> 1"), haveUpdate(v1alpha1.ActionReplace, "172.30.0.0/16")))
-		Eventually(latest(master)).Should(And(beReady(), haveUpdate(v1alpha1.ActionRetaint, "allowDeployment is false, not true")))
+		Eventually(latest(master)).Should(And(beReady(), haveUpdate(v1alpha1.ActionRetaint, "allowDeployment: false -> true")))
 		roleTaint := HaveField("Spec.Taints", ContainElement(HaveField("Key", controlPlaneRole)))
 		Consistently(latest(registered(master))).Should(roleTaint)
 		approve(master)

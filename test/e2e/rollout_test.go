@@ -49,6 +49,31 @@ var _ = Describe("A rollout", func() {
 		Eventually(overTime(time.Second, current(a))).Should(haveCPUs(4))
 	})
 
+	It("does not take a short outage of a waiting node for a free update", func() {
+		create(newGroup("updatePolicy: InPlace"))
+		startOperator()
+		a, b := readyNode("a"), readyNode("b")
+		crash(b)
+		Eventually(latest(b)).ShouldNot(beReady())
+		protect(runPod("app", a))
+		setCPUs(a, 4)
+		Eventually(latest(a)).Should(beOutOfDate(v1alpha1.ReasonWaitingForTurn))
+		setReady := func(status corev1.ConditionStatus) {
+			node := get(nodeOf(a))
+			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status}}
+			Expect(k8s.Status().Update(ctx, node)).To(Succeed())
+		}
+		setReady(corev1.ConditionUnknown)
+		Eventually(latest(a)).ShouldNot(beReady())
+		pass(3*time.Minute, 30*time.Second)
+		Expect(get(a).Status.Operations).To(BeZero())
+		Eventually(overTime(time.Minute, current(a))).Should(waitFor(v1alpha1.ReasonDrainBlocked))
+
+		setReady(corev1.ConditionTrue)
+		Eventually(latest(a)).Should(And(beReady(), beOutOfDate(v1alpha1.ReasonWaitingForTurn)))
+		Expect(get(nodeOf(a)).Spec.Unschedulable).To(BeFalse())
+	})
+
 	It("waits for minReady, halts on a node that fails sooner, and goes on with a fixed spec", func() {
 		group := create(newGroup("updatePolicy: Replace", "rollout: {minReady: 1h}"))
 		startOperator()

@@ -168,7 +168,7 @@ cloudInit: |
 		Expect(node.Status.Allocatable.Cpu().MilliValue()).To(BeEquivalentTo(1800))
 		Eventually(effectiveConfig).WithArguments(nodeName).Should(Equal(kubeletConfig{
 			MaxPods: 42, KubeReserved: map[string]string{"cpu": "200m"},
-			EvictionHard:            map[string]string{"memory.available": "50Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%"},
+			EvictionHard:            map[string]string{"memory.available": "50Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "15%", "imagefs.inodesFree": "5%"},
 			EvictionSoftGracePeriod: map[string]string{"memory.available": "1m30s"},
 		}))
 
