@@ -36,7 +36,7 @@ func TestAGatewayOutsideTheSubnetReachesTheGuest(t *testing.T) {
 		p := pair{node: v1alpha1.Network{Address: test.address, Gateway: test.own}, group: v1alpha1.Network{Gateway: test.group}}
 		iface, err := p.overlay(true)
 		want, _ := netip.ParseAddr(test.want)
-		if got := withOnLinkGateways([]cloudinit.Interface{iface}, []v1alpha1.Network{p.group})[0].Gateway; err != nil || got != want {
+		if got := WithOnLinkGateways([]cloudinit.Interface{iface}, []v1alpha1.Network{p.group})[0].Gateway; err != nil || got != want {
 			t.Errorf("%+v: got %s, %v", test, got, err)
 		}
 	}

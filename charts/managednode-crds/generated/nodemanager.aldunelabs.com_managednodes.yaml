@@ -1175,6 +1175,10 @@ spec:
                     description: Incarnation is that of the machine which it began
                       on.
                     type: string
+                  overBudget:
+                    description: OverBudget says that it could begin only because
+                      the node was down. It is called off if the node recovers first.
+                    type: boolean
                   repair:
                     description: Repair says that it mends an unhealthy node.
                     type: boolean
