@@ -75,7 +75,7 @@ func TestANetworkThatIsRenamedInOnlyOneManifestIsRefused(t *testing.T) {
 	origin.References = []v1alpha1.Reference{{Kind: v1alpha1.ReferenceNetwork, Name: "net", ID: "network-7"}}
 	g := NewWithT(t)
 	g.Expect(parse(t, onVSphere+"networks: [{network: network-7}]", node).on(origin).compare().Refusal).To(MatchError(ContainSubstring("under two names")))
-	g.Expect(parse(t, onVSphere+"networks: [{network: other}]", node).on(origin).compare().Refusal).To(BeNil())
+	g.Expect(parse(t, onVSphere+"networks: [{network: other}]", node).on(origin).compare()).To(HaveField("Refusal", BeNil()))
 }
 
 func TestARenamedNetworkKeepsItsPoolAddress(t *testing.T) {

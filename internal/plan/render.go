@@ -30,7 +30,7 @@ func (n *node) render(ctx context.Context, joins Bootstrap, userText bool) {
 		n.item.note("It gets no cloud-init, since its cloud joins nodes itself")
 		return
 	}
-	group := n.group.NodeGroup.DeepCopy()
+	group := n.group.DeepCopy()
 	if !userText {
 		if fields := omitUserText(&group.Spec, n.mn.Spec.ControlPlane); len(fields) > 0 {
 			n.item.note("The cloud-init leaves out what may have secrets: the NodeGroup's %s. To print that too, add --show-user-text", strings.Join(fields, ", "))

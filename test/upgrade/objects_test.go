@@ -164,8 +164,8 @@ func (e *env) awaitReplacement(name, oldProviderID string, maxPods int32) {
 	e.Expect(e.node(e.managedNode(name)).Status.Capacity.Pods().Value()).To(BeEquivalentTo(maxPods))
 }
 
-func haveCondition(kind string, status metav1.ConditionStatus) types.GomegaMatcher {
-	return HaveField("Conditions", ContainElement(And(HaveField("Type", kind), HaveField("Status", status))))
+func haveCondition(kind string) types.GomegaMatcher {
+	return HaveField("Conditions", ContainElement(And(HaveField("Type", kind), HaveField("Status", metav1.ConditionTrue))))
 }
 
 func haveReason(reason string) types.GomegaMatcher {
@@ -174,7 +174,7 @@ func haveReason(reason string) types.GomegaMatcher {
 
 func beUpToDate() types.GomegaMatcher {
 	return And(
-		haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue), haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionTrue),
+		haveCondition(v1alpha1.ConditionReady), haveCondition(v1alpha1.ConditionUpToDate),
 		HaveField("Update", BeNil()), HaveField("Operation", BeNil()),
 	)
 }
@@ -182,7 +182,7 @@ func beUpToDate() types.GomegaMatcher {
 // needReplacement matches a Ready node whose replacement is due and has not begun.
 func needReplacement() types.GomegaMatcher {
 	return And(
-		haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue), HaveField("Operation", BeNil()),
+		haveCondition(v1alpha1.ConditionReady), HaveField("Operation", BeNil()),
 		HaveField("Update", Not(BeNil())), HaveField("Update.Action", v1alpha1.ActionReplace),
 	)
 }

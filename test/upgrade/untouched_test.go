@@ -119,7 +119,7 @@ func (e *env) awaitGroups() {
 	for _, g := range e.fixture.groups {
 		e.eventually(func(assert Gomega) {
 			group := e.group(g.name)
-			assert.Expect(group.Status).To(And(HaveField("ObservedGeneration", group.Generation), haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue)))
+			assert.Expect(group.Status).To(And(HaveField("ObservedGeneration", group.Generation), haveCondition(v1alpha1.ConditionReady)))
 		}).Should(Succeed())
 	}
 	for _, name := range e.fixture.nodeNames() {

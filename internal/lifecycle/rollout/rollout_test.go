@@ -102,7 +102,8 @@ func TestTrack(t *testing.T) {
 		var left time.Duration
 		updated, left = Track(group, *updated, step.health)
 		g.Expect(left).To(Equal(step.left))
-		g.Expect(updated.Failure != "").To(Equal(step.failed))
+		failed := updated.Failure != ""
+		g.Expect(failed).To(Equal(step.failed))
 	}
 	g.Expect(updated.Failure).To(HaveSuffix("kubelet stopped"))
 	updated, _ = Track(group, *updated, Health{Now: at(1060)})
