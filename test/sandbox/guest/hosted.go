@@ -53,8 +53,8 @@ func hostedNetwork(m *iaas.Machine) (map[string]Interface, error) {
 	}
 	if m.Join != nil {
 		script = m.Join.Script
-	} else if files, err := Files(m.UserData); err == nil { // The join reports user data that cannot be read.
-		script = files["/var/lib/managednode/join.sh"]
+	} else if files, path, err := joinFiles(m.UserData); err == nil { // The join reports user data that cannot be read.
+		script = files[path]
 	}
 	for _, words := range setsRoute.FindAllStringSubmatch(script, -1) {
 		to, err := netip.ParsePrefix(words[1])

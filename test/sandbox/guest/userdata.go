@@ -62,19 +62,47 @@ var (
 	primaryMAC  = regexp.MustCompile(`(?m)^primary_mac='(.*)'$`)
 )
 
-// parseUserData follows the join's unit to the script, the script to a configuration, and that to the cluster.
-func parseUserData(text []byte, kubeadm *version.Version, ca []byte) (j join, err error) {
-	files, err := Files(text)
-	if err != nil {
-		return j, err
+// joinFiles returns the files that user data writes, and the path of the script that it runs.
+func joinFiles(userData []byte) (files map[string]string, script string, err error) {
+	if strings.HasPrefix(string(userData), "#cloud-config\n") {
+		return cloudConfigFiles(userData)
+	}
+	if files, err = Files(userData); err != nil {
+		return nil, "", err
 	}
 	started := unitScript.FindStringSubmatch(files["/etc/systemd/system/managednode-join.service"])
 	if started == nil {
-		return j, errors.New("user data has no unit that runs a script")
+		return nil, "", errors.New("user data has no unit that runs a script")
 	}
-	script := files[started[1]]
+	return files, started[1], nil
+}
+
+// cloudConfigFiles reads what release 0.1.0 sends in the upgrade test: one cloud-config, whose last command runs the script.
+func cloudConfigFiles(userData []byte) (map[string]string, string, error) {
+	var config struct {
+		WriteFiles []struct{ Path, Content string } `json:"write_files"`
+		RunCmd     []json.RawMessage                `json:"runcmd"`
+	}
+	var last []string
+	if err := yaml.Unmarshal(userData, &config); err != nil || len(config.RunCmd) == 0 || json.Unmarshal(config.RunCmd[len(config.RunCmd)-1], &last) != nil || len(last) != 2 {
+		return nil, "", errors.Join(errors.New("the cloud-config runs no script"), err)
+	}
+	files := map[string]string{}
+	for _, f := range config.WriteFiles {
+		files[f.Path] = f.Content
+	}
+	return files, last[1], nil
+}
+
+// parseUserData follows user data to the script, the script to a configuration, and that to the cluster.
+func parseUserData(text []byte, kubeadm *version.Version, ca []byte) (j join, err error) {
+	files, scriptPath, err := joinFiles(text)
+	if err != nil {
+		return j, err
+	}
+	script := files[scriptPath]
 	if found := kubeadmJoin.FindStringSubmatch(script); found != nil {
-		j, err = parseKubeadm(files[path.Join(path.Dir(started[1]), found[1])], files, kubeadm)
+		j, err = parseKubeadm(files[path.Join(path.Dir(scriptPath), found[1])], files, kubeadm)
 	} else if found := startsAgent.FindStringSubmatch(script); found != nil {
 		j, err = parseAgent(found[1], files, ca)
 	} else {
