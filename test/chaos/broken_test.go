@@ -27,7 +27,7 @@ var saboteurs = []struct {
 	sabotages []sabotage
 }{{[]string{sandbox.Bizfly, sandbox.Huawei}, []sabotage{
 	{oneMachine, "providers/huawei/create.go", "handle, err = c.order(ctx, name, spec)", "c.order(ctx, name, spec); handle, err = c.order(ctx, name, spec)"},
-	{handsOff, "providers/bizfly/ports.go", "strings.HasPrefix(p.Name, portPrefix(owner))", `strings.HasPrefix(p.Name, portPrefix(owner)) || strings.HasPrefix(p.Name, "mn-0123")`},
+	{handsOff, "providers/bizfly/ports.go", "tagged && portSuffix.MatchString(suffix)", `tagged && portSuffix.MatchString(suffix) || strings.HasPrefix(p.Name, "mn-0123")`},
 	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.order)", "println(p.order.UserData); handle, err = c.post(ctx, p.order)"},
 }}, {[]string{sandbox.VSphere, sandbox.Bizfly}, []sabotage{
 	{oneAddress, "internal/policy/admit.go", "r.Ledger.Check(spec); p != nil", "r.Ledger.Check(spec); false"},

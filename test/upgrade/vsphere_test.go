@@ -58,7 +58,7 @@ networks:
 				dhcpNode: `
 machineType: small
 networks:
-  - {network: VM Private, adapter: e1000e, use-dhcp-routes: false, routes: [{to: 172.31.0.0/16, via: 192.168.1.253}]}
+  - {network: VM Private, adapter: e1000e, use-dhcp-routes: false, routes: [{to: "fd31::/64", via: "fe80::1"}]}
 `,
 			},
 		}},
