@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/managednode/operator/internal/drain"
+	"github.com/managednode/operator/internal/cluster/drain"
 )
 
 // pageSize bounds how many whole objects are in memory at a start.

@@ -26,17 +26,17 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/controllers/managednode"
 	"github.com/managednode/operator/controllers/nodegroup"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/clusterid"
-	"github.com/managednode/operator/internal/crds"
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/jointoken"
-	"github.com/managednode/operator/internal/metrics"
-	"github.com/managednode/operator/internal/offerings"
-	"github.com/managednode/operator/internal/servingcert"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/clusterid"
+	"github.com/managednode/operator/internal/cluster/crds"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/cluster/metrics"
+	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -102,7 +102,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 
 	registry := &clouds.Registry{Cache: mgr.GetCache(), Namespace: opts.Namespace, Providers: opts.Providers}
 	resolver := bootstrap.Resolver{Client: live, Version: clientset.Discovery(), Namespace: opts.Namespace, Recent: utilcache.NewExpiring()}
-	soldOut := &offerings.SoldOut{}
+	soldOut := &flavors.SoldOut{}
 	groups := &nodegroup.Reconciler{
 		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Clock,
 		ClusterID: opts.ClusterID, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver,

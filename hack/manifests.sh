@@ -24,10 +24,10 @@ role() {
   cp "config/rbac/$1/role.yaml" "$operator/role-$1.yaml"
 }
 role manager ./controllers/...
-role join ./internal/jointoken,./internal/bootstrap
-role control-plane ./internal/etcd
-role serving-certificates ./internal/servingcert
-role metrics ./internal/metrics
+role join ./internal/cluster/jointoken,./internal/cluster/bootstrap
+role control-plane ./internal/cluster/etcd
+role serving-certificates ./internal/cluster/servingcert
+role metrics ./internal/cluster/metrics
 role cluster-autoscaler ./plugins/clusterautoscaler/...
 role karpenter ./plugins/karpenter/...
 

@@ -17,11 +17,11 @@ type Owner struct {
 
 func (o Owner) String() string { return o.Cluster + "/" + o.Name }
 
-// Request describes a machine to make.
-type Request struct {
+// CreateRequest describes a machine to make.
+type CreateRequest struct {
 	Owner Owner
-	// Incarnation is a UUID that tells this machine from the owner's earlier and later ones.
-	Incarnation string
+	// InstanceUID is a UUID that tells this machine from the owner's earlier and later ones.
+	InstanceUID string
 	// Name is the name wanted for the machine and its Node.
 	Name string
 	// Size is the flavour's for a Catalog. The cloud may make the disk bigger.
@@ -34,15 +34,15 @@ type Request struct {
 	NICs     []NIC
 	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the mark.
 	Declared []string
-	// Rehearsal says that commit will refuse, and that what the owner's present machine holds is no obstacle.
-	Rehearsal bool
-	// Whereabouts is that of the unanswered order which this one repeats, or empty.
-	Whereabouts string
+	// DryRun says that commit will refuse, and that what the owner's present machine holds is no obstacle.
+	DryRun bool
+	// ProviderState is that of the unanswered order which this one repeats, or empty.
+	ProviderState string
 
 	// Boot makes the boot data, for a cloud that takes it with the order. Call it after commit, as often
 	// as need be. addresses has one item for each of NICs, or is nil while they are not known.
-	// In a Rehearsal it has no effect and holds no credential, so call it before commit to check the size.
-	// Boot is nil for a Booter and for a cloud that joins nodes itself.
+	// In a DryRun it has no effect and holds no credential, so call it before commit to check the size.
+	// Boot is nil for a Bootstrapper and for a cloud that joins nodes itself.
 	Boot func(addresses []netip.Prefix) (BootData, error)
 	// Join is set for a cloud that joins nodes itself.
 	Join Join
@@ -84,19 +84,19 @@ type BootData struct {
 	Metadata []byte
 }
 
-// Order is a create that was recorded, and may or may not have been sent.
-type Order struct {
-	// Incarnation is the request's. It is empty for an object that was restored without its status.
-	Incarnation string
+// CreateRecord is a create that was recorded, and may or may not have been sent.
+type CreateRecord struct {
+	// InstanceUID is the request's. It is empty for an object that was restored without its status.
+	InstanceUID string
 	// Handle is what Create returned, or empty if no answer was recorded.
 	Handle string
-	// Whereabouts is the provider's own note of where to look, since the group
+	// ProviderState is the provider's own note of where to look, since the group
 	// may have been edited: as given to Commit, or as last seen on the Machine.
-	Whereabouts string
+	ProviderState string
 	// Age is how long ago it was recorded.
 	Age time.Duration
-	// Fulfilled is true once no machine is expected any more: it has been seen, or the order has failed.
-	Fulfilled bool
+	// Provisioned is true once no machine is expected any more: it has been seen, or the order has failed.
+	Provisioned bool
 }
 
 // Observation is what a cloud holds for one owner.
@@ -112,11 +112,11 @@ type Observation struct {
 	// Failure is why the order, or the last step since, failed after it was
 	// accepted. An order's failure means that it will yield no further machine.
 	Failure error
-	// Remains names what a Sweeper made for the owner and the cloud still holds.
+	// OrphanedResources names what a GarbageCollector made for the owner and the cloud still holds.
 	// It is read only if there is an order, no machine, and nothing is Busy.
-	Remains []string
+	OrphanedResources []string
 	// Unproven describes what may have been made for the owner, but cannot be proven to be the owner's.
-	// It is reported and never deleted. It is read when Remains is.
+	// It is reported and never deleted. It is read when OrphanedResources is.
 	Unproven []string
 }
 
@@ -134,8 +134,8 @@ const (
 // Machine is a machine that bears our mark.
 type Machine struct {
 	Owner Owner
-	// Incarnation is the request's. A cloud that keeps only its beginning completes that from Order, where it matches.
-	Incarnation string
+	// InstanceUID is the request's. A cloud that keeps only its beginning completes that from CreateRecord, where it matches.
+	InstanceUID string
 	ProviderID  string
 	// SystemUUID is what the guest reads from its firmware, in either byte order.
 	SystemUUID string
@@ -149,8 +149,8 @@ type Machine struct {
 	Disks []v1alpha1.ActualDisk
 	// Location tells a person where the machine is.
 	Location string
-	// Whereabouts comes back in Order.
-	Whereabouts string
+	// ProviderState comes back in CreateRecord.
+	ProviderState string
 	// Addresses are those that the cloud reports on the machine's own interfaces.
 	Addresses []netip.Addr
 	// Declared is the request's, where the cloud keeps it.
@@ -159,7 +159,7 @@ type Machine struct {
 	Adopted bool
 	// Report is what the guest last reported. Anyone in the guest can have written it.
 	Report string
-	// UserDataID is the ID of the user data that a Booter's machine holds, or empty.
+	// UserDataID is the ID of the user data that a Bootstrapper's machine holds, or empty.
 	UserDataID string
 	// Wiped is true once WipeUserData has run, which says that the machine has joined.
 	Wiped bool

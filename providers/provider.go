@@ -58,19 +58,19 @@ type Cloud interface {
 	// Observe reads what bears owner's mark. order is the create
 	// that was recorded for it, or nil. A machine is reported absent only when
 	// the place that would hold it could be seen.
-	Observe(ctx context.Context, owner Owner, order *Order) (Observation, error)
+	Observe(ctx context.Context, owner Owner, order *CreateRecord) (Observation, error)
 	// Create orders a machine that bears the mark from its first moment, and
 	// returns the cloud's receipt. It refuses what it can, then calls commit,
 	// and sends the order only if that succeeds; commit's error is returned as
 	// it is. After any error but OutcomeUnknown, this call has made no machine.
-	Create(ctx context.Context, req Request, commit Commit) (handle string, err error)
+	Create(ctx context.Context, req CreateRequest, commit Commit) (handle string, err error)
 	// Delete takes the next step in destroying m, running or not, and never a
 	// disk that someone else attached. It is repeated until Observe no longer finds m.
 	Delete(ctx context.Context, m *Machine) error
 }
 
-// Commit records an order that is about to be sent. whereabouts comes back in Order.
-type Commit func(ctx context.Context, whereabouts string) error
+// Commit records an order that is about to be sent. whereabouts comes back in CreateRecord.
+type Commit func(ctx context.Context, providerState string) error
 
 // Identifier is a Cloud in which an image or a network can have several names.
 type Identifier interface {
@@ -79,23 +79,23 @@ type Identifier interface {
 	Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error)
 }
 
-// Booter is a Cloud whose machines are created powered off and take their boot
-// data afterwards. Other clouds get it in Request.Boot.
-type Booter interface {
+// Bootstrapper is a Cloud whose machines are created powered off and take their boot
+// data afterwards. Other clouds get it in CreateRequest.Boot.
+type Bootstrapper interface {
 	// Boot takes the next step toward a running machine that holds what render
 	// returns. On a running machine it replaces only the user data.
-	Boot(ctx context.Context, req Request, render Renderer) error
+	Boot(ctx context.Context, req CreateRequest, render Renderer) error
 	// WipeUserData removes the user data and keeps the metadata.
 	WipeUserData(ctx context.Context, owner Owner) error
 }
 
-// Renderer makes the boot data for a machine. macs has one item for each of Request.NICs.
+// Renderer makes the boot data for a machine. macs has one item for each of CreateRequest.NICs.
 type Renderer func(m *Machine, macs []string) (BootData, error)
 
 // Promiser is a Cloud that knows a machine's provider ID as soon as it has taken the order. Autoscalers wait for that ID.
 type Promiser interface {
 	// Promise returns the ID that the machine of an accepted order will have when it runs, or "". It does no I/O.
-	Promise(req Request, handle string) string
+	Promise(req CreateRequest, handle string) string
 }
 
 // Stopper is a Cloud that can shut a guest down in good order.
@@ -127,7 +127,7 @@ type Adopter interface {
 // Claim names a machine to adopt, by what its Node says.
 type Claim struct {
 	Owner       Owner
-	Incarnation string
+	InstanceUID string
 	// SystemUUID counts only where ProviderID is empty.
 	ProviderID, SystemUUID string
 	// Name must be the machine's, unless it is empty.
@@ -140,8 +140,8 @@ type Catalog interface {
 	Offerings(ctx context.Context) ([]v1alpha1.Offering, error)
 }
 
-// Sweeper is a Cloud in which things are made for a machine that can outlast it, or a failed order.
-type Sweeper interface {
-	// Sweep takes the next step in removing Observation.Remains.
-	Sweep(ctx context.Context, owner Owner, order Order) error
+// GarbageCollector is a Cloud in which things are made for a machine that can outlast it, or a failed order.
+type GarbageCollector interface {
+	// CollectGarbage takes the next step in removing Observation.OrphanedResources.
+	CollectGarbage(ctx context.Context, owner Owner, order CreateRecord) error
 }

@@ -10,15 +10,15 @@ type Traits struct {
 	PicksNames bool
 	// AssignsAddresses is true where Machine.Addresses are the cloud's own record, and not what the guest reports.
 	AssignsAddresses bool
-	// Lacks maps what the cloud cannot honour to a sentence that says why, or what to do instead.
+	// Unsupported maps what the cloud cannot honour to a sentence that says why, or what to do instead.
 	// A group or node that uses such a feature is refused, and never reaches Create.
-	Lacks map[Feature]string
-	// Zones are those that a Request can name, unless the cloud is a Catalog. DiskTypes are likewise, the default first.
+	Unsupported map[Feature]string
+	// Zones are those that a CreateRequest can name, unless the cloud is a Catalog. DiskTypes are likewise, the default first.
 	Zones, DiskTypes []string
 	// ReportCommand is shell by which a guest makes the one line in "$1" come
 	// back as Machine.Report. It is empty where the cloud has no way back.
 	ReportCommand string
-	// ProviderIDPrefix and cloud-init's instance ID are the provider ID, where that is not known to Request.Boot.
+	// ProviderIDPrefix and cloud-init's instance ID are the provider ID, where that is not known to CreateRequest.Boot.
 	ProviderIDPrefix string
 	// ResendAfter is how long to wait, after an order that got no answer and
 	// has left no trace, before it is safe to send it again.

@@ -172,8 +172,8 @@ type ActualDisk struct {
 
 // MachineRecord is the operator's record of a machine that it ordered or found.
 type MachineRecord struct {
-	// Incarnation tells this machine from earlier and later ones of the same ManagedNode.
-	Incarnation string `json:"incarnation"`
+	// InstanceUID tells this machine from earlier and later ones of the same ManagedNode.
+	InstanceUID string `json:"incarnation"`
 
 	// Scope identifies the cloud installation that holds the machine.
 	// +optional
@@ -199,9 +199,9 @@ type MachineRecord struct {
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
-	// Whereabouts is the provider's note of where the machine was ordered or last seen.
+	// ProviderState is the provider's note of where the machine was ordered or last seen.
 	// +optional
-	Whereabouts string `json:"whereabouts,omitempty"`
+	ProviderState string `json:"whereabouts,omitempty"`
 
 	// SystemUUID is the UUID that the guest sees.
 	// +optional

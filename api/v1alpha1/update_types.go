@@ -91,8 +91,8 @@ type Operation struct {
 	// Goal is a digest of what was asked when it began.
 	Goal string `json:"goal"`
 
-	// Incarnation is that of the machine which it began on.
-	Incarnation string `json:"incarnation"`
+	// InstanceUID is that of the machine which it began on.
+	InstanceUID string `json:"incarnation"`
 
 	// Target is what a resize leads to.
 	// +optional

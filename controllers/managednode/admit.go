@@ -8,27 +8,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/addresses"
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/policy"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/addresses"
 )
 
 // admit says whether w's machine fits beside the others. It is final only within a claim.
 func (r *Reconciler) admit(ctx context.Context, w *world, size v1alpha1.Size) (err error) {
 	var (
-		rivals policy.Rivals
+		rivals admission.Conflicts
 		opts   []client.ListOption
 	)
 	if !w.competes() {
 		opts = append(opts, client.DisableReadYourWritesConsistency)
 	}
-	if rivals.Namesakes, err = r.matching(ctx, byNodeName, merge.NodeName(w.mn), opts...); err != nil {
+	if rivals.SameName, err = r.matching(ctx, byNodeName, spec.NodeName(w.mn), opts...); err != nil {
 		return err
 	}
-	if len(w.spec.StaticAddresses()) > 0 {
-		if rivals.Ledger, err = r.ledger(ctx, w); err != nil {
+	if len(w.resolved.StaticAddresses()) > 0 {
+		if rivals.Allocator, err = r.allocator(ctx, w); err != nil {
 			return err
 		}
 	}
@@ -37,44 +37,44 @@ func (r *Reconciler) admit(ctx context.Context, w *world, size v1alpha1.Size) (e
 			return err
 		}
 	}
-	if p := rivals.Admit(w.mn, w.group, w.spec, size); p != nil {
+	if p := rivals.Admit(w.mn, w.group, w.resolved, size); p != nil {
 		return p
 	}
 	return nil
 }
 
-func (r *Reconciler) ledger(ctx context.Context, w *world) (addresses.Ledger, error) {
+func (r *Reconciler) allocator(ctx context.Context, w *world) (addresses.Allocator, error) {
 	var (
 		all    v1alpha1.ManagedNodeList
 		nodes  corev1.NodeList
 		groups v1alpha1.NodeGroupList
 	)
 	err := r.listAll(ctx, &all, &nodes, &groups)
-	return addresses.NewLedger(w.mn, all.Items, nodes.Items, groups.Items), err
+	return addresses.NewAllocator(w.mn, all.Items, nodes.Items, groups.Items), err
 }
 
 // draw claims the addresses that the node is to have from its group's pools.
 func (r *Reconciler) draw(ctx context.Context, w *world) error {
-	if !w.spec.Unpooled() {
+	if !w.resolved.NeedsAllocation() {
 		return nil
 	}
 	return r.claim(ctx, w, func() error {
-		ledger, err := r.ledger(ctx, w)
+		allocator, err := r.allocator(ctx, w)
 		if err != nil {
 			return err
 		}
-		drawn, p := ledger.Draw(w.spec)
+		drawn, p := allocator.Allocate(w.resolved)
 		if p != nil {
 			return p
 		}
 		// What a running machine has stays the node's until another is ordered.
 		kept := slices.DeleteFunc(w.mn.Status.PoolAddresses, func(a v1alpha1.PoolAddress) bool { return w.record() == nil || slices.Contains(drawn, a) })
 		w.mn.Status.PoolAddresses = slices.Concat(kept, drawn)
-		spec, p := mergeSpec(w)
+		resolved, p := mergeSpec(w)
 		if p != nil {
 			return p
 		}
-		w.spec = spec
+		w.resolved = resolved
 		return nil
 	})
 }
@@ -91,8 +91,8 @@ func (r *Reconciler) readmit(ctx context.Context, w *world) error {
 		return nil
 	}
 	return r.claim(ctx, w, func() error {
-		record.StaticAddresses, w.mn.Status.Size = w.spec.StaticAddresses(), actualSize(w.spec.Size)
-		drift.Rebase(w.mn, w.group, w.spec)
-		return r.admit(ctx, w, w.spec.Size)
+		record.StaticAddresses, w.mn.Status.Size = w.resolved.StaticAddresses(), actualSize(w.resolved.Size)
+		drift.Rebase(w.mn, w.group, w.resolved)
+		return r.admit(ctx, w, w.resolved.Size)
 	})
 }

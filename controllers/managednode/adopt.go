@@ -11,12 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/addresses"
-	"github.com/managednode/operator/internal/adoption"
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/adoption"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/addresses"
 	"github.com/managednode/operator/providers"
 )
 
@@ -75,7 +75,7 @@ func (r *Reconciler) adopt(ctx context.Context, w *world) error {
 		return problem.Stalledf(v1alpha1.ReasonCannotAdopt, "The cloud of NodeGroup %s cannot adopt a machine", w.group.Name)
 	}
 	node := w.heritage.source
-	claim := providers.Claim{Owner: w.owner, Incarnation: uuid.NewString(), ProviderID: cmp.Or(w.mn.Spec.ProviderID, node.Spec.ProviderID), SystemUUID: node.Status.NodeInfo.SystemUUID}
+	claim := providers.Claim{Owner: w.owner, InstanceUID: uuid.NewString(), ProviderID: cmp.Or(w.mn.Spec.ProviderID, node.Spec.ProviderID), SystemUUID: node.Status.NodeInfo.SystemUUID}
 	if w.mn.Spec.ProviderID == "" {
 		claim.Name = node.Name
 	}
@@ -99,7 +99,7 @@ func noteOrigin(w *world) {
 	if m == nil || record.RequestedAt != nil {
 		return
 	}
-	if w.node != nil && !w.traits().PicksNames && w.node.Name != merge.NodeName(w.mn) {
+	if w.node != nil && !w.traits().PicksNames && w.node.Name != spec.NodeName(w.mn) {
 		status.KeptName = w.node.Name
 	}
 	var reported []string
@@ -117,18 +117,18 @@ func noteOrigin(w *world) {
 	if record.Origin != nil {
 		known = record.StaticAddresses
 	}
-	if w.spec != nil && w.spec.Unpooled() && len(status.PoolAddresses) == 0 {
-		status.PoolAddresses = addresses.TakeBack(w.spec, known)
-		w.spec, w.specProblem = mergeSpec(w)
+	if w.resolved != nil && w.resolved.NeedsAllocation() && len(status.PoolAddresses) == 0 {
+		status.PoolAddresses = addresses.TakeBack(w.resolved, known)
+		w.resolved, w.specProblem = mergeSpec(w)
 	}
 	switch {
-	case record.Origin != nil || w.spec == nil:
+	case record.Origin != nil || w.resolved == nil:
 	case m.Adopted:
-		record.Origin, record.StaticAddresses = drift.Adopted(w.mn, w.group, w.spec, w.node, reported)
+		record.Origin, record.StaticAddresses = drift.Adopted(w.mn, w.group, w.resolved, w.node, reported)
 	default:
-		record.Origin, record.StaticAddresses = drift.NewOrigin(w.mn, w.group, w.spec), w.spec.StaticAddresses()
-		if w.hasFlavors() && m.Size.VCPUs >= w.spec.Size.VCPUs && m.Size.MemorySizeInMb >= w.spec.Size.MemorySizeInMb {
-			record.Origin.Fit = v1alpha1.Fit{Asked: w.spec.Size, Flavor: m.Flavor, Given: m.Size}
+		record.Origin, record.StaticAddresses = drift.NewOrigin(w.mn, w.group, w.resolved), w.resolved.StaticAddresses()
+		if w.hasFlavors() && m.Size.VCPUs >= w.resolved.Size.VCPUs && m.Size.MemorySizeInMb >= w.resolved.Size.MemorySizeInMb {
+			record.Origin.Fit = v1alpha1.Fit{Asked: w.resolved.Size, Flavor: m.Flavor, Given: m.Size}
 		}
 	}
 }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
-	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -22,7 +22,7 @@ func (r *Reconciler) boot(ctx context.Context, w *world) error {
 	if err := r.takeTurn(ctx, w); err != nil {
 		return err
 	}
-	return w.booter().Boot(ctx, request(w, offerings.Choice(w.spec.Wish)), func(m *providers.Machine, macs []string) (data providers.BootData, err error) {
+	return w.booter().Boot(ctx, request(w, flavors.Choice(w.resolved.Requirements)), func(m *providers.Machine, macs []string) (data providers.BootData, err error) {
 		guest := guestOf(w)
 		guest.ProviderID = m.ProviderID
 		for i, mac := range macs {
@@ -71,7 +71,7 @@ func (r *Reconciler) sampleBootData(ctx context.Context, w *world, guest cloudin
 }
 
 func guestOf(w *world) cloudinit.Machine {
-	guest := merge.Guest(w.mn, w.group, w.spec)
+	guest := spec.Guest(w.mn, w.group, w.resolved)
 	guest.ReportCommand = w.traits().ReportCommand
 	return guest
 }

@@ -17,9 +17,9 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/conditions"
+	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/servingcert"
 )
 
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests,verbs=list;watch
@@ -69,7 +69,7 @@ func (r *Reconciler) observeRequests(ctx context.Context, w *world) error {
 
 func (r *Reconciler) objection(ctx context.Context, w *world, csr *certificatesv1.CertificateSigningRequest) (*problem.Problem, error) {
 	if !w.group.Spec.ApproveServingCertificates {
-		return problem.Passingf(v1alpha1.ReasonApprovalOff,
+		return problem.Transientf(v1alpha1.ReasonApprovalOff,
 			"CertificateSigningRequest %s is pending, so logs, exec and metrics fail on this node; approve it, or set approveServingCertificates in the NodeGroup", csr.Name), nil
 	}
 	identity, err := r.servingIdentity(ctx, w)
@@ -77,9 +77,9 @@ func (r *Reconciler) objection(ctx context.Context, w *world, csr *certificatesv
 		return nil, err
 	}
 	if why := servingcert.Check(csr, identity); errors.Is(why, servingcert.ErrNotAllowed) {
-		return problem.Passingf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v", csr.Name, why), nil
+		return problem.Transientf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v", csr.Name, why), nil
 	} else if why != nil {
-		return problem.Passingf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v. Approve or deny it yourself", csr.Name, why), nil
+		return problem.Transientf(v1alpha1.ReasonCertificateMismatch, "CertificateSigningRequest %s is left pending: %v. Approve or deny it yourself", csr.Name, why), nil
 	}
 	return nil, nil
 }
@@ -95,7 +95,7 @@ func machineAddresses(w *world) map[netip.Addr]servingcert.Source {
 	if w.machine() == nil {
 		return sources
 	}
-	leases := w.spec != nil && slices.ContainsFunc(w.spec.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
+	leases := w.resolved != nil && slices.ContainsFunc(w.resolved.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
 	for _, addr := range w.machine().Addresses {
 		if w.traits().AssignsAddresses {
 			sources[addr] = servingcert.Cloud

@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/nodes"
 	"github.com/managednode/operator/internal/problem"
 )
 
@@ -100,7 +100,7 @@ func setUpToDate(c conditions.Writer, w *world, s step) *problem.Problem {
 	w.mn.Status.Update = nil
 	switch op, failure := w.operation(), rollout.Failure(w.mn); {
 	case op != nil && op.Failure == "" && !replacementOutdated(w):
-		p = problem.Passingf(v1alpha1.ReasonUpdating, "The action %s is under way", op.Action)
+		p = problem.Transientf(v1alpha1.ReasonUpdating, "The action %s is under way", op.Action)
 	case w.change != nil:
 		w.mn.Status.Update = &w.change.Update
 		p = new(*outlook(w, s))
@@ -145,7 +145,7 @@ func outlook(w *world, s step) *problem.Problem {
 	case w.change.Refusal != nil:
 		return w.change.Refusal
 	case w.change.Action == v1alpha1.ActionReplace && why != "":
-		return problem.Passingf(v1alpha1.ReasonDiffersFromSpec, "It is not taken, since %s", why)
+		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It is not taken, since %s", why)
 	}
-	return problem.Passingf(v1alpha1.ReasonDiffersFromSpec, "%s", approve)
+	return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "%s", approve)
 }

@@ -19,13 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/finalizer"
-	"github.com/managednode/operator/internal/jointoken"
-	"github.com/managednode/operator/internal/offerings"
-	"github.com/managednode/operator/internal/servingcert"
+	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -44,14 +44,14 @@ type Reconciler struct {
 	// Namespace is the operator's own.
 	Namespace string
 	Clouds    *clouds.Registry
-	SoldOut   *offerings.SoldOut
+	SoldOut   *flavors.SoldOut
 	Bootstrap bootstrap.Resolver
 	Tokens    jointoken.Store
 	APIServer servingcert.APIServer
 	Drainer   drain.Drainer
 
-	admission admission
-	ordinals  ordinals
+	claims   claims
+	ordinals ordinals
 	// tokenless has the names of the nodes that are known to have no join token, which spares their passes a read.
 	tokenless  sync.Map
 	setbacks   setbacks

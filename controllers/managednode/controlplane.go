@@ -8,11 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/etcd"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/etcd"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 )
 
 // plane is what a control-plane node knows while it joins or leaves. At rest, and for a worker, it is empty.
@@ -93,7 +93,7 @@ func (r *Reconciler) readPlane(ctx context.Context, w *world) (err error) {
 		return nil
 	}
 	if p.members, err = p.Etcd.Members(ctx); err == nil && w.fulfilled() {
-		p.member = p.members.Find(cmp.Or(w.mn.Status.NodeName, merge.NodeName(w.mn)), w.node != nil, slices.Concat(w.mn.Status.Addresses, currentAddresses(w)))
+		p.member = p.members.Find(cmp.Or(w.mn.Status.NodeName, spec.NodeName(w.mn)), w.node != nil, slices.Concat(w.mn.Status.Addresses, currentAddresses(w)))
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (r *Reconciler) turnProblem(ctx context.Context, w *world) (*problem.Proble
 	holders, err := r.matching(ctx, byControlPlane, "true")
 	for _, other := range holders {
 		if other.Status.ControlPlaneTurn && other.Name != w.mn.Name {
-			return problem.Passingf(v1alpha1.ReasonWaitingForTurn, "Control-plane nodes change one at a time, and it is the turn of %s", other.Name), nil
+			return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "Control-plane nodes change one at a time, and it is the turn of %s", other.Name), nil
 		}
 	}
 	return nil, err

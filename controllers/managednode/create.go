@@ -9,11 +9,11 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
-	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -29,12 +29,12 @@ func (r *Reconciler) create(ctx context.Context, w *world) error {
 	}
 	req := r.order(ctx, w, choice)
 	committed := false
-	handle, err := w.cloud.Create(ctx, req, func(ctx context.Context, whereabouts string) error {
-		err := r.claimOrder(ctx, w, func() error { return r.recordIntent(ctx, w, req, whereabouts) })
+	handle, err := w.cloud.Create(ctx, req, func(ctx context.Context, providerState string) error {
+		err := r.claimOrder(ctx, w, func() error { return r.recordIntent(ctx, w, req, providerState) })
 		committed = err == nil
 		return err
 	})
-	_, leavesRemains := w.cloud.(providers.Sweeper)
+	_, leavesRemains := w.cloud.(providers.GarbageCollector)
 	switch {
 	case !committed:
 		r.noteShortage(w, choice, problem.Of(err))
@@ -55,12 +55,12 @@ func (r *Reconciler) create(ctx context.Context, w *world) error {
 }
 
 // order is the request with all that the cloud needs for the join.
-func (r *Reconciler) order(ctx context.Context, w *world, choice offerings.Choice) providers.Request {
+func (r *Reconciler) order(ctx context.Context, w *world, choice flavors.Choice) providers.CreateRequest {
 	req := request(w, choice)
 	switch {
 	case w.traits().JoinsNodes:
-		req.Join = providers.Join{Kubelet: w.spec.Kubelet, Script: cloudinit.RouteScript(w.spec.Interfaces)}
-		for _, t := range merge.RegistrationTaints(w.mn, w.group) {
+		req.Join = providers.Join{Kubelet: w.resolved.Kubelet, Script: cloudinit.RouteScript(w.resolved.Interfaces)}
+		for _, t := range spec.RegistrationTaints(w.mn, w.group) {
 			req.Join.Taints = append(req.Join.Taints, v1alpha1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
 	case w.booter() == nil:
@@ -71,19 +71,19 @@ func (r *Reconciler) order(ctx context.Context, w *world, choice offerings.Choic
 	return req
 }
 
-func request(w *world, choice offerings.Choice) providers.Request {
-	req := providers.Request{
-		Owner: w.owner, Incarnation: uuid.NewString(), Name: merge.NodeName(w.mn),
-		Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone, DiskType: string(w.mn.Spec.DiskType), NICs: w.spec.NICs, Declared: w.spec.StaticAddresses(),
+func request(w *world, choice flavors.Choice) providers.CreateRequest {
+	req := providers.CreateRequest{
+		Owner: w.owner, InstanceUID: uuid.NewString(), Name: spec.NodeName(w.mn),
+		Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone, DiskType: string(w.mn.Spec.DiskType), NICs: w.resolved.NICs, Declared: w.resolved.StaticAddresses(),
 	}
 	if record := w.record(); record != nil {
-		req.Incarnation, req.Whereabouts = record.Incarnation, record.Whereabouts
+		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState
 	}
 	return req
 }
 
 // recordIntent is a claim, which fails if the object has changed since it was read, so no order follows a delete or another operator's.
-func (r *Reconciler) recordIntent(ctx context.Context, w *world, req providers.Request, whereabouts string) error {
+func (r *Reconciler) recordIntent(ctx context.Context, w *world, req providers.CreateRequest, providerState string) error {
 	if err := r.admit(ctx, w, req.Size); err != nil {
 		return err
 	}
@@ -94,23 +94,23 @@ func (r *Reconciler) recordIntent(ctx context.Context, w *world, req providers.R
 		return err
 	}
 	record := &v1alpha1.MachineRecord{
-		Incarnation: req.Incarnation, Scope: w.seen.Scope, Whereabouts: whereabouts, Resent: w.record() != nil, StaticAddresses: w.spec.StaticAddresses(),
+		InstanceUID: req.InstanceUID, Scope: w.seen.Scope, ProviderState: providerState, Resent: w.record() != nil, StaticAddresses: w.resolved.StaticAddresses(),
 	}
 	stamp(&record.RequestedAt, r.Clock.Now())
 	status := &w.mn.Status
 	status.Machine, status.Size, status.MachineType, status.Zone = record, actualSize(req.Size), req.Flavor, req.Zone
-	if record.Origin = drift.NewOrigin(w.mn, w.group, w.spec); w.hasFlavors() {
-		record.Origin.Fit = v1alpha1.Fit{Asked: w.spec.Size, Flavor: req.Flavor, Given: req.Size}
+	if record.Origin = drift.NewOrigin(w.mn, w.group, w.resolved); w.hasFlavors() {
+		record.Origin.Fit = v1alpha1.Fit{Asked: w.resolved.Size, Flavor: req.Flavor, Given: req.Size}
 	}
 	// A replacement is built from the spec as it is now. What failed for another spec no longer counts.
 	if op := status.Operation; op != nil {
-		if goal := drift.Goal(w.mn, w.group, w.spec); goal != op.Goal {
+		if goal := drift.Goal(w.mn, w.group, w.resolved); goal != op.Goal {
 			op.Goal, op.Failure = goal, ""
 		}
 	}
 	// What the pools gave for another spec is free again.
 	status.PoolAddresses = slices.DeleteFunc(status.PoolAddresses, func(has v1alpha1.PoolAddress) bool {
-		return !slices.ContainsFunc(w.spec.Draws, func(d merge.Draw) bool { return d.Address.String() == has.Address })
+		return !slices.ContainsFunc(w.resolved.PoolClaims, func(d spec.PoolClaim) bool { return d.Address.String() == has.Address })
 	})
 	if taints := desiredNode(w).Taints; w.traits().JoinsNodes && len(taints) > 0 {
 		record.Registration = new(nodes.Desired{Taints: taints}.Keys())

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	. "github.com/managednode/operator/api/v1alpha1" //nolint:revive,staticcheck // Keeps the state machine legible.
-	"github.com/managednode/operator/internal/nodes"
-	"github.com/managednode/operator/internal/policy"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/admission"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/providers"
 )
@@ -98,7 +98,7 @@ func decideCreate(w *world) step {
 		return nameTaken(w, PhasePending)
 	case entryProblem(w) != nil:
 		return held(PhasePending, entryProblem(w)).within(5 * etcdPoll)
-	case w.spec.Unpooled():
+	case w.resolved.NeedsAllocation():
 		return creating.do(drawAddresses).within(soon)
 	}
 	if _, p := w.choice(); p != nil {
@@ -137,7 +137,7 @@ func decideBoot(w *world) step {
 		return nameTaken(w, PhaseProvisioning)
 	case entryProblem(w) != nil:
 		return held(PhaseProvisioning, entryProblem(w)).within(5 * etcdPoll)
-	case w.spec.Unpooled():
+	case w.resolved.NeedsAllocation():
 		return starting.do(drawAddresses).within(soon)
 	}
 	return starting.do(bootMachine)
@@ -165,7 +165,7 @@ func decideJoining(w *world) step {
 		s = stuck(PhaseJoining, ReasonMachineStopped, "The machine was powered off before it joined; power it on")
 	case w.namesake != nil:
 		s = nameTaken(w, PhaseJoining)
-	case w.booter() != nil && w.spec != nil && !w.spec.Unpooled() && !w.seen.Busy && entryProblem(w) == nil && (w.token == nil || w.token.Serial() != m.UserDataID):
+	case w.booter() != nil && w.resolved != nil && !w.resolved.NeedsAllocation() && !w.seen.Busy && entryProblem(w) == nil && (w.token == nil || w.token.Serial() != m.UserDataID):
 		// The token lapsed while we were away, or the timeout was raised. A slow guest reads the new one.
 		s = s.do(bootMachine).within(soon)
 	}
@@ -270,7 +270,7 @@ func broken(w *world, phase Phase) step {
 }
 
 func nameTaken(w *world, phase Phase) step {
-	p := policy.NameTaken(w.namesake.Name)
+	p := admission.NameTaken(w.namesake.Name)
 	return stuck(phase, p.Reason, "%s", p.Message)
 }
 
@@ -281,9 +281,9 @@ func groupProblem(group *NodeGroup) *problem.Problem {
 	case group.DeletionTimestamp != nil:
 		return problem.Stalledf(ReasonGroupNotReady, "NodeGroup %s has been deleted and makes no new machines; apply it again", group.Name)
 	case ready == nil || ready.ObservedGeneration != group.Generation || !controllerutil.ContainsFinalizer(group, InUseFinalizer):
-		return problem.Passingf(ReasonGroupNotReady, "Waiting for NodeGroup %s to be checked", group.Name)
+		return problem.Transientf(ReasonGroupNotReady, "Waiting for NodeGroup %s to be checked", group.Name)
 	case ready.Status != metav1.ConditionTrue:
-		p := problem.Passingf(ReasonGroupNotReady, "NodeGroup %s is not ready: %s", group.Name, ready.Message)
+		p := problem.Transientf(ReasonGroupNotReady, "NodeGroup %s is not ready: %s", group.Name, ready.Message)
 		p.Stalled = meta.IsStatusConditionTrue(group.Status.Conditions, ConditionStalled)
 		return p
 	}

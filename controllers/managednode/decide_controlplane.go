@@ -6,8 +6,8 @@ import (
 	"time"
 
 	. "github.com/managednode/operator/api/v1alpha1" //nolint:revive,staticcheck // Keeps the state machine legible.
-	"github.com/managednode/operator/internal/etcd"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/etcd"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/problem"
 )
 

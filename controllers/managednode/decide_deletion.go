@@ -9,8 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	. "github.com/managednode/operator/api/v1alpha1" //nolint:revive,staticcheck // Keeps the state machine legible.
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/merge"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -38,7 +38,7 @@ func decideDeletion(w *world) step {
 		s := decideChange(w).within(recheck)
 		s.phase = PhaseDeleting
 		return s
-	case w.uninstalling || merge.Retains(w.mn):
+	case w.uninstalling || spec.Retains(w.mn):
 		return progress(PhaseDeleting, ReasonDestroying, "Letting go of the machine").do(letGo)
 	case w.mn.Spec.DeletionProtection:
 		return stuck(PhaseDeleting, ReasonDeletionProtected,
@@ -119,8 +119,8 @@ func decideAbsent(w *world, destroying step, last action) step {
 		return removingMember(w)
 	case len(w.twins) > 0:
 		return destroying.do(turnToTwin).within(soon)
-	case len(w.seen.Remains) > 0:
-		return progress(PhaseDeleting, ReasonCleaningUp, "Removing what the machine left: %s", strings.Join(w.seen.Remains, ", ")).do(sweep).within(recheck)
+	case len(w.seen.OrphanedResources) > 0:
+		return progress(PhaseDeleting, ReasonCleaningUp, "Removing what the machine left: %s", strings.Join(w.seen.OrphanedResources, ", ")).do(sweep).within(recheck)
 	}
 	return destroying.do(last).within(soon)
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	. "github.com/managednode/operator/api/v1alpha1" //nolint:revive,staticcheck // Keeps the state machine legible.
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -37,7 +37,7 @@ func decideUpdate(w *world, s step) step {
 		return decideSupersede(w, s)
 	case s.action == noteResumed:
 		return s // Another operation would take the last shutdown for its own, and cut the power.
-	case op != nil && op.Ended && w.spec != nil && w.change == nil && s.phase == PhaseReady:
+	case op != nil && op.Ended && w.resolved != nil && w.change == nil && s.phase == PhaseReady:
 		return s.do(forgetOperation).within(soon)
 	}
 	if change := permitted(w); change != nil {
@@ -63,10 +63,10 @@ func decideBegin(w *world, s step, change *drift.Change) step {
 }
 
 func replacementOutdated(w *world) bool {
-	return w.change != nil && drift.ReplacementOutdated(w.mn, w.group, w.spec)
+	return w.change != nil && drift.ReplacementOutdated(w.mn, w.group, w.resolved)
 }
 
-func startsOver(w *world) bool { return w.change != nil && drift.StartsOver(w.mn, w.group, w.spec) }
+func startsOver(w *world) bool { return w.change != nil && drift.StartsOver(w.mn, w.group, w.resolved) }
 
 // decideSupersede replaces an outdated replacement that has joined and is not Ready, if that is permitted, without waiting for the join timeout.
 func decideSupersede(w *world, s step) step {
@@ -107,7 +107,7 @@ func permitted(w *world) *drift.Change {
 	case (m == nil || m.Power != providers.Running) && !w.change.Approved(w.mn) && !w.changing():
 		return nil
 	}
-	change := w.change.Permitted(w.mn, w.group, w.spec)
+	change := w.change.Permitted(w.mn, w.group, w.resolved)
 	// cloud-init joins only once, so a reboot must not cut that short.
 	if change != nil && change.Action != ActionReplace && (m == nil || !w.joined() || w.promoting() || w.report.Running && w.joinTimeLeft() > 0) {
 		return nil
@@ -156,11 +156,11 @@ func needless(w *world) bool {
 	switch {
 	case op.Failure != "" || op.Committed:
 		return false
-	case w.spec == nil || op.Action == ActionReplace && drift.Irreplaceable(w.mn) != "":
+	case w.resolved == nil || op.Action == ActionReplace && drift.Irreplaceable(w.mn) != "":
 		return true
 	case op.Repair:
-		return w.group.Spec.Repair == nil || merge.Retains(w.mn) || w.node != nil && nodes.IsReady(w.node)
-	case op.Goal != drift.Goal(w.mn, w.group, w.spec), op.OverBudget && w.node != nil && nodes.IsReady(w.node) && overBudget(w):
+		return w.group.Spec.Repair == nil || spec.Retains(w.mn) || w.node != nil && nodes.IsReady(w.node)
+	case op.Goal != drift.Goal(w.mn, w.group, w.resolved), op.OverBudget && w.node != nil && nodes.IsReady(w.node) && overBudget(w):
 		return true
 	case w.change == nil:
 		return op.Action == ActionReplace // A resize has reached its goal, and ends.
@@ -169,7 +169,7 @@ func needless(w *world) bool {
 }
 
 func stillPermitted(w *world) bool {
-	change := w.change.Permitted(w.mn, w.group, w.spec)
+	change := w.change.Permitted(w.mn, w.group, w.resolved)
 	return change != nil && (change.Action == ActionReplace || w.operation().Action != ActionReplace)
 }
 

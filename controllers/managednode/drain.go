@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/cluster/nodes"
 )
 
 func (r *Reconciler) cordon(ctx context.Context, w *world) error {

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/addresses"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/addresses"
 )
 
 // The cache's indexes.
@@ -39,7 +39,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	return errors.Join(
 		index(ctx, indexer, mn, byGroup, func(m managed) []string { return []string{m.Spec.NodeGroup} }),
 		index(ctx, indexer, mn, byIdentity, identities),
-		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{merge.NodeName(m)} }),
+		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{spec.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
 		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),
@@ -55,7 +55,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, &certificatesv1.CertificateSigningRequest{}, byNodeName, requester),
 		index(ctx, indexer, mn, byOrdinal, func(m managed) []string { return []string{ordinalOf(m).String()} }),
 		index(ctx, indexer, node, byOrdinal, func(n *corev1.Node) []string {
-			return []string{ordinal{n.Annotations[merge.GroupAnnotation], indexOf(n)}.String()}
+			return []string{ordinal{n.Annotations[spec.GroupAnnotation], indexOf(n)}.String()}
 		}),
 	)
 }

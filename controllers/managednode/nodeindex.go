@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/merge"
+	"github.com/managednode/operator/internal/spec"
 )
 
 // ordinal is a node index in a group. The zero index is none.
@@ -110,6 +110,6 @@ func (r *Reconciler) cacheHas(ctx context.Context, at ordinal) (bool, error) {
 }
 
 func indexOf(node *corev1.Node) int32 {
-	index, _ := strconv.ParseUint(node.Annotations[merge.NodeIndexAnnotation], 10, 31) // 0 if there is none.
+	index, _ := strconv.ParseUint(node.Annotations[spec.NodeIndexAnnotation], 10, 31) // 0 if there is none.
 	return int32(index)
 }

@@ -9,11 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/guestreport"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/guestreport"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -28,7 +28,7 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 		group: access.Group, revision: access.Revision, cloud: access.Cloud, cloudProblem: access.Problem,
 	}
 	if w.group != nil {
-		w.spec, w.specProblem = mergeSpec(w)
+		w.resolved, w.specProblem = mergeSpec(w)
 		w.stock = r.SoldOut.StockFor(w.requester(), w.group.Status.Offerings, w.now)
 	}
 	if w.cloud != nil {
@@ -77,22 +77,22 @@ func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*wo
 	return w, r.observeRequests(ctx, w)
 }
 
-func mergeSpec(w *world) (*merge.Spec, *problem.Problem) {
-	spec, err := merge.Supported(w.mn, w.group, w.traits().Lacks)
-	return spec, problem.Of(err)
+func mergeSpec(w *world) (*spec.Resolved, *problem.Problem) {
+	resolved, err := spec.Supported(w.mn, w.group, w.traits().Unsupported)
+	return resolved, problem.Of(err)
 }
 
 // order is the record as the cloud reads it, or nil.
-func (w *world) order() *providers.Order {
+func (w *world) order() *providers.CreateRecord {
 	record := w.record()
 	switch {
 	case record == nil && w.deleting():
 		// A restored object has no record, and may own a machine all the same.
-		return &providers.Order{Fulfilled: true}
+		return &providers.CreateRecord{Provisioned: true}
 	case record == nil:
 		return nil
 	}
-	order := &providers.Order{Incarnation: record.Incarnation, Handle: record.Handle, Whereabouts: record.Whereabouts, Fulfilled: w.fulfilled() || w.failed()}
+	order := &providers.CreateRecord{InstanceUID: record.InstanceUID, Handle: record.Handle, ProviderState: record.ProviderState, Provisioned: w.fulfilled() || w.failed()}
 	if record.RequestedAt != nil {
 		order.Age = w.now.Sub(record.RequestedAt.Time)
 	}
@@ -128,7 +128,7 @@ func (r *Reconciler) nodesWith(ctx context.Context, index string, values ...stri
 }
 
 func (r *Reconciler) observeNode(ctx context.Context, w *world) error {
-	name := cmp.Or(w.mn.Status.NodeName, merge.NodeName(w.mn))
+	name := cmp.Or(w.mn.Status.NodeName, spec.NodeName(w.mn))
 	ours, err := r.nodesWith(ctx, byIdentity, identities(w.mn)...)
 	if err != nil {
 		return err

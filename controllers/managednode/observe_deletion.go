@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/cluster/nodes"
 )
 
 // leaseValidity is how long a kubelet's heartbeat counts, as it does for the controller manager.

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 )
 
 // The force-delete annotation applies to one operation. Afterwards it is removed. One that comes

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/providers"
 )
 
@@ -35,7 +35,7 @@ func (r *Reconciler) observeReclaimed(ctx context.Context, w *world) (err error)
 		w.seen.Failure = providers.Errorf(providers.Failed, "the cloud removed the machine after its Node %s had registered", node.Name)
 	}
 	// This keeps the order, which is the only record of the Node, until sweep has removed it.
-	w.seen.Remains = append(w.seen.Remains, "Node "+node.Name)
+	w.seen.OrphanedResources = append(w.seen.OrphanedResources, "Node "+node.Name)
 	return nil
 }
 
@@ -53,7 +53,7 @@ func (r *Reconciler) nodeOfLostOrder(ctx context.Context, w *world) (*corev1.Nod
 	if !ok || !w.reclaimed() || w.fulfilled() || w.record().Handle == "" {
 		return nil, nil
 	}
-	id := promiser.Promise(providers.Request{Owner: w.owner, Incarnation: w.record().Incarnation}, w.record().Handle)
+	id := promiser.Promise(providers.CreateRequest{Owner: w.owner, InstanceUID: w.record().InstanceUID}, w.record().Handle)
 	found, err := r.nodesWith(ctx, byIdentity, nodes.Identities(id, "")...)
 	// Others may hold finalizers on the Node, so its end is not awaited.
 	if len(found) == 0 || found[0].DeletionTimestamp != nil {

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/offerings"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -16,12 +16,12 @@ func noteMachine(w *world) {
 	if m == nil {
 		return
 	}
-	if w.record() == nil || w.record().Incarnation != m.Incarnation {
+	if w.record() == nil || w.record().InstanceUID != m.InstanceUID {
 		// The object was restored or applied again, and takes its machine back.
-		status.Machine = &v1alpha1.MachineRecord{Incarnation: m.Incarnation}
+		status.Machine = &v1alpha1.MachineRecord{InstanceUID: m.InstanceUID}
 	}
 	record := w.record()
-	record.Scope, record.SystemUUID, record.Whereabouts, record.Handle = w.seen.Scope, m.SystemUUID, m.Whereabouts, ""
+	record.Scope, record.SystemUUID, record.ProviderState, record.Handle = w.seen.Scope, m.SystemUUID, m.ProviderState, ""
 	record.Resizing, record.Disks = m.Resizing, m.Disks
 	if m.Power == providers.Running {
 		stamp(&record.StartedAt, w.now)
@@ -56,7 +56,7 @@ func (r *Reconciler) noteFailure(ctx context.Context, w *world) {
 	case w.seen.Failure != nil:
 		w.setback = r.setbacks.record(w, problem.Of(w.seen.Failure))
 	}
-	if w.failed() && w.cloudProblem == nil && !w.joined() && !w.seen.Busy && len(w.seen.Machines)+len(w.seen.Remains) == 0 {
+	if w.failed() && w.cloudProblem == nil && !w.joined() && !w.seen.Busy && len(w.seen.Machines)+len(w.seen.OrphanedResources) == 0 {
 		r.reportUnproven(ctx, w)
 		dropOrder(w)
 	}
@@ -73,12 +73,12 @@ func stillborn(w *world) bool {
 // failOrder records that the order will yield no machine that works.
 func (r *Reconciler) failOrder(w *world, err error) *problem.Problem {
 	p := problem.Of(err)
-	r.noteShortage(w, offerings.Choice{Flavor: w.mn.Status.MachineType, Zone: w.mn.Status.Zone}, p)
+	r.noteShortage(w, flavors.Choice{Flavor: w.mn.Status.MachineType, Zone: w.mn.Status.Zone}, p)
 	w.record().Failure, w.record().PromisedID = p.Message, ""
 	return p
 }
 
-func (r *Reconciler) noteShortage(w *world, ordered offerings.Choice, p *problem.Problem) {
+func (r *Reconciler) noteShortage(w *world, ordered flavors.Choice, p *problem.Problem) {
 	if p != nil && p.SoldOut() {
 		r.SoldOut.Failed(w.requester(), ordered.Flavor, ordered.Zone, p.Message, w.now)
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
@@ -81,7 +81,7 @@ func (r *Reconciler) observeReferences(ctx context.Context, w *world) {
 		return
 	}
 	origin := w.record().Origin
-	built, wanted := drift.Names(w.mn, w.group, w.spec)
+	built, wanted := drift.Names(w.mn, w.group, w.resolved)
 	wanted = slices.DeleteFunc(wanted, func(name spec.Name) bool { return slices.Contains(built, name) })
 	for _, name := range built {
 		if slices.ContainsFunc(origin.References, name.Matches) {

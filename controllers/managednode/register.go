@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/spec"
 )
 
-func desiredNode(w *world) nodes.Desired { return merge.Node(w.mn, w.group, w.owner.String()) }
+func desiredNode(w *world) nodes.Desired { return spec.Node(w.mn, w.group, w.owner.String()) }
 
 func syncedNode(w *world) *corev1.Node {
 	return nodes.Apply(w.node, desiredNode(w), w.record().Registration)

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
-	"github.com/managednode/operator/internal/policy"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -31,7 +31,7 @@ func (r *Reconciler) observeHealth(ctx context.Context, w *world) error {
 		return nil
 	}
 	peers, err := r.matching(ctx, byGroup, w.group.Name)
-	w.unhealthy, w.allowedUnhealthy = policy.Unhealthy(w.mn, w.group.Spec.Repair, peers)
+	w.unhealthy, w.allowedUnhealthy = admission.Unhealthy(w.mn, w.group.Spec.Repair, peers)
 	return err
 }
 
@@ -68,7 +68,7 @@ func decideRepair(w *world, s step) step {
 	switch p := cmp.Or(budgetProblem(w, s), obstacle(w, v1alpha1.ActionReplace)); {
 	case drift.Irreplaceable(w.mn) != "":
 		return hold(drift.Irreplaceable(w.mn))
-	case merge.Retains(w.mn):
+	case spec.Retains(w.mn):
 		return hold("its deletionPolicy is Retain")
 	case p != nil:
 		return hold(p.Message)

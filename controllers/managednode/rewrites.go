@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/conditions"
+	"github.com/managednode/operator/internal/cluster/metrics"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/metrics"
-	"github.com/managednode/operator/internal/policy"
 )
 
 // report writes how things stand after s, if that has changed.
@@ -158,7 +158,7 @@ func currentAddresses(w *world) []string {
 func (r *Reconciler) addressConflict(ctx context.Context, w *world) (string, error) {
 	for _, address := range w.mn.Status.Addresses {
 		others, err := r.matching(ctx, byAddress, address, client.DisableReadYourWritesConsistency)
-		if holder := policy.Holder(w.mn, others, nil); err != nil || holder != "" {
+		if holder := admission.Holder(w.mn, others, nil); err != nil || holder != "" {
 			return fmt.Sprintf("ManagedNode %s reports the address %s too; check the DHCP server, and that the template's machine id is empty", holder, address), err
 		}
 	}

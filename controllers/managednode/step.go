@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
 )
 

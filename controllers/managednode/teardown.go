@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/finalizer"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/metrics"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/cluster/metrics"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -36,7 +36,7 @@ func (r *Reconciler) shutDown(ctx context.Context, w *world) (err error) {
 
 // destroy only starts the deletion: the machine may run on for minutes. Its pods stay until the cloud no longer has it.
 func (r *Reconciler) destroy(ctx context.Context, w *world) error {
-	if err := r.saveWhereabouts(ctx, w); err != nil {
+	if err := r.saveProviderState(ctx, w); err != nil {
 		return err
 	}
 	err := w.cloud.Delete(ctx, w.machine())
@@ -51,15 +51,15 @@ func (r *Reconciler) destroy(ctx context.Context, w *world) error {
 
 // discard destroys the machine of a failed order.
 func (r *Reconciler) discard(ctx context.Context, w *world) error {
-	if err := r.saveWhereabouts(ctx, w); err != nil {
+	if err := r.saveProviderState(ctx, w); err != nil {
 		return err
 	}
 	return w.cloud.Delete(ctx, w.machine())
 }
 
-// saveWhereabouts precedes a deletion, after which the provider's note may be the only proof that a disk was the machine's.
-func (r *Reconciler) saveWhereabouts(ctx context.Context, w *world) error {
-	if stored := w.stored.Status.Machine; stored != nil && stored.Whereabouts == w.record().Whereabouts {
+// saveProviderState precedes a deletion, after which the provider's note may be the only proof that a disk was the machine's.
+func (r *Reconciler) saveProviderState(ctx context.Context, w *world) error {
+	if stored := w.stored.Status.Machine; stored != nil && stored.ProviderState == w.record().ProviderState {
 		return nil
 	}
 	return r.writeStatus(ctx, w)
@@ -85,9 +85,9 @@ func turnedAway(err error) bool {
 
 // sweep removes what a machine that is gone, or a failed order, left behind.
 func (r *Reconciler) sweep(ctx context.Context, w *world) error {
-	if sweeper, ok := w.cloud.(providers.Sweeper); ok {
+	if sweeper, ok := w.cloud.(providers.GarbageCollector); ok {
 		r.reportUnproven(ctx, w) // The cloud may find it only by way of what is now removed.
-		return sweeper.Sweep(ctx, w.owner, *w.order())
+		return sweeper.CollectGarbage(ctx, w.owner, *w.order())
 	}
 	return r.sweepNode(ctx, w)
 }
@@ -114,7 +114,7 @@ func (r *Reconciler) removeNode(ctx context.Context, w *world) error {
 	if node == nil && w.fulfilled() {
 		// The kubelet may have registered in its last moment, and the cache not know yet.
 		late := &corev1.Node{}
-		if err := r.Live.Get(ctx, client.ObjectKey{Name: merge.NodeName(w.mn)}, late); client.IgnoreNotFound(err) != nil {
+		if err := r.Live.Get(ctx, client.ObjectKey{Name: spec.NodeName(w.mn)}, late); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if slices.Contains(identities(w.mn), nodes.Identity(late)) {
 			node = late

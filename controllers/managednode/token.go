@@ -5,8 +5,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/merge"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/spec"
 )
 
 func (r *Reconciler) observeToken(ctx context.Context, w *world) (err error) {
@@ -50,7 +50,7 @@ func (r *Reconciler) forgetNodePassword(ctx context.Context, w *world) error {
 	if w.group == nil || w.record() == nil || w.namesake != nil {
 		return nil
 	}
-	if name := bootstrap.NodePassword(w.group, merge.NodeName(w.mn)); name != "" {
+	if name := bootstrap.NodePassword(w.group, spec.NodeName(w.mn)); name != "" {
 		return r.Tokens.RemoveSecret(ctx, name)
 	}
 	return nil

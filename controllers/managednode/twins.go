@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/providers"
 )
@@ -21,7 +21,7 @@ type twin struct {
 // a resent order does not explain that there are several, none is touched.
 func (r *Reconciler) pickMachine(ctx context.Context, w *world) error {
 	machines, record := w.seen.Machines, w.record()
-	foreign := func(m *providers.Machine) bool { return m.Incarnation != record.Incarnation }
+	foreign := func(m *providers.Machine) bool { return m.InstanceUID != record.InstanceUID }
 	if record == nil || !record.Resent || slices.ContainsFunc(machines, foreign) {
 		if len(machines) > 1 {
 			w.seen, w.cloudProblem = providers.Observation{}, problem.Stalledf(v1alpha1.ReasonAmbiguous,

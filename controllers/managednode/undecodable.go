@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/finalizer"
+	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
 )
 
 // reportUndecodable is the whole pass over a node that is only partly known. Its machine is not touched, and its phase and

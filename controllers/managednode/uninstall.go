@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/policy"
+	"github.com/managednode/operator/internal/lifecycle/admission"
 )
 
 // +kubebuilder:rbac:groups="",namespace=managednode-system,resources=namespaces,verbs=get
@@ -37,7 +37,7 @@ func (r *Reconciler) deletedByUninstall(ctx context.Context, mn *v1alpha1.Manage
 
 // removalBegun reports whether the operator began this deletion while it was still installed. To stop now would leak the machine.
 func removalBegun(mn *v1alpha1.ManagedNode) bool {
-	return !policy.Changing(mn) && mn.Status.Deletion != v1alpha1.DeletionRecord{}
+	return !admission.Changing(mn) && mn.Status.Deletion != v1alpha1.DeletionRecord{}
 }
 
 // deletedWith reports whether a part of the installation is being deleted, or has been created again since mn was deleted.

@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/nodes"
-	"github.com/managednode/operator/internal/policy"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
 func (w *world) operation() *v1alpha1.Operation { return w.mn.Status.Operation }
 
-func (w *world) changing() bool { return policy.Changing(w.mn) }
+func (w *world) changing() bool { return admission.Changing(w.mn) }
 
 // halted reports whether an operation may have taken the machine out of service, and has not brought it back.
 func (w *world) halted() bool {
@@ -35,7 +35,7 @@ func (w *world) finishesFirst() bool {
 		return false
 	case w.uninstalling:
 		return w.cloudProblem == nil && w.left(w.mn.DeletionTimestamp, retainPatience) > 0
-	case merge.Retains(w.mn):
+	case spec.Retains(w.mn):
 		return w.cloudProblem == nil && w.setback == nil || w.left(w.mn.DeletionTimestamp, retainPatience) > 0
 	}
 	return w.mn.Spec.DeletionProtection
@@ -49,11 +49,11 @@ func (r *Reconciler) observeUpdate(ctx context.Context, w *world) error {
 	if w.group == nil || w.deleting() {
 		return nil
 	}
-	merge.AcceptTaints(w.mn)
-	if w.spec != nil {
-		drift.Migrate(w.mn, w.group, w.spec)
+	spec.AcceptTaints(w.mn)
+	if w.resolved != nil {
+		drift.Migrate(w.mn, w.group, w.resolved)
 		r.observeReferences(ctx, w)
-		w.change = drift.Compare(w.mn, w.group, w.spec, w.stock.Offerings)
+		w.change = drift.Compare(w.mn, w.group, w.resolved, w.stock.Offerings)
 	}
 	trackUpdated(w)
 	if op := w.operation(); w.changing() && op.Action != v1alpha1.ActionReplace && w.seen.Failure != nil {
@@ -68,7 +68,7 @@ func (r *Reconciler) observeUpdate(ctx context.Context, w *world) error {
 // begin records an operation, once all that can be known beforehand says that it will work. Without s.change it is a repair.
 func (r *Reconciler) begin(ctx context.Context, w *world, s step) error {
 	change, record, status := s.change, w.record(), &w.mn.Status
-	op := &v1alpha1.Operation{Action: v1alpha1.ActionReplace, Repair: change == nil, Incarnation: record.Incarnation}
+	op := &v1alpha1.Operation{Action: v1alpha1.ActionReplace, Repair: change == nil, InstanceUID: record.InstanceUID}
 	if change != nil {
 		op.Action, op.Target, op.Approved = change.Action, change.Target, change.Approved(w.mn)
 	}
@@ -80,9 +80,9 @@ func (r *Reconciler) begin(ctx context.Context, w *world, s step) error {
 		if size, err = r.rehearse(ctx, w); err != nil {
 			return err
 		}
-		op.Addresses = w.spec.StaticAddresses()
+		op.Addresses = w.resolved.StaticAddresses()
 	}
-	op.Goal = drift.Goal(w.mn, w.group, w.spec)
+	op.Goal = drift.Goal(w.mn, w.group, w.resolved)
 	if w.node != nil {
 		op.BootID = w.node.Status.NodeInfo.BootID
 	}
@@ -115,7 +115,7 @@ func (r *Reconciler) rehearse(ctx context.Context, w *world) (v1alpha1.Size, err
 		return choice.Size, err
 	}
 	req := r.order(ctx, w, choice)
-	req.Rehearsal, req.Whereabouts = true, ""
+	req.DryRun, req.ProviderState = true, ""
 	if req.Boot != nil {
 		req.Boot = func(addresses []netip.Prefix) (providers.BootData, error) {
 			return r.sampleBootData(ctx, w, guestForOrder(w, addresses))
@@ -137,7 +137,7 @@ func (r *Reconciler) recheckReplacement(ctx context.Context, w *world) error {
 		return w.specProblem
 	case groupProblem(w.group) != nil:
 		return groupProblem(w.group)
-	case op.Committed && op.Goal == drift.Goal(w.mn, w.group, w.spec):
+	case op.Committed && op.Goal == drift.Goal(w.mn, w.group, w.resolved):
 		return nil
 	}
 	size, err := r.rehearse(ctx, w)

@@ -22,9 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/addresses"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/spec/addresses"
 	"github.com/managednode/operator/providers"
 )
 

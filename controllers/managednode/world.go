@@ -7,15 +7,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drain"
-	"github.com/managednode/operator/internal/drift"
-	"github.com/managednode/operator/internal/guestreport"
-	"github.com/managednode/operator/internal/jointoken"
+	"github.com/managednode/operator/internal/cluster/drain"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle/guestreport"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/offerings"
-	"github.com/managednode/operator/internal/policy"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -30,10 +30,10 @@ type world struct {
 	group    *v1alpha1.NodeGroup
 	revision string
 	// spec is nil if there is no group, or there is a specProblem.
-	spec        *merge.Spec
+	resolved    *spec.Resolved
 	specProblem *problem.Problem
 	// stock is what the group can order now, on a cloud that has flavours.
-	stock offerings.Stock
+	stock flavors.Stock
 
 	// seen is empty if there is a cloudProblem. cloud is nil if it could not even be opened.
 	cloud        providers.Cloud
@@ -87,7 +87,7 @@ func (w *world) record() *v1alpha1.MachineRecord { return w.mn.Status.Machine }
 
 func (w *world) deleting() bool { return w.mn.DeletionTimestamp != nil }
 
-func (w *world) paused() bool { return policy.Paused(w.mn) }
+func (w *world) paused() bool { return admission.Paused(w.mn) }
 
 // fulfilled reports whether a machine has been seen.
 func (w *world) fulfilled() bool { return w.record() != nil && w.mn.Status.ProviderID != "" }
@@ -106,8 +106,8 @@ func (w *world) markedNode() *corev1.Node {
 }
 
 // booter is nil for a cloud that takes no boot data after the create.
-func (w *world) booter() providers.Booter {
-	b, _ := w.cloud.(providers.Booter)
+func (w *world) booter() providers.Bootstrapper {
+	b, _ := w.cloud.(providers.Bootstrapper)
 	return b
 }
 
@@ -124,19 +124,19 @@ func (w *world) traits() providers.Traits {
 }
 
 // choice is what to order for a valid spec.
-func (w *world) choice() (offerings.Choice, *problem.Problem) {
+func (w *world) choice() (flavors.Choice, *problem.Problem) {
 	if !w.hasFlavors() {
-		return offerings.Choice(w.spec.Wish), nil
+		return flavors.Choice(w.resolved.Requirements), nil
 	}
-	choice, p := offerings.Choose(w.stock.Offerings, w.spec.Wish)
+	choice, p := flavors.Choose(w.stock.Offerings, w.resolved.Requirements)
 	if p != nil && !p.Stalled && w.stock.Cause != "" {
 		p.Message += ". The last order failed with: " + w.stock.Cause
 	}
 	return choice, p
 }
 
-func (w *world) requester() offerings.Requester {
-	return offerings.Requester{Group: w.mn.Spec.NodeGroup, Revision: w.revision, UID: string(w.mn.UID), Generation: w.mn.Generation}
+func (w *world) requester() flavors.Requester {
+	return flavors.Requester{Group: w.mn.Spec.NodeGroup, Revision: w.revision, UID: string(w.mn.UID), Generation: w.mn.Generation}
 }
 
 func (w *world) timeouts() v1alpha1.Timeouts {

@@ -10,12 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/jointoken"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
 
@@ -73,10 +73,10 @@ func (r *Reconciler) forget(name string) {
 
 func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before map[string]member, result *check) error {
 	group, traits := access.Group, access.Cloud.Traits()
-	if err := merge.CheckGroupFeatures(group, traits.Lacks); err != nil {
+	if err := spec.CheckGroupFeatures(group, traits.Unsupported); err != nil {
 		return err
 	}
-	if err := merge.CheckPools(group); err != nil {
+	if err := spec.CheckPools(group); err != nil {
 		return err
 	}
 	var networks []string
@@ -105,7 +105,7 @@ func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before m
 		if err != nil {
 			return err
 		}
-		result.offerings = offerings.List(all, group.Spec.Limits.Max)
+		result.offerings = flavors.List(all, group.Spec.Limits.Max)
 	}
 	found, err := r.findStrays(ctx, access, before)
 	if err == nil {

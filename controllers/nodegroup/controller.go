@@ -17,11 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/finalizer"
-	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/spec/flavors"
 )
 
 const conflictRetry = 50 * time.Millisecond
@@ -36,7 +36,7 @@ type Reconciler struct {
 	Clock     clock.PassiveClock
 	ClusterID string
 	Clouds    *clouds.Registry
-	SoldOut   *offerings.SoldOut
+	SoldOut   *flavors.SoldOut
 	Bootstrap bootstrap.Resolver
 
 	mu     sync.Mutex
@@ -96,7 +96,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	r.setStatus(group, members, result, all)
 	if access.Cloud != nil {
 		traits := access.Cloud.Traits()
-		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(traits.Lacks), traits.Zones, traits.DiskTypes
+		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(traits.Unsupported), traits.Zones, traits.DiskTypes
 	}
 	after := max(result.expires.Sub(r.Clock.Now()), time.Millisecond)
 	stock := r.SoldOut.Apply(name, access.Revision, result.offerings, r.Clock.Now())

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/clouds"
-	"github.com/managednode/operator/internal/conditions"
-	"github.com/managednode/operator/internal/finalizer"
+	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
 )
 
 // finalize releases a deleted group as soon as its members can do without the object, so that it can be applied again.

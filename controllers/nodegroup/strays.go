@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/clouds"
+	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/providers"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/clouds"
+	"github.com/managednode/operator/controllers/internal/clouds"
 )
 
 // workers lets the groups of other endpoints pass those of a slow one.

@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/schema"
+	"github.com/managednode/operator/internal/cli/schema"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
 )
 
 const completionTimeout = 5 * time.Second

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/managednode/operator/internal/legacyconfig"
-	"github.com/managednode/operator/internal/textfile"
+	"github.com/managednode/operator/internal/cli/legacyconfig"
+	"github.com/managednode/operator/internal/cli/textfile"
 )
 
 func importCommand(c *cluster) *cobra.Command {

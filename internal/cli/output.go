@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/printable"
+	"github.com/managednode/operator/internal/cli/printable"
 )
 
 // format is the value of --output. Its zero value is text for people.

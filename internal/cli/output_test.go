@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/plan"
+	"github.com/managednode/operator/internal/cli/plan"
 )
 
 func TestEveryCommandListsDestroyedDisks(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/manifests"
-	"github.com/managednode/operator/internal/plan"
-	"github.com/managednode/operator/internal/schema"
+	"github.com/managednode/operator/internal/cli/manifests"
+	"github.com/managednode/operator/internal/cli/plan"
+	"github.com/managednode/operator/internal/cli/schema"
 )
 
 // The values of --fail-on-disruption.

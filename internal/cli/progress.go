@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/printable"
+	"github.com/managednode/operator/internal/cli/printable"
 )
 
 // progress is how one node stands.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/drift"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 )
 
 var consequences = map[v1alpha1.UpdateAction]string{

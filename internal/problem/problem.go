@@ -42,8 +42,8 @@ func Stalledf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...), Stalled: true}
 }
 
-// Passingf returns a problem that may go away by itself.
-func Passingf(reason, format string, args ...any) *Problem {
+// Transientf returns a problem that may go away by itself.
+func Transientf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/merge"
 )
 
 // Settings is all that a machine takes only when it is created, as the manifests spell it.
@@ -32,7 +31,7 @@ type Settings struct {
 }
 
 // SettingsOf returns the settings of a new machine for mn. Its provider and bootstrap are copies.
-func SettingsOf(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *merge.Spec) Settings {
+func SettingsOf(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *Resolved) Settings {
 	g := &group.Spec
 	s := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,

@@ -75,19 +75,19 @@ type leave struct {
 	nameInUse bool
 }
 
-func (c *cloud) leaveOf(owner providers.Owner, w whereabouts) leave {
+func (c *cloud) leaveOf(owner providers.Owner, w providerState) leave {
 	if l := c.workOf(owner).leave; l.server == w.Server {
 		return l
 	}
 	return leave{server: w.Server}
 }
 
-func (c *cloud) mustLeave(owner providers.Owner, w whereabouts) bool {
+func (c *cloud) mustLeave(owner providers.Owner, w providerState) bool {
 	return c.spec.BKE != nil && w.Server != "" && !c.leaveOf(owner, w).done
 }
 
 // nameInUse reports whether another server of the cluster has the node's name, which is all that BKE knows a node by.
-func (c *cloud) nameInUse(ctx context.Context, w whereabouts) (bool, error) {
+func (c *cloud) nameInUse(ctx context.Context, w providerState) (bool, error) {
 	bodies, err := readList[json.RawMessage](ctx, c.session, "list the servers named "+w.Name, "servers?name="+url.QueryEscape(w.Name))
 	return slices.ContainsFunc(bodies, func(body json.RawMessage) bool {
 		var other struct {
@@ -119,7 +119,7 @@ func (c *cloud) postLeave(ctx context.Context, node string) error {
 }
 
 // leaveCluster gives up after a few attempts: a stale entry in BKE costs less than a deletion that never ends.
-func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w whereabouts) (err error) {
+func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w providerState) (err error) {
 	l := c.leaveOf(owner, w)
 	if l.nameInUse, err = c.nameInUse(ctx, w); providers.KindOf(err) == providers.Queued {
 		return err

@@ -34,7 +34,7 @@ var _ interface {
 	providers.Cloud
 	providers.Catalog
 	providers.Stopper
-	providers.Sweeper
+	providers.GarbageCollector
 } = (*cloud)(nil)
 
 func newCloud(s *session, spec *v1alpha1.Bizfly, secrets map[string]providers.Secret) *cloud {
@@ -49,7 +49,7 @@ func newCloud(s *session, spec *v1alpha1.Bizfly, secrets map[string]providers.Se
 func (c *cloud) Traits() providers.Traits {
 	t := providers.Traits{
 		AssignsAddresses: true, ProviderIDPrefix: providerIDPrefix, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
-		Lacks: map[providers.Feature]string{
+		Unsupported: map[providers.Feature]string{
 			providers.Adoption:     "a server gets its mark only when it is made",
 			providers.VirtualCards: "Bizfly chooses the adapter and the MAC address",
 			providers.Netplan:      "Bizfly's DHCP configures the guest's network, of which only an IPv4 address and routes can be set",
@@ -64,10 +64,10 @@ func (c *cloud) Traits() providers.Traits {
 	if c.spec.BKE != nil {
 		const kubelet = "BKE configures the kubelet itself"
 		t.JoinsNodes = true
-		t.Lacks[providers.ControlPlane] = "BKE runs the control plane itself"
-		t.Lacks[providers.StartupTaints] = "BKE registers a Node without taints"
-		t.Lacks[providers.CloudInit] = "BKE's own script sets the guest up; for SSH, set provider.bizfly.sshKey"
-		t.Lacks[providers.KubeletFlags], t.Lacks[providers.KubeletCapacity] = kubelet, kubelet
+		t.Unsupported[providers.ControlPlane] = "BKE runs the control plane itself"
+		t.Unsupported[providers.StartupTaints] = "BKE registers a Node without taints"
+		t.Unsupported[providers.CloudInit] = "BKE's own script sets the guest up; for SSH, set provider.bizfly.sshKey"
+		t.Unsupported[providers.KubeletFlags], t.Unsupported[providers.KubeletCapacity] = kubelet, kubelet
 	}
 	return t
 }

@@ -53,14 +53,14 @@ type serverOrder struct {
 
 // plan is an order as far as it can be prepared without changing anything.
 type plan struct {
-	order       serverOrder
-	links       []link
-	spare       []port
-	whereabouts whereabouts
+	order         serverOrder
+	links         []link
+	spare         []port
+	providerState providerState
 }
 
 // Create implements providers.Cloud. The handle is the ID of a task: the server has none yet.
-func (c *cloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
+func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
 	var exhausted error
 	err = c.orders.Do(ctx, func() error {
 		// The gate would pause every order of the account, though only this one may be too big.
@@ -76,8 +76,8 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 	return handle, cmp.Or(err, exhausted)
 }
 
-func (c *cloud) create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
-	if req.Rehearsal {
+func (c *cloud) create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
+	if req.DryRun {
 		if err := c.dryRun(ctx, req); err != nil {
 			return "", err
 		}
@@ -86,12 +86,12 @@ func (c *cloud) create(ctx context.Context, req providers.Request, commit provid
 	if err != nil {
 		return "", err
 	}
-	if req.Rehearsal && c.spec.BKE == nil {
+	if req.DryRun && c.spec.BKE == nil {
 		if err := checkBootData(req, p.links); err != nil {
 			return "", err
 		}
 	}
-	if err := commit(ctx, p.whereabouts.String()); err != nil {
+	if err := commit(ctx, p.providerState.String()); err != nil {
 		return "", err
 	}
 	defer c.poller.Touch(req.Owner)
@@ -99,13 +99,13 @@ func (c *cloud) create(ctx context.Context, req providers.Request, commit provid
 		handle, err = c.post(ctx, p.order)
 	}
 	// An unanswered order, this one or the one that it repeats, may still need the ports.
-	if err != nil && providers.KindOf(err) != providers.OutcomeUnknown && req.Whereabouts == "" {
+	if err != nil && providers.KindOf(err) != providers.OutcomeUnknown && req.ProviderState == "" {
 		c.releasePorts(ctx, req.Owner)
 	}
 	return handle, err
 }
 
-func (c *cloud) plan(ctx context.Context, req providers.Request) (*plan, error) {
+func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (*plan, error) {
 	offering, err := c.offeringFor(ctx, req)
 	if err != nil {
 		return nil, err
@@ -133,11 +133,11 @@ func (c *cloud) plan(ctx context.Context, req providers.Request) (*plan, error) 
 	if p.spare, err = c.sparePorts(ctx, req, p.links); err != nil {
 		return nil, err
 	}
-	p.whereabouts, err = c.expectDisk(ctx, req, p.order.RootDisk.GiB)
+	p.providerState, err = c.expectDisk(ctx, req, p.order.RootDisk.GiB)
 	return p, err
 }
 
-func (c *cloud) newOrder(req providers.Request, offering v1alpha1.Offering, image string) serverOrder {
+func (c *cloud) newOrder(req providers.CreateRequest, offering v1alpha1.Offering, image string) serverOrder {
 	o := serverOrder{
 		Name: req.Name, Flavor: offering.Name, Category: offering.Category, Zone: req.Zone,
 		SSHKey: c.spec.SSHKey, BillingPlan: c.spec.BillingPlan, NetworkPlan: c.spec.NetworkPlan,
@@ -148,12 +148,12 @@ func (c *cloud) newOrder(req providers.Request, offering v1alpha1.Offering, imag
 	return o
 }
 
-func rootDiskGiB(req providers.Request) int32 {
+func rootDiskGiB(req providers.CreateRequest) int32 {
 	return max(int32((int64(req.Size.DiskSizeInMb)+1023)/1024), minDiskGiB)
 }
 
 // complete gives the order its ports and boot data.
-func (c *cloud) complete(ctx context.Context, req providers.Request, p *plan) error {
+func (c *cloud) complete(ctx context.Context, req providers.CreateRequest, p *plan) error {
 	boot := func(addresses []netip.Prefix) error {
 		if c.spec.BKE != nil {
 			return nil
@@ -237,7 +237,7 @@ func (c *cloud) explain(ctx context.Context, status answer, refusal error) error
 	return recast(refusal, providers.Failed, "", "")
 }
 
-// releasePorts frees a refused order's addresses at once. What it misses is left to Sweep.
+// releasePorts frees a refused order's addresses at once. What it misses is left to CollectGarbage.
 func (s *session) releasePorts(ctx context.Context, owner providers.Owner) {
 	ports, err := s.ownPorts(ctx, owner)
 	if err == nil {

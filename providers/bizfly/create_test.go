@@ -124,11 +124,13 @@ func TestABadRequestIsTheNodesOwn(t *testing.T) {
 }
 
 func TestARefusalPausesOnlyOrdersThatAreAsBig(t *testing.T) {
-	for name, enlarge := range map[string]func(*providers.Request){
-		"disk":      func(req *providers.Request) { req.Size.DiskSizeInMb *= 100 },
-		"flavor":    func(req *providers.Request) { req.Flavor, req.Size.MemorySizeInMb = "p4a.2c_8g", 8192 },
-		"disk type": func(req *providers.Request) { req.DiskType = "HDD" },
-		"networks":  func(req *providers.Request) { req.NICs = append(req.NICs, providers.NIC{Network: iaas.PrivateNetwork}) },
+	for name, enlarge := range map[string]func(*providers.CreateRequest){
+		"disk":      func(req *providers.CreateRequest) { req.Size.DiskSizeInMb *= 100 },
+		"flavor":    func(req *providers.CreateRequest) { req.Flavor, req.Size.MemorySizeInMb = "p4a.2c_8g", 8192 },
+		"disk type": func(req *providers.CreateRequest) { req.DiskType = "HDD" },
+		"networks": func(req *providers.CreateRequest) {
+			req.NICs = append(req.NICs, providers.NIC{Network: iaas.PrivateNetwork})
+		},
 	} {
 		r := newRig(t, fake.Quirks{})
 		big := request("a")
@@ -172,7 +174,7 @@ func TestNeverRepeatsAnOrderOfUnknownOutcome(t *testing.T) {
 		r.Expect(r.fake.Leftovers()).To(ConsistOf(HavePrefix("port ")), "the order may yet need its port")
 
 		r.fake.Intercept(fake.CreateServer, nil)
-		req.Whereabouts = r.orders[req.Owner].Whereabouts
+		req.ProviderState = r.orders[req.Owner].ProviderState
 		r.launch(req)
 		r.Expect(r.fake.Calls(fake.CreatePort)).To(Equal(1))
 	}

@@ -37,7 +37,7 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		}
 		// A root disk that is not listed survives, and any disk that is listed does not.
 		disks := []string{}
-		if root := s.rootDisk(parseWhereabouts(m.Whereabouts).at(s)); root.ID != "" {
+		if root := s.rootDisk(parseProviderState(m.ProviderState).at(s)); root.ID != "" {
 			disks = append(disks, root.ID)
 		}
 		var reply receipt
@@ -63,7 +63,7 @@ func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(serv
 		if s == nil {
 			return nil
 		}
-		if s.Mark.owner() != m.Owner || s.Mark.Incarnation != m.Incarnation {
+		if s.Mark.owner() != m.Owner || s.Mark.InstanceUID != m.InstanceUID {
 			return providers.Errorf(providers.NotFound, "server %s does not bear the mark of %s, and is left alone", id, m.Owner)
 		}
 		taken, err := take(*s)

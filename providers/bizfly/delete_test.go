@@ -91,7 +91,7 @@ func TestTwoOrdersForANodeYieldOneServer(t *testing.T) {
 		r.fake.LoseReply()
 		req := request("a")
 		r.Expect(r.create(req)).To(failWith(providers.OutcomeUnknown))
-		req.Whereabouts = r.orders[req.Owner].Whereabouts
+		req.ProviderState = r.orders[req.Owner].ProviderState
 		r.launch(req)
 		r.Expect(r.fake.Machines()).To(HaveLen(1))
 	})
@@ -124,8 +124,8 @@ func TestOfTheDisksThatTheFirstReleaseRecordedOnlyTheRootIsDeleted(t *testing.T)
 	r := newRig(t, fake.Quirks{RootDiskSurvives: true})
 	m := r.launch(request("a"))
 	theirs := r.fake.AddVolume("a_rootdisk", 20)
-	r.Expect(m.Whereabouts).To(MatchRegexp(`^{"name":"a","server":"[^"]+","root":"[^"]+"}$`))
-	r.orders[m.Owner].Whereabouts = strings.TrimSuffix(m.Whereabouts, "}") + `,"resent":true,"strays":["` + theirs + `"]}`
+	r.Expect(m.ProviderState).To(MatchRegexp(`^{"name":"a","server":"[^"]+","root":"[^"]+"}$`))
+	r.orders[m.Owner].ProviderState = strings.TrimSuffix(m.ProviderState, "}") + `,"resent":true,"strays":["` + theirs + `"]}`
 	r.restart()
 	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs)))
 	r.expectOnly(theirs)
@@ -139,9 +139,9 @@ func TestANameDoesNotChooseBetweenTwoBootableDisks(t *testing.T) {
 	r.Expect(r.await(m.Owner).Machines[0].Disks).To(HaveLen(1), "the recorded ID decides")
 
 	// The object is restored without its status, and our disk has been renamed.
-	ours := regexp.MustCompile(`"root":"([^"]+)"`).FindStringSubmatch(m.Whereabouts)[1]
+	ours := regexp.MustCompile(`"root":"([^"]+)"`).FindStringSubmatch(m.ProviderState)[1]
 	r.fake.RenameVolume(ours, "system")
-	r.orders[m.Owner].Whereabouts = ""
+	r.orders[m.Owner].ProviderState = ""
 	r.restart()
 	r.Expect(r.await(m.Owner).Machines[0].Disks).To(BeEmpty())
 	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs), ContainSubstring(ours)))

@@ -44,22 +44,22 @@ func (d disk) idle() bool { return d.Status == "available" || strings.HasPrefix(
 func diskPath(id string) string { return "volumes/" + url.PathEscape(id) }
 
 // namesakes returns the disks that have the name of w's root disk. The cloud's filter may match more.
-func (s *session) namesakes(ctx context.Context, w whereabouts) ([]disk, error) {
+func (s *session) namesakes(ctx context.Context, w providerState) ([]disk, error) {
 	disks, err := readList[disk](ctx, s, "list the volumes", "volumes?name="+url.QueryEscape(w.rootName()))
 	return slices.DeleteFunc(disks, func(d disk) bool { return d.Name != w.rootName() }), err
 }
 
 // expectDisk notes what will tell the root disk of an order from others, should its server never come.
-func (s *session) expectDisk(ctx context.Context, req providers.Request, gib int32) (whereabouts, error) {
+func (s *session) expectDisk(ctx context.Context, req providers.CreateRequest, gib int32) (providerState, error) {
 	now := s.clock.Now().UTC().Truncate(time.Second)
 	// What has appeared since an unanswered order is that order's, and must not be taken for someone else's.
-	if w := parseWhereabouts(req.Whereabouts); w.searching() && w.Name == req.Name {
+	if w := parseProviderState(req.ProviderState); w.searching() && w.Name == req.Name {
 		if w.Resent, w.OrderedAt = true, now; w.DiskGiB != gib {
 			w.DiskGiB = 0
 		}
 		return w, nil
 	}
-	w := whereabouts{Name: req.Name, DiskGiB: gib, OrderedAt: now}
+	w := providerState{Name: req.Name, DiskGiB: gib, OrderedAt: now}
 	disks, err := s.namesakes(ctx, w)
 	unattached := 0
 	for _, d := range disks {
@@ -78,7 +78,7 @@ func (s *session) expectDisk(ctx context.Context, req providers.Request, gib int
 }
 
 // mayHaveMade reports whether the order can have made d, which has the name of its root disk.
-func (w whereabouts) mayHaveMade(d disk) bool {
+func (w providerState) mayHaveMade(d disk) bool {
 	created, err := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(d.Created, "Z"))
 	late := err == nil && created.Sub(w.OrderedAt) > madeWithin
 	return !late && !slices.Contains(w.Others, d.ID) && (w.DiskGiB == 0 || d.GiB == w.DiskGiB)
@@ -105,7 +105,7 @@ func (s *session) readDisks(ctx context.Context, ids []string) (disks []disk, er
 }
 
 // unprovenDisks returns the unattached disks that may be the order's, without proof.
-func (s *session) unprovenDisks(ctx context.Context, w whereabouts) (disks []disk, err error) {
+func (s *session) unprovenDisks(ctx context.Context, w providerState) (disks []disk, err error) {
 	if w.searching() {
 		disks, err = s.namesakes(ctx, w)
 	} else {
@@ -117,7 +117,7 @@ func (s *session) unprovenDisks(ctx context.Context, w whereabouts) (disks []dis
 }
 
 // findStrays returns the IDs of the unproven disks, to be recorded before the search by name ends.
-func (s *session) findStrays(ctx context.Context, w whereabouts) (ids []string, err error) {
+func (s *session) findStrays(ctx context.Context, w providerState) (ids []string, err error) {
 	disks, err := s.unprovenDisks(ctx, w)
 	for _, d := range disks {
 		ids = append(ids, d.ID)
@@ -129,21 +129,21 @@ func (s *session) findStrays(ctx context.Context, w whereabouts) (ids []string, 
 func (d disk) String() string { return fmt.Sprintf("volume %s (%s, %d GiB)", d.ID, d.Name, d.GiB) }
 
 // bootDisk is the proof that a server of one incarnation had a disk as its boot disk.
-type bootDisk struct{ incarnation, id string }
+type bootDisk struct{ instanceUID, id string }
 
 // rememberBootDisk keeps the proof until it is recorded. A server that is still being built is not
 // yet a Machine, so nothing about it is recorded, and it may lose the disk or disappear if the build fails.
 func (s *session) rememberBootDisk(owner providers.Owner, servers []server) {
 	for _, srv := range servers {
-		if root := srv.rootDisk(whereabouts{}); root.ID != "" {
-			s.note(owner, func(w *work) { w.bootDisk = bootDisk{srv.Mark.Incarnation, root.ID} })
+		if root := srv.rootDisk(providerState{}); root.ID != "" {
+			s.note(owner, func(w *work) { w.bootDisk = bootDisk{srv.Mark.InstanceUID, root.ID} })
 		}
 	}
 }
 
 // rememberedBootDisk returns the disk's ID, or "".
-func (s *session) rememberedBootDisk(owner providers.Owner, incarnation string) string {
-	if known := s.workOf(owner).bootDisk; known.incarnation == incarnation {
+func (s *session) rememberedBootDisk(owner providers.Owner, instanceUID string) string {
+	if known := s.workOf(owner).bootDisk; known.instanceUID == instanceUID {
 		return known.id
 	}
 	return ""

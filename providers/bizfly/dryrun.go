@@ -13,7 +13,7 @@ import (
 
 // dryRun reads again all that an order names, because a machine is about to be destroyed for it. An ordinary
 // order skips these calls: Bizfly's refusal costs it nothing. Bizfly's clients show no way to read a server quota.
-func (c *cloud) dryRun(ctx context.Context, req providers.Request) error {
+func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) error {
 	c.flavors.expire()
 	c.versions.expire()
 	for _, check := range []func(context.Context) error{c.checkZonesAndDisk, c.checkKey, c.checkFirewalls} {
@@ -31,7 +31,7 @@ func (c *cloud) dryRun(ctx context.Context, req providers.Request) error {
 	return c.checkDiskInZone(ctx, req, offering)
 }
 
-func (c *cloud) checkImageFits(ctx context.Context, req providers.Request, offering v1alpha1.Offering) error {
+func (c *cloud) checkImageFits(ctx context.Context, req providers.CreateRequest, offering v1alpha1.Offering) error {
 	switch image, err := c.usableImage(ctx); {
 	case err != nil:
 		return err
@@ -46,7 +46,7 @@ func (c *cloud) checkImageFits(ctx context.Context, req providers.Request, offer
 }
 
 // checkDiskInZone refuses only a type that the list has, and has in other zones alone.
-func (c *cloud) checkDiskInZone(ctx context.Context, req providers.Request, offering v1alpha1.Offering) error {
+func (c *cloud) checkDiskInZone(ctx context.Context, req providers.CreateRequest, offering v1alpha1.Offering) error {
 	types, err := c.volumeTypes(ctx)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (v vpc) capacity() (n int64) {
 }
 
 // checkBootData puts the first address of the subnet where the cloud has yet to choose one.
-func checkBootData(req providers.Request, links []link) error {
+func checkBootData(req providers.CreateRequest, links []link) error {
 	addresses := make([]netip.Prefix, len(links))
 	for i, l := range links {
 		cidr := l.vpc.subnetOf(l.Address.Addr()).CIDR

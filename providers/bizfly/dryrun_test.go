@@ -18,9 +18,9 @@ import (
 )
 
 // dryRun returns nil if the provider would have sent the order.
-func (r *rig) dryRun(req providers.Request) error {
+func (r *rig) dryRun(req providers.CreateRequest) error {
 	passed := errors.New("only a dry run")
-	req.Rehearsal = true
+	req.DryRun = true
 	_, err := r.cloud().Create(r.ctx, req, func(context.Context, string) error { return passed })
 	if errors.Is(err, passed) {
 		return nil
@@ -29,28 +29,32 @@ func (r *rig) dryRun(req providers.Request) error {
 }
 
 func TestADryRunFindsWhatTheOrderWouldFailOn(t *testing.T) {
-	empty := func(route fake.Route, body string) func(*rig, *providers.Request) {
-		return func(r *rig, _ *providers.Request) { r.fake.Intercept(route, answer(http.StatusOK, body)) }
+	empty := func(route fake.Route, body string) func(*rig, *providers.CreateRequest) {
+		return func(r *rig, _ *providers.CreateRequest) { r.fake.Intercept(route, answer(http.StatusOK, body)) }
 	}
-	for want, spoil := range map[string]func(*rig, *providers.Request){
-		"sshKey":              empty(fake.ListKeys, `[]`),
-		"firewalls":           empty(fake.ListFirewalls, `[]`),
-		"no flavour":          empty(fake.ListFlavors, `[]`),
-		"no VPC":              empty(fake.ListVPCs, `[]`),
-		"kubernetesVersion":   empty(fake.ListVersions, `{"controller_versions":[]}`),
-		"no image":            func(r *rig, _ *providers.Request) { r.spec.ImageID = "unknown" },
-		"queued":              func(r *rig, _ *providers.Request) { r.spec.ImageID = fake.QueuedImage },
-		"Flatcar":             func(r *rig, _ *providers.Request) { r.spec.ImageID = fake.FlatcarImage },
-		"no volume type":      func(r *rig, _ *providers.Request) { r.spec.VolumeType = "TAPE" },
-		"spec.diskSizeInMb":   func(r *rig, _ *providers.Request) { r.spec.ImageID = fake.LargeImage },
-		"spec.memorySizeInMb": func(r *rig, req *providers.Request) { r.spec.ImageID, req.Size.DiskSizeInMb = fake.LargeImage, 40960 },
-		"no ENTERPRISE-HDD1":  func(r *rig, req *providers.Request) { r.spec.VolumeType, req.Zone = "ENTERPRISE-HDD1", "HN2" },
-		"no HDD": func(r *rig, req *providers.Request) {
+	for want, spoil := range map[string]func(*rig, *providers.CreateRequest){
+		"sshKey":            empty(fake.ListKeys, `[]`),
+		"firewalls":         empty(fake.ListFirewalls, `[]`),
+		"no flavour":        empty(fake.ListFlavors, `[]`),
+		"no VPC":            empty(fake.ListVPCs, `[]`),
+		"kubernetesVersion": empty(fake.ListVersions, `{"controller_versions":[]}`),
+		"no image":          func(r *rig, _ *providers.CreateRequest) { r.spec.ImageID = "unknown" },
+		"queued":            func(r *rig, _ *providers.CreateRequest) { r.spec.ImageID = fake.QueuedImage },
+		"Flatcar":           func(r *rig, _ *providers.CreateRequest) { r.spec.ImageID = fake.FlatcarImage },
+		"no volume type":    func(r *rig, _ *providers.CreateRequest) { r.spec.VolumeType = "TAPE" },
+		"spec.diskSizeInMb": func(r *rig, _ *providers.CreateRequest) { r.spec.ImageID = fake.LargeImage },
+		"spec.memorySizeInMb": func(r *rig, req *providers.CreateRequest) {
+			r.spec.ImageID, req.Size.DiskSizeInMb = fake.LargeImage, 40960
+		},
+		"no ENTERPRISE-HDD1": func(r *rig, req *providers.CreateRequest) { r.spec.VolumeType, req.Zone = "ENTERPRISE-HDD1", "HN2" },
+		"no HDD": func(r *rig, req *providers.CreateRequest) {
 			r.spec.Categories, req.Flavor, req.Zone, req.DiskType = []string{"enterprise"}, "e2.2c_4g", "HN2", "HDD"
 		},
-		"user data": func(_ *rig, req *providers.Request) { req.Boot = boot(strings.Repeat("x", 49150)) },
-		"broadcast": func(_ *rig, req *providers.Request) { req.NICs[0].Address = netip.MustParsePrefix("10.0.0.255/24") },
-		"is held by": func(r *rig, req *providers.Request) {
+		"user data": func(_ *rig, req *providers.CreateRequest) { req.Boot = boot(strings.Repeat("x", 49150)) },
+		"broadcast": func(_ *rig, req *providers.CreateRequest) {
+			req.NICs[0].Address = netip.MustParsePrefix("10.0.0.255/24")
+		},
+		"is held by": func(r *rig, req *providers.CreateRequest) {
 			r.fake.AddPort(iaas.Network, "theirs")
 			req.NICs[0].Address = netip.MustParsePrefix("10.0.0.101/24")
 		},

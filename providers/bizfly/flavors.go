@@ -97,7 +97,7 @@ func (c *cloud) checkFlavors(ctx context.Context) error {
 	return err
 }
 
-func (c *cloud) offeringFor(ctx context.Context, req providers.Request) (v1alpha1.Offering, error) {
+func (c *cloud) offeringFor(ctx context.Context, req providers.CreateRequest) (v1alpha1.Offering, error) {
 	offerings, err := c.Offerings(ctx)
 	if err != nil {
 		return v1alpha1.Offering{}, err

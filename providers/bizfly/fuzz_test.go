@@ -94,8 +94,8 @@ func FuzzServerList(f *testing.F) {
 		}
 		for key, servers := range marked {
 			for _, s := range servers {
-				m := s.machine("HaNoi", whereabouts{})
-				if s.ID == "" || m.Owner.Cluster == "" || m.Owner.Name == "" || ownerDigest(m.Owner) != key || parseWhereabouts(m.Whereabouts).Server != s.ID {
+				m := s.machine("HaNoi", providerState{})
+				if s.ID == "" || m.Owner.Cluster == "" || m.Owner.Name == "" || ownerDigest(m.Owner) != key || parseProviderState(m.ProviderState).Server != s.ID {
 					t.Fatalf("%+v is listed under %s", m, key)
 				}
 				if m.Fault != nil {
@@ -117,7 +117,7 @@ func FuzzMark(f *testing.F) {
 		}
 		c, owner := answering(""), providers.Owner{Cluster: cluster, Name: name}
 		c.spec.Tags = []v1alpha1.Tag{{Key: key, Value: value}}
-		metadata, err := c.metadata(providers.Request{Owner: owner, Incarnation: "i"}, v1alpha1.Offering{})
+		metadata, err := c.metadata(providers.CreateRequest{Owner: owner, InstanceUID: "i"}, v1alpha1.Offering{})
 		if err != nil {
 			checkError(t, err)
 			return
@@ -129,7 +129,7 @@ func FuzzMark(f *testing.F) {
 			return
 		}
 		found := marked[ownerDigest(owner)]
-		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Mark.owner() != owner || found[i].Mark.Incarnation != "i" {
+		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Mark.owner() != owner || found[i].Mark.InstanceUID != "i" {
 			t.Fatalf("our server is lost: %+v, %v", marked, err)
 		}
 		if slices.ContainsFunc(found, func(s server) bool { return s.Mark.owner() != owner }) || !claims && len(marked)+len(found) > 2 {
@@ -204,16 +204,16 @@ func FuzzFlavors(f *testing.F) {
 	})
 }
 
-func FuzzWhereabouts(f *testing.F) {
+func FuzzProviderState(f *testing.F) {
 	f.Add(`{"name":"db","others":["d0"],"diskGiB":40,"orderedAt":"2026-01-02T03:04:05Z","resent":true}`)
 	f.Add(`{"server":"s1","root":"d1","strays":["d2"]}`)
 	f.Add(`{"root":"d1","strays":7}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		w := parseWhereabouts(text)
-		if json.Unmarshal([]byte(text), new(whereabouts)) != nil && !reflect.DeepEqual(w, whereabouts{}) {
+		w := parseProviderState(text)
+		if json.Unmarshal([]byte(text), new(providerState)) != nil && !reflect.DeepEqual(w, providerState{}) {
 			t.Fatalf("%+v is claimed on the strength of a damaged note", w)
 		}
-		if again := parseWhereabouts(w.String()); again.String() != w.String() && w.String() != "" {
+		if again := parseProviderState(w.String()); again.String() != w.String() && w.String() != "" {
 			t.Fatalf("%s is read back as %s", w, again)
 		}
 	})

@@ -18,7 +18,7 @@ const maxMetadata = 255
 type mark struct {
 	Cluster     string `json:"managednode_cluster"`
 	Name        string `json:"managednode_name"`
-	Incarnation string `json:"managednode_incarnation"`
+	InstanceUID string `json:"managednode_incarnation"`
 	// Flavor is the name that was ordered, which the cloud does not give back. It holds while the server has Size.
 	Flavor string `json:"managednode_flavor"`
 	Size   string `json:"managednode_size"`
@@ -37,12 +37,12 @@ func ownerDigest(owner providers.Owner) string {
 }
 
 // metadata returns the group's tags and the mark.
-func (c *cloud) metadata(req providers.Request, o v1alpha1.Offering) (map[string]string, error) {
+func (c *cloud) metadata(req providers.CreateRequest, o v1alpha1.Offering) (map[string]string, error) {
 	if len(req.Owner.Cluster) > maxMetadata {
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "the cluster id is longer than the %d bytes that a server's metadata takes; shorten --cluster-id", maxMetadata)
 	}
 	metadata := map[string]string{
-		"managednode_cluster": req.Owner.Cluster, "managednode_name": req.Owner.Name, "managednode_incarnation": req.Incarnation,
+		"managednode_cluster": req.Owner.Cluster, "managednode_name": req.Owner.Name, "managednode_incarnation": req.InstanceUID,
 		"managednode_flavor": o.Name, "managednode_size": sizeText(o.VCPUs, o.MemorySizeInMb),
 	}
 	for _, tag := range c.spec.Tags {

@@ -8,7 +8,7 @@ import (
 )
 
 // Observe implements providers.Cloud. For a machine at rest it makes no call.
-func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.Order) (providers.Observation, error) {
+func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.CreateRecord) (providers.Observation, error) {
 	servers, stale, err := c.poller.Get(ctx, owner)
 	if err != nil {
 		return providers.Observation{}, err
@@ -22,7 +22,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *provi
 	return seen, err
 }
 
-func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *providers.Order, servers []server, stale bool) (providers.Observation, error) {
+func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *providers.CreateRecord, servers []server, stale bool) (providers.Observation, error) {
 	c.rememberBootDisk(owner, servers)
 	if stale && (awaited(order) || len(servers) == 0) {
 		return providers.Observation{Busy: true}, nil
@@ -55,7 +55,7 @@ func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *provi
 	return seen, err
 }
 
-func awaited(order *providers.Order) bool { return order != nil && !order.Fulfilled }
+func awaited(order *providers.CreateRecord) bool { return order != nil && !order.Provisioned }
 
 // fate is what an order's task says of it. The zero value says nothing.
 type fate struct {
@@ -65,7 +65,7 @@ type fate struct {
 	failure  error
 }
 
-func (c *cloud) followOrder(ctx context.Context, owner providers.Owner, order *providers.Order, servers []server) (fate, error) {
+func (c *cloud) followOrder(ctx context.Context, owner providers.Owner, order *providers.CreateRecord, servers []server) (fate, error) {
 	if !awaited(order) || order.Handle == "" {
 		return fate{}, nil
 	}
@@ -91,18 +91,18 @@ func (c *cloud) followOrder(ctx context.Context, owner providers.Owner, order *p
 }
 
 // absent is the observation when no server can be read.
-func absent(order *providers.Order, f fate, left remains) providers.Observation {
+func absent(order *providers.CreateRecord, f fate, left remains) providers.Observation {
 	switch {
 	case f.promised, awaited(order) && left.held != nil && order.Age < appearsWithin:
 		return providers.Observation{Busy: true}
 	case left.held != nil:
 		// Something of ours is attached to a server, so the order may well have succeeded.
-		return providers.Observation{Remains: left.names(), Unproven: left.unproven}
+		return providers.Observation{OrphanedResources: left.names(), Unproven: left.unproven}
 	}
-	return providers.Observation{Failure: f.failure, Remains: left.names(), Unproven: left.unproven}
+	return providers.Observation{Failure: f.failure, OrphanedResources: left.names(), Unproven: left.unproven}
 }
 
-func (c *cloud) present(ctx context.Context, order *providers.Order, f fate, servers []server, w whereabouts) (seen providers.Observation, err error) {
+func (c *cloud) present(ctx context.Context, order *providers.CreateRecord, f fate, servers []server, w providerState) (seen providers.Observation, err error) {
 	var built []server
 	for _, s := range servers {
 		if s.building() && (order == nil || order.Age < stuckAfter) {

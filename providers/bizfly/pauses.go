@@ -19,12 +19,12 @@ type pauses struct {
 }
 
 type pause struct {
-	refused providers.Request
+	refused providers.CreateRequest
 	cause   providers.Error
 	until   time.Time
 }
 
-func (p pause) covers(req providers.Request) bool {
+func (p pause) covers(req providers.CreateRequest) bool {
 	was := p.refused
 	return req.Size.VCPUs >= was.Size.VCPUs && req.Size.MemorySizeInMb >= was.Size.MemorySizeInMb &&
 		rootDiskGiB(req) >= rootDiskGiB(was) && req.DiskType == was.DiskType && len(req.NICs) >= len(was.NICs)
@@ -37,9 +37,9 @@ func (p pause) errorAt(now time.Time) error {
 }
 
 // start records a refusal, and returns it with the time to wait.
-func (ps *pauses) start(req providers.Request, cause *providers.Error, now time.Time) error {
+func (ps *pauses) start(req providers.CreateRequest, cause *providers.Error, now time.Time) error {
 	p := pause{
-		refused: providers.Request{Size: req.Size, DiskType: req.DiskType, NICs: req.NICs},
+		refused: providers.CreateRequest{Size: req.Size, DiskType: req.DiskType, NICs: req.NICs},
 		cause:   *cause, until: now.Add(wait.Jitter(gate.ExhaustedPause, 0.2)),
 	}
 	ps.mu.Lock()
@@ -49,7 +49,7 @@ func (ps *pauses) start(req providers.Request, cause *providers.Error, now time.
 }
 
 // check returns the refusal that still applies to req, or nil.
-func (ps *pauses) check(req providers.Request, now time.Time) error {
+func (ps *pauses) check(req providers.CreateRequest, now time.Time) error {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	ps.list = slices.DeleteFunc(ps.list, func(p pause) bool { return !now.Before(p.until) })

@@ -66,20 +66,20 @@ func (s *session) ownPorts(ctx context.Context, owner providers.Owner) ([]port, 
 }
 
 // sparePorts returns the ports that an earlier attempt has left, and refuses an order that could not get its own.
-func (s *session) sparePorts(ctx context.Context, req providers.Request, links []link) (spare []port, err error) {
+func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, links []link) (spare []port, err error) {
 	owner := req.Owner
 	all, err := s.listPorts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if req.Rehearsal {
+	if req.DryRun {
 		if err := s.checkPorts(ctx, owner, links, all); err != nil {
 			return nil, err
 		}
 	}
 	for _, p := range all {
 		switch clash := slices.IndexFunc(links, func(l link) bool { return l.Address.IsValid() && l.vpc.ID == p.VPC && l.Address.Addr() == p.address() }); {
-		case p.belongsTo(owner) && p.Server != "" && !req.Rehearsal:
+		case p.belongsTo(owner) && p.Server != "" && !req.DryRun:
 			return nil, stillAttached("network interface "+p.Name, p.Server)
 		case p.belongsTo(owner):
 			spare = append(spare, p)

@@ -27,7 +27,7 @@ type receipt struct {
 func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, flavor string) error {
 	return c.change(ctx, m, func(s server) (*step, error) {
 		var reply receipt
-		where, gib := parseWhereabouts(m.Whereabouts).at(s), (size.DiskSizeInMb+1023)/1024
+		where, gib := parseProviderState(m.ProviderState).at(s), (size.DiskSizeInMb+1023)/1024
 		r := call{what: "resize server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", into: &reply, body: action{"resize", flavor}}
 		done := func(s server) bool { return s.Flavor.VCPUs == size.VCPUs && s.Flavor.MemoryMiB == size.MemorySizeInMb }
 		if root := s.rootDisk(where); root.ID != "" && root.GiB < gib {

@@ -68,7 +68,7 @@ type cloud interface {
 	providers.Cloud
 	providers.Catalog
 	providers.Identifier
-	providers.Sweeper
+	providers.GarbageCollector
 }
 
 // rig is a provider on a fake. When the test ends it destroys what was ordered, and the fake must hold nothing that is provably ours.
@@ -82,7 +82,7 @@ type rig struct {
 	spec     *v1alpha1.Bizfly
 	secrets  map[string]providers.Secret
 	// orders has what the controller would have recorded.
-	orders map[providers.Owner]*providers.Order
+	orders map[providers.Owner]*providers.CreateRecord
 }
 
 func newRig(t *testing.T, quirks fake.Quirks) *rig {
@@ -91,7 +91,7 @@ func newRig(t *testing.T, quirks fake.Quirks) *rig {
 	server.SetQuirks(quirks)
 	r := &rig{
 		WithT: NewWithT(t), t: t, ctx: context.WithoutCancel(t.Context()), fake: server, clock: &skewedClock{},
-		spec: server.Provider().Bizfly, secrets: secretsOf(server), orders: map[providers.Owner]*providers.Order{},
+		spec: server.Provider().Bizfly, secrets: secretsOf(server), orders: map[providers.Owner]*providers.CreateRecord{},
 	}
 	r.SetDefaultEventuallyTimeout(timeout)
 	r.restart()
@@ -138,9 +138,9 @@ func (r *rig) check(networks ...string) error {
 	return err
 }
 
-func request(name string) providers.Request {
-	return providers.Request{
-		Owner: providers.Owner{Cluster: "cluster", Name: name}, Incarnation: uuid.NewString(), Name: name,
+func request(name string) providers.CreateRequest {
+	return providers.CreateRequest{
+		Owner: providers.Owner{Cluster: "cluster", Name: name}, InstanceUID: uuid.NewString(), Name: name,
 		Flavor: "p4a.2c_4g", Zone: "HN1", Size: v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 4096, DiskSizeInMb: 10240},
 		NICs: []providers.NIC{{Network: iaas.Network, Field: "spec.networks[0]", Primary: true}},
 		Boot: boot(userData),
@@ -153,15 +153,15 @@ func boot(data string) func([]netip.Prefix) (providers.BootData, error) {
 	}
 }
 
-func (r *rig) create(req providers.Request) error {
-	var order *providers.Order
-	handle, err := r.cloud().Create(r.ctx, req, func(_ context.Context, whereabouts string) error {
-		order = &providers.Order{Incarnation: req.Incarnation, Whereabouts: whereabouts}
+func (r *rig) create(req providers.CreateRequest) error {
+	var order *providers.CreateRecord
+	handle, err := r.cloud().Create(r.ctx, req, func(_ context.Context, providerState string) error {
+		order = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
 		r.orders[req.Owner] = order
 		return nil
 	})
 	if order != nil {
-		order.Handle, order.Fulfilled = handle, err != nil && providers.KindOf(err) != providers.OutcomeUnknown
+		order.Handle, order.Provisioned = handle, err != nil && providers.KindOf(err) != providers.OutcomeUnknown
 	}
 	return err
 }
@@ -170,9 +170,9 @@ func (r *rig) observe(owner providers.Owner) (providers.Observation, error) {
 	order := r.orders[owner]
 	seen, err := r.cloud().Observe(r.ctx, owner, order)
 	if len(seen.Machines) > 0 {
-		order.Fulfilled, order.Handle, order.Whereabouts = true, "", seen.Machines[0].Whereabouts
+		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
 	} else if seen.Failure != nil {
-		order.Fulfilled = true
+		order.Provisioned = true
 	}
 	return seen, err
 }
@@ -187,7 +187,7 @@ func (r *rig) await(owner providers.Owner) (seen providers.Observation) {
 	return seen
 }
 
-func (r *rig) launch(req providers.Request) *providers.Machine {
+func (r *rig) launch(req providers.CreateRequest) *providers.Machine {
 	r.t.Helper()
 	r.Expect(r.create(req)).To(Succeed())
 	seen := r.await(req.Owner)
@@ -196,13 +196,13 @@ func (r *rig) launch(req providers.Request) *providers.Machine {
 }
 
 // sent launches a machine, and returns the order that the fake got for it.
-func (r *rig) sent(req providers.Request) fake.Order {
+func (r *rig) sent(req providers.CreateRequest) fake.Order {
 	r.t.Helper()
 	return r.fake.OrderOf(r.launch(req).SystemUUID)
 }
 
 func (r *rig) sweep(owner providers.Owner) error {
-	return r.cloud().Sweep(r.ctx, owner, *r.orders[owner])
+	return r.cloud().CollectGarbage(r.ctx, owner, *r.orders[owner])
 }
 
 // destroy takes steps until the provider sees nothing of owner's. It returns what was reported as unproven on the way.
@@ -214,11 +214,11 @@ func (r *rig) destroy(owner providers.Owner) (unproven []string) {
 		switch {
 		case len(seen.Machines) > 0:
 			return seen, r.cloud().Delete(r.ctx, seen.Machines[0])
-		case len(seen.Remains) > 0:
+		case len(seen.OrphanedResources) > 0:
 			return seen, r.sweep(owner)
 		}
 		return seen, nil
-	}).Should(And(HaveField("Machines", BeEmpty()), HaveField("Remains", BeEmpty())))
+	}).Should(And(HaveField("Machines", BeEmpty()), HaveField("OrphanedResources", BeEmpty())))
 	delete(r.orders, owner)
 	return slices.Compact(slices.Sorted(slices.Values(unproven)))
 }

@@ -144,7 +144,7 @@ func (s server) changing(now time.Time) bool {
 
 // rootDisk returns the disk that came with the server, or the zero value. The cloud's word
 // "rootdisk" is taken only where it is unambiguous: a bootable disk of someone else's might bear it too.
-func (s server) rootDisk(w whereabouts) attachedDisk {
+func (s server) rootDisk(w providerState) attachedDisk {
 	disks := slices.DeleteFunc(slices.Clone(s.Disks), func(d attachedDisk) bool {
 		if w.Root != "" {
 			return d.ID != w.Root
@@ -157,12 +157,12 @@ func (s server) rootDisk(w whereabouts) attachedDisk {
 	return disks[0]
 }
 
-func (s server) machine(region string, last whereabouts) *providers.Machine {
+func (s server) machine(region string, last providerState) *providers.Machine {
 	w := last.at(s)
 	m := &providers.Machine{
-		Owner: s.Mark.owner(), Incarnation: s.Mark.Incarnation, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
+		Owner: s.Mark.owner(), InstanceUID: s.Mark.InstanceUID, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
 		Size:   v1alpha1.Size{VCPUs: s.Flavor.VCPUs, MemorySizeInMb: s.Flavor.MemoryMiB, DiskSizeInMb: s.rootDisk(w).GiB << 10},
-		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), Whereabouts: w.String(),
+		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), ProviderState: w.String(),
 		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.rootDisk(w).ID != ""},
 	}
 	if root := s.rootDisk(w); root.ID != "" {

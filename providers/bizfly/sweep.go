@@ -42,12 +42,12 @@ func stillAttached(what, server string) error {
 }
 
 // survey reads live. It follows each attachment to its server: what someone has put to use elsewhere is no longer ours.
-func (c *cloud) survey(ctx context.Context, owner providers.Owner, order providers.Order) (r remains, err error) {
-	w := parseWhereabouts(order.Whereabouts)
+func (c *cloud) survey(ctx context.Context, owner providers.Owner, order providers.CreateRecord) (r remains, err error) {
+	w := parseProviderState(order.ProviderState)
 	if r.ports, err = c.ownPorts(ctx, owner); err != nil {
 		return r, err
 	}
-	if r.disks, err = c.readDisks(ctx, []string{cmp.Or(w.Root, c.rememberedBootDisk(owner, order.Incarnation))}); err != nil {
+	if r.disks, err = c.readDisks(ctx, []string{cmp.Or(w.Root, c.rememberedBootDisk(owner, order.InstanceUID))}); err != nil {
 		return r, err
 	}
 	// An order without a task or a port was refused or never sent, so a disk of its name is someone else's.
@@ -84,7 +84,7 @@ func (c *cloud) survey(ctx context.Context, owner providers.Owner, order provide
 	return r, nil
 }
 
-func (c *cloud) describeUnproven(ctx context.Context, owner providers.Owner, w whereabouts, proven []disk) (unproven []string, err error) {
+func (c *cloud) describeUnproven(ctx context.Context, owner providers.Owner, w providerState, proven []disk) (unproven []string, err error) {
 	disks, err := c.unprovenDisks(ctx, w)
 	for _, d := range disks {
 		if !slices.ContainsFunc(proven, func(own disk) bool { return own.ID == d.ID }) {
@@ -111,8 +111,8 @@ func (r remains) attachment() error {
 	return nil
 }
 
-// Sweep implements providers.Sweeper.
-func (c *cloud) Sweep(ctx context.Context, owner providers.Owner, order providers.Order) error {
+// CollectGarbage implements providers.GarbageCollector.
+func (c *cloud) CollectGarbage(ctx context.Context, owner providers.Owner, order providers.CreateRecord) error {
 	return c.removals.Do(ctx, func() error {
 		r, err := c.survey(ctx, owner, order)
 		if err != nil {
@@ -131,7 +131,7 @@ func (c *cloud) Sweep(ctx context.Context, owner providers.Owner, order provider
 		if err := c.deletePorts(ctx, r.ports); err != nil || r.leave == "" {
 			return err
 		}
-		return c.leaveCluster(ctx, owner, parseWhereabouts(order.Whereabouts))
+		return c.leaveCluster(ctx, owner, parseProviderState(order.ProviderState))
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // whereabouts says which disks are ours, since a disk bears no mark.
-type whereabouts struct {
+type providerState struct {
 	// Name is the server's as it was ordered, and so its Node's and the stem of its root disk's.
 	Name string `json:"name,omitempty"`
 
@@ -27,34 +27,34 @@ type whereabouts struct {
 	Strays []string `json:"strays,omitempty"`
 }
 
-func (w whereabouts) String() string {
+func (w providerState) String() string {
 	text, _ := json.Marshal(w) // None of its types can fail.
 	return string(text)
 }
 
-// parseWhereabouts claims nothing on the strength of what it cannot read.
-func parseWhereabouts(text string) (w whereabouts) {
+// parseProviderState claims nothing on the strength of what it cannot read.
+func parseProviderState(text string) (w providerState) {
 	if json.Unmarshal([]byte(text), &w) != nil {
-		return whereabouts{}
+		return providerState{}
 	}
 	return w
 }
 
-func whereaboutsOf(order *providers.Order) whereabouts {
+func whereaboutsOf(order *providers.CreateRecord) providerState {
 	if order == nil {
-		return whereabouts{}
+		return providerState{}
 	}
-	return parseWhereabouts(order.Whereabouts)
+	return parseProviderState(order.ProviderState)
 }
 
 // searching is true from the order until its server is seen.
-func (w whereabouts) searching() bool { return w.Name != "" && w.Server == "" }
+func (w providerState) searching() bool { return w.Name != "" && w.Server == "" }
 
-func (w whereabouts) rootName() string { return w.Name + "_rootdisk" }
+func (w providerState) rootName() string { return w.Name + "_rootdisk" }
 
 // at returns the whereabouts once s has been seen.
-func (w whereabouts) at(s server) whereabouts {
-	next := whereabouts{Name: s.Name, Server: s.ID, Resent: w.Resent, Strays: w.Strays}
+func (w providerState) at(s server) providerState {
+	next := providerState{Name: s.Name, Server: s.ID, Resent: w.Resent, Strays: w.Strays}
 	if w.Server == s.ID {
 		next.Name, next.Root = w.Name, w.Root
 	}

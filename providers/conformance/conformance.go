@@ -81,14 +81,14 @@ func livesAndDies(d *driver) {
 	// The longest name that a ManagedNode can have.
 	req := d.request(strings.Repeat("a", 253))
 	m := d.launch(req)
-	d.Expect(m).To(And(HaveField("Owner", req.Owner), HaveField("Incarnation", req.Incarnation), HaveField("Flavor", req.Flavor), HaveField("Zone", req.Zone)))
+	d.Expect(m).To(And(HaveField("Owner", req.Owner), HaveField("InstanceUID", req.InstanceUID), HaveField("Flavor", req.Flavor), HaveField("Zone", req.Zone)))
 	d.Expect(d.promised).To(BeElementOf("", m.ProviderID))
 	d.Expect([]string{m.ProviderID, m.SystemUUID, m.Location}).To(HaveEach(Not(BeEmpty())))
 	d.Expect(m.Size).To(And(HaveField("VCPUs", req.Size.VCPUs), HaveField("MemorySizeInMb", req.Size.MemorySizeInMb)))
 	d.Expect(m.Size.DiskSizeInMb).To(BeNumerically(">=", req.Size.DiskSizeInMb))
 	d.Expect(d.list(d.cluster, "b", req.Owner.Name)).To(ConsistOf(req.Owner))
 	d.Expect(d.list(d.cluster)).To(HaveLen(1))
-	if booter, ok := d.cloud.(providers.Booter); ok {
+	if booter, ok := d.cloud.(providers.Bootstrapper); ok {
 		d.Expect(m).To(And(HaveField("UserDataID", bootData.ID), HaveField("Wiped", false)))
 		d.must(func() error { return booter.WipeUserData(d.ctx, req.Owner) })
 		d.Expect(d.machine(req.Owner)).To(And(HaveField("UserDataID", ""), HaveField("Wiped", true)))
@@ -103,7 +103,7 @@ func livesAndDies(d *driver) {
 	d.Expect(d.list(d.cluster)).To(BeEmpty())
 
 	next := d.request(req.Owner.Name)
-	d.Expect(d.launch(next)).To(And(HaveField("Incarnation", next.Incarnation), HaveField("ProviderID", Not(Equal(m.ProviderID)))))
+	d.Expect(d.launch(next)).To(And(HaveField("InstanceUID", next.InstanceUID), HaveField("ProviderID", Not(Equal(m.ProviderID)))))
 	d.destroy(next.Owner)
 }
 
@@ -114,8 +114,8 @@ func needsCommit(d *driver) {
 		_, err := d.cloud.Create(d.ctx, req, func(context.Context, string) error { return refusal })
 		return err
 	})).To(BeIdenticalTo(refusal))
-	d.orders[req.Owner] = &providers.Order{Incarnation: req.Incarnation}
-	d.Expect(d.await(req.Owner)).To(And(HaveField("Machines", BeEmpty()), HaveField("Remains", BeEmpty())))
+	d.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID}
+	d.Expect(d.await(req.Owner)).To(And(HaveField("Machines", BeEmpty()), HaveField("OrphanedResources", BeEmpty())))
 }
 
 func refusesEarly(d *driver) {
@@ -134,12 +134,12 @@ func survivesRestart(d *driver) {
 
 	// As after a restore from a backup without status.
 	d.restart()
-	d.orders[req.Owner] = &providers.Order{Fulfilled: true}
+	d.orders[req.Owner] = &providers.CreateRecord{Provisioned: true}
 	var seen providers.Observation
 	d.must(func() (err error) { seen, err = d.cloud.Observe(d.ctx, req.Owner, nil); return err })
 	d.Expect(seen.Machines).To(ConsistOf(HaveField("ProviderID", m.ProviderID)))
-	d.Expect(seen.Machines[0].Incarnation).NotTo(BeEmpty())
-	d.Expect(req.Incarnation).To(HavePrefix(seen.Machines[0].Incarnation))
+	d.Expect(seen.Machines[0].InstanceUID).NotTo(BeEmpty())
+	d.Expect(req.InstanceUID).To(HavePrefix(seen.Machines[0].InstanceUID))
 	d.Expect(d.list(d.cluster)).To(ConsistOf(req.Owner))
 	d.destroy(req.Owner)
 }
@@ -178,7 +178,7 @@ func keepsOwnersApart(d *driver) {
 	ours, theirs := d.request("a"), d.request("b")
 	theirs.Owner = providers.Owner{Cluster: "another-" + uuid.NewString(), Name: ours.Owner.Name}
 	m := d.launch(theirs)
-	d.orders[ours.Owner] = &providers.Order{Fulfilled: true}
+	d.orders[ours.Owner] = &providers.CreateRecord{Provisioned: true}
 	d.Expect(d.await(ours.Owner).Machines).To(BeEmpty())
 	d.Expect(d.list(d.cluster, ours.Owner.Name)).To(BeEmpty())
 

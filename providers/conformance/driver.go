@@ -31,14 +31,14 @@ type driver struct {
 	// promised is the ID that the last order was promised, or empty.
 	promised string
 	// orders has what the controller would have recorded for each owner.
-	orders map[providers.Owner]*providers.Order
+	orders map[providers.Owner]*providers.CreateRecord
 }
 
 func newDriver(t *testing.T, subject Subject) *driver {
 	t.Helper()
 	d := &driver{
 		WithT: NewWithT(t), Subject: subject, t: t, ctx: context.WithoutCancel(t.Context()),
-		cluster: "conformance-" + uuid.NewString(), orders: map[providers.Owner]*providers.Order{},
+		cluster: "conformance-" + uuid.NewString(), orders: map[providers.Owner]*providers.CreateRecord{},
 	}
 	t.Cleanup(func() { d.provider.Shutdown() })
 	d.restart()
@@ -79,15 +79,15 @@ func (d *driver) patiently(call func() error) (err error) {
 
 func (d *driver) must(call func() error) { d.Expect(d.patiently(call)).To(Succeed()) }
 
-func (d *driver) request(name string) providers.Request {
-	req := providers.Request{
-		Owner: providers.Owner{Cluster: d.cluster, Name: name}, Incarnation: uuid.NewString(),
+func (d *driver) request(name string) providers.CreateRequest {
+	req := providers.CreateRequest{
+		Owner: providers.Owner{Cluster: d.cluster, Name: name}, InstanceUID: uuid.NewString(),
 		Name: d.cluster[:len("conformance-")+8] + "-" + name[:1], Size: d.Size,
 		NICs: []providers.NIC{{Network: d.Network, Field: "spec.networks[0]", Primary: true}},
 		// On a real cluster, no workload may land on the node.
 		Join: providers.Join{Taints: []v1alpha1.Taint{{Key: "conformance", Effect: "NoSchedule"}}},
 	}
-	if _, later := d.cloud.(providers.Booter); !later && !d.cloud.Traits().JoinsNodes {
+	if _, later := d.cloud.(providers.Bootstrapper); !later && !d.cloud.Traits().JoinsNodes {
 		req.Boot = func([]netip.Prefix) (providers.BootData, error) { return bootData, nil }
 	}
 	if catalog, ok := d.cloud.(providers.Catalog); ok {
@@ -106,10 +106,10 @@ func (d *driver) request(name string) providers.Request {
 }
 
 // send records the order as the controller does, and returns Create's error.
-func (d *driver) send(req providers.Request) error {
+func (d *driver) send(req providers.CreateRequest) error {
 	return d.patiently(func() error {
-		handle, err := d.cloud.Create(d.ctx, req, func(_ context.Context, whereabouts string) error {
-			d.orders[req.Owner] = &providers.Order{Incarnation: req.Incarnation, Whereabouts: whereabouts}
+		handle, err := d.cloud.Create(d.ctx, req, func(_ context.Context, providerState string) error {
+			d.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
 			return nil
 		})
 		if err == nil {
@@ -132,7 +132,7 @@ func (d *driver) observe(owner providers.Owner) (seen providers.Observation) {
 	order := d.orders[owner]
 	d.must(func() (err error) { seen, err = d.cloud.Observe(d.ctx, owner, order); return err })
 	if order != nil && len(seen.Machines) > 0 {
-		order.Fulfilled, order.Handle, order.Whereabouts = true, "", seen.Machines[0].Whereabouts
+		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
 	}
 	return seen
 }
@@ -162,12 +162,12 @@ func (d *driver) machine(owner providers.Owner) *providers.Machine {
 // maxSteps is more than any provider needs to start or destroy a machine.
 const maxSteps = 10
 
-func (d *driver) start(req providers.Request) *providers.Machine {
+func (d *driver) start(req providers.CreateRequest) *providers.Machine {
 	m := d.machine(req.Owner)
 	for step := 0; m.Power != providers.Running; step++ {
 		d.Expect(step).To(BeNumerically("<", maxSteps))
 		d.Expect(m.Fault).NotTo(HaveOccurred())
-		if booter, ok := d.cloud.(providers.Booter); ok {
+		if booter, ok := d.cloud.(providers.Bootstrapper); ok {
 			d.must(func() error {
 				return booter.Boot(d.ctx, req, func(_ *providers.Machine, macs []string) (providers.BootData, error) {
 					d.Expect(macs).To(And(HaveLen(len(req.NICs)), HaveEach(Not(BeEmpty()))))
@@ -181,7 +181,7 @@ func (d *driver) start(req providers.Request) *providers.Machine {
 	return m
 }
 
-func (d *driver) launch(req providers.Request) *providers.Machine {
+func (d *driver) launch(req providers.CreateRequest) *providers.Machine {
 	d.Expect(d.send(req)).To(Succeed())
 	return d.start(req)
 }
@@ -191,11 +191,11 @@ func (d *driver) destroy(owner providers.Owner) {
 	for step := 0; ; step++ {
 		d.Expect(step).To(BeNumerically("<", maxSteps))
 		seen := d.await(owner)
-		switch sweeper, _ := d.cloud.(providers.Sweeper); {
+		switch sweeper, _ := d.cloud.(providers.GarbageCollector); {
 		case len(seen.Machines) > 0:
 			d.must(func() error { return d.cloud.Delete(d.ctx, seen.Machines[0]) })
-		case len(seen.Remains) > 0:
-			d.must(func() error { return sweeper.Sweep(d.ctx, owner, *d.orders[owner]) })
+		case len(seen.OrphanedResources) > 0:
+			d.must(func() error { return sweeper.CollectGarbage(d.ctx, owner, *d.orders[owner]) })
 		default:
 			delete(d.orders, owner)
 			return

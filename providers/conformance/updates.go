@@ -44,7 +44,7 @@ func resizes(d *driver) {
 	until(func() bool { return m.Power == providers.Running }, func(r providers.Resizer) error { return r.PowerOn(d.ctx, m) })
 	d.must(func() error { return resizer.Reset(d.ctx, m) })
 	d.Expect(d.machine(req.Owner)).To(And(
-		HaveField("Power", providers.Running), HaveField("ProviderID", first.ProviderID), HaveField("Incarnation", req.Incarnation), HaveField("Size", bigger.Size)))
+		HaveField("Power", providers.Running), HaveField("ProviderID", first.ProviderID), HaveField("InstanceUID", req.InstanceUID), HaveField("Size", bigger.Size)))
 }
 
 func rehearses(d *driver) {
@@ -52,7 +52,7 @@ func rehearses(d *driver) {
 	m := d.launch(req)
 	d.Expect(m.Disks).To(ContainElement(v1alpha1.ActualDisk{Name: "root", SizeInMb: int64(m.Size.DiskSizeInMb)}), "a Replace must list what it destroys")
 	refusal, next := errors.New("only a rehearsal"), d.request("a")
-	next.Rehearsal = true
+	next.DryRun = true
 	d.Expect(d.patiently(func() error {
 		_, err := d.cloud.Create(d.ctx, next, func(context.Context, string) error { return refusal })
 		return err

@@ -42,7 +42,7 @@ func newCloud(s *session, t template) *cloud {
 func (*cloud) Traits() providers.Traits {
 	return providers.Traits{
 		JoinsNodes: true, PicksNames: true, AssignsAddresses: true, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
-		Lacks: map[providers.Feature]string{
+		Unsupported: map[providers.Feature]string{
 			providers.ControlPlane:     "CCE runs the control plane itself",
 			providers.Adoption:         "a CCE node gets its mark only when it is made",
 			providers.NodeName:         "CCE names a Node after its address; read the name from status",

@@ -25,16 +25,16 @@ func parseReceipt(handle string) (r receipt) {
 }
 
 // Create implements providers.Cloud.
-func (c *cloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
-	name := newMark(req.Owner, req.Incarnation).String()
+func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
+	name := newMark(req.Owner, req.InstanceUID).String()
 	if _, ok := parseMark(name); !ok {
-		return "", providers.Errorf(providers.Failed, "the incarnation %q is no UUID, so the node could not be found again", req.Incarnation)
+		return "", providers.Errorf(providers.Failed, "the incarnation %q is no UUID, so the node could not be found again", req.InstanceUID)
 	}
 	spec, err := c.template.nodeSpec(req)
 	if err != nil {
 		return "", err
 	}
-	if req.Rehearsal {
+	if req.DryRun {
 		return "", c.dryRun(ctx, req, spec, commit)
 	}
 	wanted := demand{req.Size.VCPUs, req.Size.MemorySizeInMb, spec.RootVolume.Size}
@@ -64,7 +64,7 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 }
 
 // dryRun runs its checks outside the gate, so that neither their time nor their findings hold up other orders.
-func (c *cloud) dryRun(ctx context.Context, req providers.Request, spec *model.NodeSpec, commit providers.Commit) error {
+func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec, commit providers.Commit) error {
 	err := c.creates.Do(ctx, func() (err error) {
 		spec.NodeNicSpec, err = c.connect(ctx, req.NICs)
 		return err
@@ -79,7 +79,9 @@ func (c *cloud) dryRun(ctx context.Context, req providers.Request, spec *model.N
 }
 
 // Promise implements providers.Promiser.
-func (*cloud) Promise(_ providers.Request, handle string) string { return parseReceipt(handle).uid }
+func (*cloud) Promise(_ providers.CreateRequest, handle string) string {
+	return parseReceipt(handle).uid
+}
 
 func (c *client) order(ctx context.Context, name string, spec *model.NodeSpec) (handle string, err error) {
 	reply, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.CreateNodeResponse, error) {

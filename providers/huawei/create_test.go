@@ -85,7 +85,7 @@ func TestAnUnclearAnswerLeavesOneNodeThatIsFound(t *testing.T) {
 			r.await(req.Owner, idle(), none(), HaveField("Failure", BeNil()))
 
 			show()
-			r.Expect(r.await(req.Owner, one(providers.Running)).Machines[0].Incarnation).To(Equal(req.Incarnation))
+			r.Expect(r.await(req.Owner, one(providers.Running)).Machines[0].InstanceUID).To(Equal(req.InstanceUID))
 			r.Expect(r.fake.Count(iaas.Create)).To(Equal(1))
 			r.destroy(req.Owner)
 		})

@@ -107,8 +107,8 @@ func FuzzMark(f *testing.F) {
 			return
 		}
 		owner := providers.Owner{Cluster: cluster, Name: name}
-		ours := newMark(owner, incarnation)
-		if got, ok := parseMark(ours.String()); !ok || got != ours || !got.begins(incarnation) || !accepted.MatchString(ours.String()) {
+		ours := newMark(owner, instanceUID)
+		if got, ok := parseMark(ours.String()); !ok || got != ours || !got.begins(instanceUID) || !accepted.MatchString(ours.String()) {
 			t.Fatalf("%s is no name for a node, or is read back as %+v", ours, got)
 		}
 		if ours.key == keyOf(providers.Owner{Cluster: cluster + "x", Name: name}) || ours.key == keyOf(providers.Owner{Cluster: cluster, Name: name + "x"}) {

@@ -26,10 +26,10 @@ type mark struct {
 	// key is the digest of the cluster id, and then that of the owner.
 	key string
 	// incarnation is the beginning of the request's.
-	incarnation string
+	instanceUID string
 }
 
-func newMark(owner providers.Owner, incarnation string) mark {
+func newMark(owner providers.Owner, instanceUID string) mark {
 	stem := owner.Name
 	if stem == "" || stem[0] < 'a' {
 		stem = "n" + stem // CCE wants a letter first.
@@ -37,7 +37,7 @@ func newMark(owner providers.Owner, incarnation string) mark {
 	return mark{
 		stem:        strings.TrimRight(stem[:min(len(stem), stemLength)], "-."),
 		key:         keyOf(owner),
-		incarnation: incarnation[:min(len(incarnation), incarnationLength)],
+		instanceUID: instanceUID[:min(len(instanceUID), incarnationLength)],
 	}
 }
 
@@ -46,13 +46,13 @@ func parseMark(name string) (mark, bool) {
 	if parts == nil {
 		return mark{}, false
 	}
-	return mark{stem: parts[1], key: parts[2], incarnation: parts[3]}, true
+	return mark{stem: parts[1], key: parts[2], instanceUID: parts[3]}, true
 }
 
-func (m mark) String() string { return m.stem + "-" + m.key + "-" + m.incarnation }
+func (m mark) String() string { return m.stem + "-" + m.key + "-" + m.instanceUID }
 
 // begins reports whether this is the mark of the given incarnation.
-func (m mark) begins(incarnation string) bool { return strings.HasPrefix(incarnation, m.incarnation) }
+func (m mark) begins(instanceUID string) bool { return strings.HasPrefix(instanceUID, m.instanceUID) }
 
 func keyOf(owner providers.Owner) string {
 	return clusterDigest(owner.Cluster) + digest(owner.String(), ownerLength)

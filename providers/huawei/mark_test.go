@@ -9,7 +9,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-const incarnation = "3fa85f64-5717-4562-b3fc-2c963f66afa6"
+const instanceUID = "3fa85f64-5717-4562-b3fc-2c963f66afa6"
 
 func TestMarkFitsAndSurvivesASuffix(t *testing.T) {
 	g := NewWithT(t)
@@ -19,7 +19,7 @@ func TestMarkFitsAndSurvivesASuffix(t *testing.T) {
 		"nineteen.characters-cut": "nineteen.characters",
 		strings.Repeat("a", 253):  strings.Repeat("a", 20),
 	} {
-		want := newMark(providers.Owner{Cluster: "cluster", Name: name}, incarnation)
+		want := newMark(providers.Owner{Cluster: "cluster", Name: name}, instanceUID)
 		g.Expect(want.stem).To(Equal(stem))
 		g.Expect(want.String()).To(MatchRegexp(`^[a-z][-a-z0-9.]{0,48}[a-z0-9]$`))
 		for _, suffix := range []string{"", "-x7k2p"} {
@@ -32,11 +32,11 @@ func TestMarkFitsAndSurvivesASuffix(t *testing.T) {
 
 // A change here would disown every node that exists.
 func TestMarkIsStable(t *testing.T) {
-	NewWithT(t).Expect(newMark(providers.Owner{Cluster: "cluster", Name: "db-01"}, incarnation).String()).To(Equal("db-01-czgpdsudl4rpv22zx3s4-3fa85f64"))
+	NewWithT(t).Expect(newMark(providers.Owner{Cluster: "cluster", Name: "db-01"}, instanceUID).String()).To(Equal("db-01-czgpdsudl4rpv22zx3s4-3fa85f64"))
 }
 
 func TestOtherNamesBearNoMark(t *testing.T) {
-	ours := newMark(providers.Owner{Cluster: "cluster", Name: "db-01"}, incarnation).String()
+	ours := newMark(providers.Owner{Cluster: "cluster", Name: "db-01"}, instanceUID).String()
 	for _, name := range []string{"", "db-01", "pool-12345-abcde", ours + "-copy", ours + "-backup", ours[:len(ours)-1]} {
 		_, ok := parseMark(name)
 		NewWithT(t).Expect(ok).To(BeFalse(), name)

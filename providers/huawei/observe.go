@@ -11,14 +11,14 @@ import (
 )
 
 // Observe implements providers.Cloud.
-func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *providers.Order) (providers.Observation, error) {
+func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *providers.CreateRecord) (providers.Observation, error) {
 	nodes, stale, err := c.poller.Get(ctx, owner)
 	if err != nil {
 		return providers.Observation{}, err
 	}
 	seen := providers.Observation{Scope: c.scope(), Busy: stale}
 	order := value(recorded)
-	awaited := recorded != nil && !order.Fulfilled && !slices.ContainsFunc(nodes, func(n node) bool { return n.mark.begins(order.Incarnation) })
+	awaited := recorded != nil && !order.Provisioned && !slices.ContainsFunc(nodes, func(n node) bool { return n.mark.begins(order.InstanceUID) })
 
 	// The list may lag, so what was recorded is looked up before it is called absent.
 	var unlisted *node
@@ -26,8 +26,8 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 	case stale:
 	case awaited && order.Handle != "":
 		unlisted, err = c.trace(ctx, owner, order, &seen)
-	case len(nodes) == 0 && order.Whereabouts != "":
-		unlisted, err = c.recall(ctx, owner, order, order.Whereabouts)
+	case len(nodes) == 0 && order.ProviderState != "":
+		unlisted, err = c.recall(ctx, owner, order, order.ProviderState)
 	}
 	if err != nil {
 		return providers.Observation{}, err
@@ -49,7 +49,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 
 // trace finds out what has become of an accepted order whose node is not listed. It notes
 // that in seen, and returns the node if the list has taken too long to show it.
-func (c *cloud) trace(ctx context.Context, owner providers.Owner, order providers.Order, seen *providers.Observation) (*node, error) {
+func (c *cloud) trace(ctx context.Context, owner providers.Owner, order providers.CreateRecord, seen *providers.Observation) (*node, error) {
 	receipt := parseReceipt(order.Handle)
 	// The job comes first: once it has ended, a node that is not there will not come.
 	j, jobErr := c.job(ctx, owner, receipt.job)
@@ -73,7 +73,7 @@ func (c *cloud) trace(ctx context.Context, owner providers.Owner, order provider
 }
 
 // recall reads a node that was recorded as owner's. One that has lost its mark is neither ours to change, nor gone.
-func (c *cloud) recall(ctx context.Context, owner providers.Owner, order providers.Order, uid string) (*node, error) {
+func (c *cloud) recall(ctx context.Context, owner providers.Owner, order providers.CreateRecord, uid string) (*node, error) {
 	if uid == "" {
 		return nil, nil
 	}
@@ -83,18 +83,18 @@ func (c *cloud) recall(ctx context.Context, owner providers.Owner, order provide
 	}
 	return nil, providers.Invalidf(v1alpha1.ReasonMachineInaccessible,
 		"the CCE node %s was renamed to %q, and its name is what marks it as this ManagedNode's; rename it to %s, or delete it in the CCE console",
-		uid, n.name, newMark(owner, cmp.Or(order.Incarnation, uid)))
+		uid, n.name, newMark(owner, cmp.Or(order.InstanceUID, uid)))
 }
 
-func (c *cloud) machine(ctx context.Context, owner providers.Owner, order providers.Order, n node, leaving bool) *providers.Machine {
+func (c *cloud) machine(ctx context.Context, owner providers.Owner, order providers.CreateRecord, n node, leaving bool) *providers.Machine {
 	m := &providers.Machine{
-		Owner: owner, Incarnation: n.mark.incarnation, ProviderID: n.uid, SystemUUID: n.serverID,
+		Owner: owner, InstanceUID: n.mark.instanceUID, ProviderID: n.uid, SystemUUID: n.serverID,
 		Power: providers.Running, Size: c.catalog.size(ctx, n.flavor), Flavor: n.flavor, Zone: n.zone,
-		Location: fmt.Sprintf("%s/%s/%s", c.region, c.cluster, n.name), Whereabouts: n.uid, Addresses: slices.Clone(n.addresses),
+		Location: fmt.Sprintf("%s/%s/%s", c.region, c.cluster, n.name), ProviderState: n.uid, Addresses: slices.Clone(n.addresses),
 	}
 	m.Size.DiskSizeInMb, m.Disks = n.rootGiB*1024, n.disks()
-	if n.mark.begins(order.Incarnation) {
-		m.Incarnation = order.Incarnation
+	if n.mark.begins(order.InstanceUID) {
+		m.InstanceUID = order.InstanceUID
 	}
 	// Any other phase, known or not, leaves it to the Node to say whether the machine is well.
 	switch {

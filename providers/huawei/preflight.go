@@ -60,7 +60,7 @@ func (c *cloud) checkReferences(ctx context.Context) error {
 
 // replacement is a node that is to be ordered once the old one is gone.
 type replacement struct {
-	providers.Request
+	providers.CreateRequest
 	spec *model.NodeSpec
 	// old is zero if the owner has no node any more. others are the cluster's other nodes.
 	old    node
@@ -68,7 +68,7 @@ type replacement struct {
 }
 
 // preflight checks all that can be known about a replacement before the old node is deleted. CCE has no dry run. Nothing is cached.
-func (c *cloud) preflight(ctx context.Context, req providers.Request, spec *model.NodeSpec) error {
+func (c *cloud) preflight(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec) error {
 	cluster, err := c.showCluster(ctx)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *cloud) preflight(ctx context.Context, req providers.Request, spec *mode
 	if err != nil {
 		return classify("list the cluster's nodes", err)
 	}
-	r := replacement{Request: req, spec: spec, others: nodes}
+	r := replacement{CreateRequest: req, spec: spec, others: nodes}
 	if i := slices.IndexFunc(nodes, func(n node) bool { return n.mark.key == keyOf(req.Owner) }); i >= 0 {
 		r.old = nodes[i]
 		r.others = slices.DeleteFunc(nodes, func(n node) bool { return n.uid == r.old.uid })
@@ -96,7 +96,7 @@ func (c *cloud) preflight(ctx context.Context, req providers.Request, spec *mode
 	)...)
 }
 
-func (c *cloud) checkFlavor(ctx context.Context, cluster cluster, req providers.Request) error {
+func (c *cloud) checkFlavor(ctx context.Context, cluster cluster, req providers.CreateRequest) error {
 	flavors, err := c.flavors(ctx, req.Zone)
 	if err != nil {
 		return classify("list the flavors of "+req.Zone, err)

@@ -21,8 +21,8 @@ import (
 
 var errPassed = errors.New("the dry run has passed")
 
-func (r *rig) dryRun(req providers.Request) error {
-	req.Rehearsal = true
+func (r *rig) dryRun(req providers.CreateRequest) error {
+	req.DryRun = true
 	_, err := r.cloud().Create(r.t.Context(), req, func(context.Context, string) error { return errPassed })
 	return err
 }
@@ -133,7 +133,7 @@ func TestADryRunChecksTheFlavorInItsZone(t *testing.T) {
 func TestADryRunChecksAddresses(t *testing.T) {
 	r := newRig(t)
 	old, other := r.launch(request("a")), r.launch(request("b"))
-	fixed := func(address netip.Addr) providers.Request {
+	fixed := func(address netip.Addr) providers.CreateRequest {
 		req := request("a")
 		req.NICs[0].Address = netip.PrefixFrom(address, 24)
 		return req

@@ -77,7 +77,7 @@ type rig struct {
 	spec     *v1alpha1.HuaweiCCE
 	secrets  map[string]providers.Secret
 	// orders has what the controller would have recorded.
-	orders map[providers.Owner]*providers.Order
+	orders map[providers.Owner]*providers.CreateRecord
 }
 
 func newRig(t *testing.T) *rig {
@@ -85,7 +85,7 @@ func newRig(t *testing.T) *rig {
 	server := startFake(t)
 	r := &rig{
 		WithT: NewWithT(t), t: t, fake: server, clock: &skewedClock{},
-		spec: server.Provider().HuaweiCCE, secrets: secretsOf(server), orders: map[providers.Owner]*providers.Order{},
+		spec: server.Provider().HuaweiCCE, secrets: secretsOf(server), orders: map[providers.Owner]*providers.CreateRecord{},
 	}
 	r.SetDefaultEventuallyTimeout(timeout)
 	r.restart()
@@ -123,17 +123,17 @@ func (r *rig) offerings() []v1alpha1.Offering {
 	return offerings
 }
 
-func request(name string) providers.Request {
-	return providers.Request{
-		Owner: providers.Owner{Cluster: "cluster", Name: name}, Incarnation: uuid.NewString(), Name: name,
+func request(name string) providers.CreateRequest {
+	return providers.CreateRequest{
+		Owner: providers.Owner{Cluster: "cluster", Name: name}, InstanceUID: uuid.NewString(), Name: name,
 		Flavor: "c7.large.2", Zone: fake.ZoneA, Size: v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 4096, DiskSizeInMb: 10240},
 		NICs: []providers.NIC{{Network: iaas.Network, Field: "spec.networks[0]", Primary: true}},
 	}
 }
 
-func (r *rig) create(req providers.Request) error {
-	handle, err := r.cloud().Create(r.t.Context(), req, func(_ context.Context, whereabouts string) error {
-		r.orders[req.Owner] = &providers.Order{Incarnation: req.Incarnation, Whereabouts: whereabouts}
+func (r *rig) create(req providers.CreateRequest) error {
+	handle, err := r.cloud().Create(r.t.Context(), req, func(_ context.Context, providerState string) error {
+		r.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
 		return nil
 	})
 	if err == nil {
@@ -146,7 +146,7 @@ func (r *rig) observe(owner providers.Owner) (providers.Observation, error) {
 	order := r.orders[owner]
 	seen, err := r.cloud().Observe(r.t.Context(), owner, order)
 	if order != nil && len(seen.Machines) > 0 {
-		order.Fulfilled, order.Handle, order.Whereabouts = true, "", seen.Machines[0].Whereabouts
+		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
 	}
 	return seen, err
 }
@@ -172,7 +172,7 @@ func (r *rig) awaitLists() {
 	r.Eventually(r.fake.Count).WithArguments(iaas.List).Should(BeNumerically(">=", r.fake.Count(iaas.List)+3))
 }
 
-func (r *rig) launch(req providers.Request) *providers.Machine {
+func (r *rig) launch(req providers.CreateRequest) *providers.Machine {
 	r.t.Helper()
 	r.Expect(r.create(req)).To(Succeed())
 	return r.await(req.Owner, idle(), one(providers.Running)).Machines[0]

@@ -47,7 +47,7 @@ func (t template) check() error {
 }
 
 // nodeSpec returns all of an order but its interfaces.
-func (t template) nodeSpec(req providers.Request) (*model.NodeSpec, error) {
+func (t template) nodeSpec(req providers.CreateRequest) (*model.NodeSpec, error) {
 	root, rootErr := t.rootVolume(req.Size)
 	extend, kubeletErr := kubeletParams(req.Join.Kubelet, req.Size, t.KubernetesVolume.SizeInGb)
 	pre, post, hookErr := t.hooks(req.Join.Script)

@@ -144,21 +144,21 @@ func TestHooksMayFillTheLimit(t *testing.T) {
 }
 
 func TestARequestIsRefusedByFieldBeforeTheCommit(t *testing.T) {
-	for field, edit := range map[string]func(*providers.Request){
-		"spec.diskSizeInMb":     func(q *providers.Request) { q.Size.DiskSizeInMb = 1024*1024 + 1 },
-		"spec.kubelet.maxPods":  func(q *providers.Request) { q.Join.Kubelet.MaxPods = new(int32(257)) },
-		"kubeReserved.memory":   func(q *providers.Request) { q.Join.Kubelet.KubeReserved.Memory = quantity("500M") },
-		"systemReserved.memory": func(q *providers.Request) { q.Join.Kubelet.SystemReserved.Memory = quantity("999999999999999Ti") },
-		"kubeReserved.pid":      func(q *providers.Request) { q.Join.Kubelet.KubeReserved.PID = quantity("3M") },
-		"kubeReserved.ephemeral-storage": func(q *providers.Request) {
+	for field, edit := range map[string]func(*providers.CreateRequest){
+		"spec.diskSizeInMb":     func(q *providers.CreateRequest) { q.Size.DiskSizeInMb = 1024*1024 + 1 },
+		"spec.kubelet.maxPods":  func(q *providers.CreateRequest) { q.Join.Kubelet.MaxPods = new(int32(257)) },
+		"kubeReserved.memory":   func(q *providers.CreateRequest) { q.Join.Kubelet.KubeReserved.Memory = quantity("500M") },
+		"systemReserved.memory": func(q *providers.CreateRequest) { q.Join.Kubelet.SystemReserved.Memory = quantity("999999999999999Ti") },
+		"kubeReserved.pid":      func(q *providers.CreateRequest) { q.Join.Kubelet.KubeReserved.PID = quantity("3M") },
+		"kubeReserved.ephemeral-storage": func(q *providers.CreateRequest) {
 			q.Join.Kubelet.KubeReserved.EphemeralStorage = quantity("500Mi")
 		},
-		"systemReserved.cpu": func(q *providers.Request) {
+		"systemReserved.cpu": func(q *providers.CreateRequest) {
 			q.Join.Kubelet.KubeReserved.CPU, q.Join.Kubelet.SystemReserved.CPU = quantity("500m"), quantity("500m")
 		},
-		"spec.networks[0].address": func(q *providers.Request) { q.NICs[0].Address = netip.MustParsePrefix("10.9.9.9/24") },
-		"spec.networks[0].routes":  func(q *providers.Request) { q.NICs[0].NextHops = []netip.Addr{netip.MustParseAddr("10.9.9.9")} },
-		"spec.networks[1].address": func(q *providers.Request) {
+		"spec.networks[0].address": func(q *providers.CreateRequest) { q.NICs[0].Address = netip.MustParsePrefix("10.9.9.9/24") },
+		"spec.networks[0].routes":  func(q *providers.CreateRequest) { q.NICs[0].NextHops = []netip.Addr{netip.MustParseAddr("10.9.9.9")} },
+		"spec.networks[1].address": func(q *providers.CreateRequest) {
 			q.NICs = append(q.NICs, providers.NIC{Network: iaas.PrivateNetwork, Field: "spec.networks[1]", Address: netip.MustParsePrefix("192.168.1.9/24")})
 		},
 	} {

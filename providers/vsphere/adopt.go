@@ -30,7 +30,7 @@ func (c *cloud) Adopt(ctx context.Context, claim providers.Claim) error {
 		if err != nil {
 			return err
 		}
-		mark := options{keyCluster: claim.Owner.Cluster, keyName: claim.Owner.Name, keyIncarnation: claim.Incarnation, keyZone: zone, keyUserData: wiped, keyAdopted: "yes"}
+		mark := options{keyCluster: claim.Owner.Cluster, keyName: claim.Owner.Name, keyInstanceUID: claim.InstanceUID, keyZone: zone, keyUserData: wiped, keyAdopted: "yes"}
 		if disks := disksOf(v.devices()); len(disks) > 0 {
 			mark[keyDisks] = diskList([]*types.VirtualDisk{bootDisk(disks)}, true)
 		}

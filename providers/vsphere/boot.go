@@ -20,7 +20,7 @@ import (
 
 // Boot takes the first of these that is due: adjust the hardware, write guestinfo, tag and power on.
 // The first two share a task unless the cards change, and with them the MACs.
-func (c *cloud) Boot(ctx context.Context, req providers.Request, render providers.Renderer) error {
+func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render providers.Renderer) error {
 	var renderErr error
 	err := c.actOn(ctx, c.justRead, req.Owner, "start the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		req.Zone = v.options[keyZone]
@@ -36,10 +36,10 @@ func (c *cloud) Boot(ctx context.Context, req providers.Request, render provider
 		if err != nil {
 			return nil, err
 		}
-		if v.poweredOff() && !strings.EqualFold(v.Config.Uuid, v.options[keyIncarnation]) && v.options[keyUUIDSet] == "" {
+		if v.poweredOff() && !strings.EqualFold(v.Config.Uuid, v.options[keyInstanceUID]) && v.options[keyUUIDSet] == "" {
 			// Once only: a VM that keeps another UUID is a good node still, although not the one that was promised.
 			return object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, types.VirtualMachineConfigSpec{
-				Uuid: v.options[keyIncarnation], ExtraConfig: options{keyUUIDSet: "yes"}.list(),
+				Uuid: v.options[keyInstanceUID], ExtraConfig: options{keyUUIDSet: "yes"}.list(),
 			})
 		}
 		if macs := l.macs(v.Config.Hardware); macs != nil {

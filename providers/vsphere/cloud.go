@@ -22,12 +22,12 @@ type cloud struct {
 }
 
 var (
-	_ providers.Cloud      = (*cloud)(nil)
-	_ providers.Booter     = (*cloud)(nil)
-	_ providers.Stopper    = (*cloud)(nil)
-	_ providers.Resizer    = (*cloud)(nil)
-	_ providers.Adopter    = (*cloud)(nil)
-	_ providers.Identifier = (*cloud)(nil)
+	_ providers.Cloud        = (*cloud)(nil)
+	_ providers.Bootstrapper = (*cloud)(nil)
+	_ providers.Stopper      = (*cloud)(nil)
+	_ providers.Resizer      = (*cloud)(nil)
+	_ providers.Adopter      = (*cloud)(nil)
+	_ providers.Identifier   = (*cloud)(nil)
 )
 
 // appearsWithin bounds how long after we began to send a clone vCenter may still accept it.

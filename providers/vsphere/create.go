@@ -15,8 +15,8 @@ import (
 )
 
 // Create clones the template, powered off. The handle is the task's ID.
-func (c *cloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (handle string, err error) {
-	if req.Rehearsal {
+func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
+	if req.DryRun {
 		where, err := c.dryRun(ctx, req)
 		if err != nil {
 			return "", err
@@ -49,7 +49,7 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
 			return err
 		}
-		if commitErr = commit(ctx, p.whereabouts().String()); commitErr != nil {
+		if commitErr = commit(ctx, p.providerState().String()); commitErr != nil {
 			return commitErr
 		}
 		datastore := c.session.space.reserve(req.Owner, c.session.clock.Now(), p.datastores, func(d types.DatastoreSummary) int64 {
@@ -73,7 +73,9 @@ func (c *cloud) Create(ctx context.Context, req providers.Request, commit provid
 }
 
 // Promise implements providers.Promiser.
-func (*cloud) Promise(req providers.Request, _ string) string { return "vsphere://" + req.Incarnation }
+func (*cloud) Promise(req providers.CreateRequest, _ string) string {
+	return "vsphere://" + req.InstanceUID
+}
 
 // clonePlan is a request with everything read that its clone needs.
 type clonePlan struct {
@@ -85,7 +87,7 @@ type clonePlan struct {
 	customization *types.CustomizationSpec
 }
 
-func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.Request) (_ *clonePlan, err error) {
+func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateRequest) (_ *clonePlan, err error) {
 	p := &clonePlan{}
 	if p.layout, err = c.layout(ctx, conn, req); err != nil {
 		return nil, err
@@ -118,8 +120,8 @@ func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.Request
 	return p, nil
 }
 
-func (p *clonePlan) whereabouts() whereabouts {
-	return whereabouts{folder: p.inv.folder.Value, template: p.inv.template.Value}
+func (p *clonePlan) providerState() providerState {
+	return providerState{folder: p.inv.folder.Value, template: p.inv.template.Value}
 }
 
 // swapSpace is the size in bytes of the file that backs the VM's memory while it runs.
@@ -128,18 +130,18 @@ func (p *clonePlan) swapSpace() int64 {
 }
 
 func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
-	req, from, disks := p.Request, p.from, disksOf(p.from.hardware.Device)
+	req, from, disks := p.CreateRequest, p.from, disksOf(p.from.hardware.Device)
 	config := p.sizing(from.hardware)
 	config.DeviceChange = p.cards
 	// Should vCenter not honour this BIOS UUID, Boot sets it again.
-	config.Uuid = req.Incarnation
+	config.Uuid = req.InstanceUID
 	config.InstanceUuid = instanceUUID(req.Owner)
 	config.Annotation = "Kubernetes node of ManagedNode " + req.Owner.String() + ". Delete that object, not this VM."
 	// cloud-init prefers a vApp's OVF environment to guestinfo, and CSI needs disk UUIDs.
 	config.VAppConfigRemoved = new(true)
 	config.Flags = &types.VirtualMachineFlagInfo{DiskUuidEnabled: new(true)}
 	config.ExtraConfig = options{
-		keyCluster: req.Owner.Cluster, keyName: req.Owner.Name, keyIncarnation: req.Incarnation,
+		keyCluster: req.Owner.Cluster, keyName: req.Owner.Name, keyInstanceUID: req.InstanceUID,
 		keyZone: req.Zone, keyAddresses: strings.Join(req.Declared, ","), keyDisks: diskList(disks, false), "disk.EnableUUID": "TRUE",
 		// The template may have been a node itself.
 		keyUserData: "", keyHardware: "", keySharedFolder: "", keyAdopted: "", keyUUIDSet: "", guestUserData: "", guestMetadata: "", guestReport: "",
@@ -160,7 +162,7 @@ func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
 }
 
 // checkName spares vCenter a clone that can only fail.
-func checkName(ctx context.Context, conn *conn, folder ref, req providers.Request) error {
+func checkName(ctx context.Context, conn *conn, folder ref, req providers.CreateRequest) error {
 	holder, err := object.NewSearchIndex(conn.Client).FindChild(ctx, folder, req.Name)
 	if err != nil || holder == nil {
 		return err
@@ -171,7 +173,7 @@ func checkName(ctx context.Context, conn *conn, folder ref, req providers.Reques
 			return err
 		}
 		if existing.Config != nil && existing.Config.InstanceUuid == instanceUUID(req.Owner) {
-			if req.Rehearsal {
+			if req.DryRun {
 				return nil
 			}
 			return providers.Queuedf(patience, "an earlier clone for this node has just appeared")

@@ -17,49 +17,57 @@ func TestDryRun(t *testing.T) {
 	const mac = "00:50:56:00:00:01"
 	for name, c := range map[string]struct {
 		// change is what happens between the launch of old and the dry run of req.
-		change  func(f *fixture, old vcenter.VM, req *providers.Request)
+		change  func(f *fixture, old vcenter.VM, req *providers.CreateRequest)
 		refusal string
 	}{
-		"the largest size": {change: func(_ *fixture, _ vcenter.VM, req *providers.Request) {
+		"the largest size": {change: func(_ *fixture, _ vcenter.VM, req *providers.CreateRequest) {
 			req.Size = v1alpha1.Size{VCPUs: vcenter.HostCPUs, MemorySizeInMb: 2 * vcenter.HostMemoryMiB, DiskSizeInMb: vcenter.MaxDiskMiB}
 		}},
-		"too many vCPUs":  {func(_ *fixture, _ vcenter.VM, req *providers.Request) { req.Size.VCPUs = vcenter.HostCPUs + 1 }, "spec.vcpus"},
-		"too big a disk":  {func(_ *fixture, _ vcenter.VM, req *providers.Request) { req.Size.DiskSizeInMb = vcenter.MaxDiskMiB + 1 }, "spec.diskSizeInMb"},
-		"no room to swap": {func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.SetFreeSpace(vcenter.Datastore, 1<<30) }, "free some space"},
-		"room that the old VM frees, and a thin disk": {change: func(f *fixture, old vcenter.VM, req *providers.Request) {
+		"too many vCPUs": {func(_ *fixture, _ vcenter.VM, req *providers.CreateRequest) { req.Size.VCPUs = vcenter.HostCPUs + 1 }, "spec.vcpus"},
+		"too big a disk": {func(_ *fixture, _ vcenter.VM, req *providers.CreateRequest) {
+			req.Size.DiskSizeInMb = vcenter.MaxDiskMiB + 1
+		}, "spec.diskSizeInMb"},
+		"no room to swap": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
+			f.vc.SetFreeSpace(vcenter.Datastore, 1<<30)
+		}, "free some space"},
+		"room that the old VM frees, and a thin disk": {change: func(f *fixture, old vcenter.VM, req *providers.CreateRequest) {
 			f.vc.SetFreeSpace(vcenter.Datastore, 1<<30)
 			f.vc.SetUsedSpace(old, 4<<30)
 			req.Size.DiskSizeInMb = 1 << 20
 		}},
-		"a folder renamed since it was cached": {func(f *fixture, _ vcenter.VM, _ *providers.Request) {
+		"a folder renamed since it was cached": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			f.vc.Rename(must(f.finder.Folder(f.t.Context(), "/DC0/vm/"+vcenter.Folder)), "gone")
 		}, "vsphere.folder"},
-		"a network renamed since it was cached": {func(f *fixture, _ vcenter.VM, _ *providers.Request) {
+		"a network renamed since it was cached": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			f.vc.Rename(must(f.finder.Network(f.t.Context(), vcenter.DistributedNetwork)), "gone")
 		}, "was not found"},
-		"an inaccessible template": {func(f *fixture, _ vcenter.VM, _ *providers.Request) {
+		"an inaccessible template": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			f.vc.Disconnect(vcenter.VM{ID: must(f.finder.VirtualMachine(f.t.Context(), vcenter.Template)).Reference().Value})
 		}, "is inaccessible"},
-		"hosts in maintenance": {func(f *fixture, _ vcenter.VM, _ *providers.Request) {
+		"hosts in maintenance": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			host := must(f.finder.HostSystem(f.t.Context(), "DC0_C0/*"))
 			f.Expect(vcenter.Await(host.EnterMaintenanceMode(f.t.Context(), 0, false, nil))).To(Succeed())
 		}, "no host of DC0_C0"},
-		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private;"},
-		"no privilege to grow the disk": {func(f *fixture, _ vcenter.VM, req *providers.Request) {
+		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private;"},
+		"no privilege to grow the disk": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {
 			f.vc.Revoke("VirtualMachine.Config.DiskExtend")
 			req.Size.DiskSizeInMb = 1 << 20
 		}, "lacks VirtualMachine.Config.DiskExtend"},
-		"a privilege of no use": {change: func(f *fixture, _ vcenter.VM, _ *providers.Request) { f.vc.Revoke("VirtualMachine.Provisioning.Clone") }},
-		"no right to ask for any": {change: func(f *fixture, _ vcenter.VM, _ *providers.Request) {
+		"a privilege of no use": {change: func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
+			f.vc.Revoke("VirtualMachine.Provisioning.Clone")
+		}},
+		"no right to ask for any": {change: func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			f.vc.Refuse("HasPrivilegeOnEntities", &types.NoPermission{})
 		}},
-		"the old VM's MAC": {change: func(_ *fixture, old vcenter.VM, req *providers.Request) { req.NICs[0].MAC = old.NICs[0].MAC }},
-		"another VM's MAC": {func(f *fixture, _ vcenter.VM, req *providers.Request) {
+		"the old VM's MAC": {change: func(_ *fixture, old vcenter.VM, req *providers.CreateRequest) { req.NICs[0].MAC = old.NICs[0].MAC }},
+		"another VM's MAC": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {
 			other := request("other")
 			other.NICs[0].MAC, req.NICs[0].MAC = mac, mac
 			f.launch(other)
 		}, "VM other already has the MAC"},
-		"another VM's name": {func(f *fixture, _ vcenter.VM, req *providers.Request) { req.Name = f.launch(request("other")).Name }, "already holds a VM named other"},
+		"another VM's name": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {
+			req.Name = f.launch(request("other")).Name
+		}, "already holds a VM named other"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, req := newFixture(t), request("a")

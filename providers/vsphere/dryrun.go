@@ -18,14 +18,14 @@ import (
 
 // dryRun checks a replacement while the old VM still exists. It makes the checks of an ordinary create on
 // fresh data, and those that an ordinary create leaves to vCenter. Where it cannot be sure, it accepts.
-func (c *cloud) dryRun(ctx context.Context, req providers.Request) (where whereabouts, err error) {
+func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) (where providerState, err error) {
 	err = c.session.do(ctx, "check the replacement", func(conn *conn) error {
 		c.cached.Store(nil)
 		p, err := c.planClone(ctx, conn, req)
 		if err != nil {
 			return err
 		}
-		where = p.whereabouts()
+		where = p.providerState()
 		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
 			return err
 		}

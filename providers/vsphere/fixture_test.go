@@ -51,7 +51,7 @@ func newFixture(t *testing.T) *fixture {
 // fullCloud is all that the provider's Cloud implements and these tests call.
 type fullCloud interface {
 	providers.Cloud
-	providers.Booter
+	providers.Bootstrapper
 	providers.Identifier
 }
 
@@ -62,21 +62,21 @@ func (f *fixture) cloud() fullCloud {
 	return cloud
 }
 
-func request(name string) providers.Request {
-	return providers.Request{
-		Owner: providers.Owner{Cluster: "test", Name: name}, Incarnation: uuid.NewString(), Name: name,
+func request(name string) providers.CreateRequest {
+	return providers.CreateRequest{
+		Owner: providers.Owner{Cluster: "test", Name: name}, InstanceUID: uuid.NewString(), Name: name,
 		Size: v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 4096, DiskSizeInMb: vcenter.TemplateDiskMiB},
 		NICs: []providers.NIC{{Network: vcenter.DistributedNetwork, Field: "spec.networks[0]", Primary: true}},
 	}
 }
 
-func (f *fixture) create(req providers.Request) *providers.Order {
+func (f *fixture) create(req providers.CreateRequest) *providers.CreateRecord {
 	handle, err := f.cloud().Create(f.t.Context(), req, func(context.Context, string) error { return nil })
 	f.Expect(err).NotTo(HaveOccurred())
-	return &providers.Order{Handle: handle}
+	return &providers.CreateRecord{Handle: handle}
 }
 
-func (f *fixture) machine(owner providers.Owner, order *providers.Order) *providers.Machine {
+func (f *fixture) machine(owner providers.Owner, order *providers.CreateRecord) *providers.Machine {
 	var seen providers.Observation
 	f.Eventually(func() (_ bool, err error) {
 		seen, err = f.cloud().Observe(f.t.Context(), owner, order)
@@ -88,7 +88,7 @@ func (f *fixture) machine(owner providers.Owner, order *providers.Order) *provid
 }
 
 // launch creates a VM and starts it.
-func (f *fixture) launch(req providers.Request) vcenter.VM {
+func (f *fixture) launch(req providers.CreateRequest) vcenter.VM {
 	steps := 0
 	for m := f.machine(req.Owner, f.create(req)); m.Power != providers.Running; m = f.machine(req.Owner, nil) {
 		steps++
@@ -103,8 +103,8 @@ func (f *fixture) launch(req providers.Request) vcenter.VM {
 }
 
 // dryRun returns nil if the provider would send req.
-func (f *fixture) dryRun(req providers.Request) error {
-	req.Rehearsal = true
+func (f *fixture) dryRun(req providers.CreateRequest) error {
+	req.DryRun = true
 	reached, before := errors.New("commit was reached"), f.vc.ChangesMade()
 	_, err := f.cloud().Create(f.t.Context(), req, func(context.Context, string) error { return reached })
 	f.Expect(err).To(HaveOccurred())

@@ -46,12 +46,12 @@ func FuzzMark(f *testing.F) {
 	})
 }
 
-func FuzzWhereabouts(f *testing.F) {
+func FuzzProviderState(f *testing.F) {
 	f.Add("group-v3", "vm-42")
 	f.Add("folder=a&template=b;c", "%zz +")
 	f.Fuzz(func(t *testing.T, folder, template string) {
-		for _, w := range []whereabouts{{folder, template}, parseWhereabouts(folder)} {
-			if got := parseWhereabouts(w.String()); got != w {
+		for _, w := range []providerState{{folder, template}, parseProviderState(folder)} {
+			if got := parseProviderState(w.String()); got != w {
 				t.Fatalf("%q is read back as %q", w, got)
 			}
 		}

@@ -17,7 +17,7 @@ const mebibyte = 1 << 20
 
 // layout is a request with its names resolved.
 type layout struct {
-	providers.Request
+	providers.CreateRequest
 	inv   *inventory
 	place placement
 	// networks has one item for each of NICs.
@@ -25,8 +25,8 @@ type layout struct {
 	linked   bool
 }
 
-func (c *cloud) layout(ctx context.Context, conn *conn, req providers.Request) (l layout, err error) {
-	l = layout{Request: req, linked: c.spec.LinkedClone}
+func (c *cloud) layout(ctx context.Context, conn *conn, req providers.CreateRequest) (l layout, err error) {
+	l = layout{CreateRequest: req, linked: c.spec.LinkedClone}
 	switch {
 	case req.Size.MemorySizeInMb%4 != 0:
 		return l, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.memorySizeInMb: vSphere needs a multiple of 4; ask for %d", (req.Size.MemorySizeInMb/4+1)*4)

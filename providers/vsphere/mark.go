@@ -16,7 +16,7 @@ import (
 const (
 	keyCluster     = "managednode.cluster"
 	keyName        = "managednode.name"
-	keyIncarnation = "managednode.incarnation"
+	keyInstanceUID = "managednode.incarnation"
 	keyZone        = "managednode.zone"
 	// keyDisks lists the disks that came from the template, as device key or device key=UUID.
 	keyDisks = "managednode.disks"

@@ -22,7 +22,7 @@ var vmProperties = []string{
 	"config.hotPlugMemoryIncrementSize",
 }
 
-func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.Order) (seen providers.Observation, err error) {
+func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.CreateRecord) (seen providers.Observation, err error) {
 	err = c.session.do(ctx, "read the VM", func(conn *conn) (err error) {
 		seen, err = c.observe(ctx, conn, owner, order)
 		return err
@@ -30,11 +30,11 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *provi
 	return seen, err
 }
 
-func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, order *providers.Order) (seen providers.Observation, err error) {
+func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, order *providers.CreateRecord) (seen providers.Observation, err error) {
 	seen.Scope = conn.ServiceContent.About.InstanceUuid
 	// Tasks are read before the VM, so that one that ends in between is not taken for one that left nothing.
 	var p progress
-	cloning := order != nil && !order.Fulfilled
+	cloning := order != nil && !order.Provisioned
 	if cloning {
 		p, err = c.cloneProgress(ctx, conn, owner, *order)
 	} else {
@@ -67,7 +67,7 @@ func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, 
 	default:
 		c.session.watch.track(owner, p.running...)
 		if order != nil && len(p.running) == 0 && p.failure == nil {
-			if err := c.confirmAbsence(ctx, conn, parseWhereabouts(order.Whereabouts)); err != nil {
+			if err := c.confirmAbsence(ctx, conn, parseProviderState(order.ProviderState)); err != nil {
 				return seen, err
 			}
 		}
@@ -130,7 +130,7 @@ func (v *vm) machine() *providers.Machine {
 	id := strings.ToLower(v.Config.Uuid)
 	m := &providers.Machine{
 		Owner:       providers.Owner{Cluster: v.options[keyCluster], Name: v.options[keyName]},
-		Incarnation: v.options[keyIncarnation],
+		InstanceUID: v.options[keyInstanceUID],
 		ProviderID:  "vsphere://" + id,
 		SystemUUID:  id,
 		Power:       providers.Running,
@@ -145,7 +145,7 @@ func (v *vm) machine() *providers.Machine {
 		Declared:    strings.FieldsFunc(v.options[keyAddresses], func(r rune) bool { return r == ',' }),
 	}
 	if v.Parent != nil {
-		m.Whereabouts = whereabouts{folder: v.Parent.Value}.String()
+		m.ProviderState = providerState{folder: v.Parent.Value}.String()
 	}
 	if !m.Wiped {
 		m.UserDataID = v.options[keyUserData]

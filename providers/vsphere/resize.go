@@ -40,7 +40,7 @@ func (v *vm) resizing(boot *types.VirtualDisk) v1alpha1.Resizing {
 func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, _ string) error {
 	return c.act(ctx, m.Owner, "resize the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		own, _ := v.disks()
-		l := layout{Request: providers.Request{Size: size}}
+		l := layout{CreateRequest: providers.CreateRequest{Size: size}}
 		spec := types.VirtualMachineConfigSpec{}
 		switch {
 		case sizeInMiB(bootDisk(own)) >= size.DiskSizeInMb:

@@ -99,7 +99,7 @@ func (c *cloud) stepProgress(ctx context.Context, conn *conn, owner providers.Ow
 }
 
 // cloneProgress follows an order whose VM has not been seen yet.
-func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.Owner, order providers.Order) (p progress, err error) {
+func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.Owner, order providers.CreateRecord) (p progress, err error) {
 	if order.Handle == "" {
 		p.running, err = c.unclaimedClones(ctx, conn, owner, order)
 		return p, err
@@ -131,9 +131,9 @@ func isClone(info *types.TaskInfo) bool {
 // unclaimedClones returns the running clones of the template that could be
 // owner's: a VM cannot be found while it is cloned, and a task does not name its
 // target. If the order has an age, only clones that began about that long ago count.
-func (c *cloud) unclaimedClones(ctx context.Context, conn *conn, owner providers.Owner, order providers.Order) ([]ref, error) {
+func (c *cloud) unclaimedClones(ctx context.Context, conn *conn, owner providers.Owner, order providers.CreateRecord) ([]ref, error) {
 	var template mo.VirtualMachine
-	if id := parseWhereabouts(order.Whereabouts).template; id != "" {
+	if id := parseProviderState(order.ProviderState).template; id != "" {
 		// vCenter does not delete a template while it is being cloned.
 		if err := conn.properties().RetrieveOne(ctx, ref{Type: "VirtualMachine", Value: id}, []string{"recentTask"}, &template); err != nil && !isGone(err) {
 			return nil, err

@@ -8,9 +8,9 @@ import (
 )
 
 // whereabouts holds, by ID, the folder that a VM is in and the template that it is being cloned from.
-type whereabouts struct{ folder, template string }
+type providerState struct{ folder, template string }
 
-func (w whereabouts) String() string {
+func (w providerState) String() string {
 	values := url.Values{}
 	for key, id := range map[string]string{"folder": w.folder, "template": w.template} {
 		if id != "" {
@@ -20,14 +20,14 @@ func (w whereabouts) String() string {
 	return values.Encode()
 }
 
-func parseWhereabouts(text string) whereabouts {
+func parseProviderState(text string) providerState {
 	values, _ := url.ParseQuery(text) // What cannot be read is not known.
-	return whereabouts{folder: values.Get("folder"), template: values.Get("template")}
+	return providerState{folder: values.Get("folder"), template: values.Get("template")}
 }
 
 // confirmAbsence fails unless the places that could hold a VM can be seen: the
 // group's folder, and the one that it was last in, unless that has been deleted.
-func (c *cloud) confirmAbsence(ctx context.Context, conn *conn, last whereabouts) error {
+func (c *cloud) confirmAbsence(ctx context.Context, conn *conn, last providerState) error {
 	if _, err := c.findScope(ctx, conn); err != nil || last.folder == "" {
 		return err
 	}

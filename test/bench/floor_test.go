@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/managednode/operator/cloudinit"
-	"github.com/managednode/operator/internal/bootstrap"
-	"github.com/managednode/operator/internal/jointoken"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/vsphere"
 	"github.com/managednode/operator/test/sandbox"

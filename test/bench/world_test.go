@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/nodes"
+	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/test/sandbox"
 	"github.com/managednode/operator/test/sandbox/guest"
 	"github.com/managednode/operator/test/sandbox/iaas"

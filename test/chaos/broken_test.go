@@ -30,8 +30,8 @@ var saboteurs = []struct {
 	{handsOff, "providers/bizfly/ports.go", "tagged && portSuffix.MatchString(suffix)", `tagged && portSuffix.MatchString(suffix) || strings.HasPrefix(p.Name, "mn-0123")`},
 	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.order)", "println(p.order.UserData); handle, err = c.post(ctx, p.order)"},
 }}, {[]string{sandbox.VSphere, sandbox.Bizfly}, []sabotage{
-	{oneAddress, "internal/policy/admit.go", "r.Ledger.Check(spec); p != nil", "r.Ledger.Check(spec); false"},
-	{converges, "internal/drift/drift.go", `if c.Action == "" {`, "if true {"},
+	{oneAddress, "internal/lifecycle/admission/admit.go", "r.Ledger.Check(spec); p != nil", "r.Ledger.Check(spec); false"},
+	{converges, "internal/lifecycle/drift/drift.go", `if c.Action == "" {`, "if true {"},
 	{noLeak, "controllers/managednode/decide_deletion.go", "case len(w.seen.Remains) > 0:", "case false:"},
 }}}
 

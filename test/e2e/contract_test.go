@@ -22,7 +22,7 @@ type taskCloud struct {
 
 	mu       sync.Mutex
 	wake     providers.Listener
-	order    *providers.Request
+	order    *providers.CreateRequest
 	userData []byte
 	machines []*providers.Machine
 }
@@ -55,13 +55,13 @@ func (*taskCloud) Check(context.Context, []string) (string, error) { return "pro
 
 func (*taskCloud) List(context.Context, string, []string) ([]providers.Owner, error) { return nil, nil }
 
-func (c *taskCloud) Observe(_ context.Context, _ providers.Owner, order *providers.Order) (providers.Observation, error) {
+func (c *taskCloud) Observe(_ context.Context, _ providers.Owner, order *providers.CreateRecord) (providers.Observation, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return providers.Observation{Scope: "project", Machines: c.machines, Busy: order != nil && order.Handle == "task-1" && c.machines == nil}, nil
 }
 
-func (c *taskCloud) Create(ctx context.Context, req providers.Request, commit providers.Commit) (_ string, err error) {
+func (c *taskCloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (_ string, err error) {
 	var data providers.BootData
 	if err = commit(ctx, ""); err == nil && req.Boot != nil {
 		data, err = req.Boot(nil)
@@ -74,7 +74,7 @@ func (c *taskCloud) Create(ctx context.Context, req providers.Request, commit pr
 
 func (c *taskCloud) setPower(power providers.Power) {
 	c.change(func() {
-		c.machines = []*providers.Machine{{Incarnation: c.order.Incarnation, ProviderID: "server-1", Size: c.order.Size, Power: power}}
+		c.machines = []*providers.Machine{{InstanceUID: c.order.InstanceUID, ProviderID: "server-1", Size: c.order.Size, Power: power}}
 	})
 }
 

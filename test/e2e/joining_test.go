@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/jointoken"
+	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/test/sandbox/guest"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )

@@ -17,7 +17,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli"
-	"github.com/managednode/operator/internal/plan"
+	"github.com/managednode/operator/internal/cli/plan"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 

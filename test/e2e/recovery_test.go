@@ -17,7 +17,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers"
-	"github.com/managednode/operator/internal/clusterid"
+	"github.com/managednode/operator/internal/cluster/clusterid"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/vsphere"
 	"github.com/managednode/operator/test/sandbox"
@@ -88,7 +88,7 @@ var _ = Describe("Exactly one machine", func() {
 
 	It("results when the intent was recorded and the order never sent", func() {
 		mn := create(newNode("a"))
-		mn.Status.Machine = &v1alpha1.MachineRecord{Incarnation: "0f0e0d0c-0b0a-4908-8706-050403020100", RequestedAt: new(metav1.NewTime(clock.Now()))}
+		mn.Status.Machine = &v1alpha1.MachineRecord{InstanceUID: "0f0e0d0c-0b0a-4908-8706-050403020100", RequestedAt: new(metav1.NewTime(clock.Now()))}
 		Expect(k8s.Status().Update(ctx, mn)).To(Succeed())
 		startOperator()
 		expectOne(mn)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers"
-	"github.com/managednode/operator/internal/clusterid"
+	"github.com/managednode/operator/internal/cluster/clusterid"
 	"github.com/managednode/operator/test/sandbox"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/guestreport"
+	"github.com/managednode/operator/internal/lifecycle/guestreport"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 

@@ -65,7 +65,7 @@ func MayUpdate(group *v1alpha1.NodeGroup, self Member, peers []Member) *problem.
 	}
 	// Those that are being updated are not named, or each step of a rollout would rewrite the status of all that wait.
 	if down := names(peers, func(m Member) bool { return m.Down && !m.Updating }); len(down) > 0 {
-		return problem.Passingf(v1alpha1.ReasonWaitingForTurn,
+		return problem.Transientf(v1alpha1.ReasonWaitingForTurn,
 			"Nodes that are not Ready count against the group's maxUnavailable of %d: %s. Fix or delete them", maxUnavailable(group), firstFew(down))
 	}
 	return waitForPlace()
@@ -83,7 +83,7 @@ func MayRepair(group *v1alpha1.NodeGroup, self Member, peers []Member) *problem.
 }
 
 func waitForPlace() *problem.Problem {
-	return problem.Passingf(v1alpha1.ReasonWaitingForTurn, "It waits for a place within the group's maxUnavailable")
+	return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "It waits for a place within the group's maxUnavailable")
 }
 
 // halted exempts a node that is being fixed itself, or two failed nodes would wait for each other.

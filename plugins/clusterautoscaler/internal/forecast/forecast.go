@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/merge"
-	"github.com/managednode/operator/internal/offerings"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/plugins/clusterautoscaler/internal/instance"
 )
 
@@ -29,24 +29,24 @@ type Forecast struct {
 // Of chooses as the operator does, for a group that has spec.autoscaling.
 func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	mn := instance.New(group)
-	spec, err := merge.Machine(mn, group)
+	resolved, err := spec.Machine(mn, group)
 	if err != nil {
 		return nil, err
 	}
-	f := &Forecast{group: group, mn: mn, size: spec.Size, kubelet: spec.Kubelet}
-	mn.Status.Machine, mn.Status.Zone = &v1alpha1.MachineRecord{}, spec.Zone
+	f := &Forecast{group: group, mn: mn, size: resolved.Size, kubelet: resolved.Kubelet}
+	mn.Status.Machine, mn.Status.Zone = &v1alpha1.MachineRecord{}, resolved.Zone
 	list := group.Status.Offerings
 	if len(list) == 0 {
-		if spec.Zone != "" && !slices.Contains(group.Status.Zones, spec.Zone) {
-			return nil, fmt.Errorf("spec.autoscaling.zone: %q is not among the group's zones %v", spec.Zone, group.Status.Zones)
+		if resolved.Zone != "" && !slices.Contains(group.Status.Zones, resolved.Zone) {
+			return nil, fmt.Errorf("spec.autoscaling.zone: %q is not among the group's zones %v", resolved.Zone, group.Status.Zones)
 		}
 		return f, nil
 	}
 
-	choice, p := offerings.Choose(list, spec.Wish)
+	choice, p := flavors.Choose(list, resolved.Requirements)
 	if p != nil {
 		// A shortage passes, and it is for a failed launch to report it.
-		choice, p = offerings.Choose(restocked(list), spec.Wish)
+		choice, p = flavors.Choose(restocked(list), resolved.Requirements)
 	}
 	if p != nil {
 		return nil, p
@@ -66,7 +66,7 @@ func restocked(list []v1alpha1.Offering) []v1alpha1.Offering {
 
 // Node returns the Node as it will be once it is Ready, and so without its startup taints.
 func (f *Forecast) Node() (*corev1.Node, error) {
-	desired := merge.Node(f.mn, f.group, "")
+	desired := spec.Node(f.mn, f.group, "")
 	labels := map[string]string{
 		corev1.LabelHostname: f.mn.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: cmp.Or(f.offering.Architecture, "amd64"),
 	}

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/managednode/operator/internal/merge"
+	"github.com/managednode/operator/internal/spec"
 	pb "github.com/managednode/operator/plugins/clusterautoscaler/internal/externalgrpc"
 	"github.com/managednode/operator/plugins/clusterautoscaler/internal/forecast"
 )
@@ -39,7 +39,7 @@ func (s *Service) PricingNodePrice(ctx context.Context, req *pb.PricingNodePrice
 	if err != nil {
 		return nil, err
 	}
-	f, err := s.forecast(ctx, req.GetNode().GetAnnotations()[merge.GroupAnnotation])
+	f, err := s.forecast(ctx, req.GetNode().GetAnnotations()[spec.GroupAnnotation])
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/spec"
+)
+
+// autoscaled reports whether a controller made mn, so that no manifest is to be expected. The label counts
+// only on a node that was never applied, since a manifest may be a copy of an autoscaled one.
+func autoscaled(mn *v1alpha1.ManagedNode) bool {
+	applied := mn.Annotations[corev1.LastAppliedConfigAnnotation] != "" ||
+		slices.ContainsFunc(mn.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+	return metav1.GetControllerOf(mn) != nil || mn.Labels[v1alpha1.ClusterAutoscalerLabel] == mn.Name && !applied
+}
+
+// destroys reports whether the deletion of mn goes ahead, and takes the machine with it.
+func destroys(mn *v1alpha1.ManagedNode) bool {
+	return !spec.Retains(mn) && !mn.Spec.DeletionProtection && !admission.Paused(mn)
+}
+
+func (n *node) mayOwnMachine() bool { return n.hasMachine() || n.expectsMachine() || n.orphaned() }
+
+// listDestroyedDisks is for a plan that destroys the node's machine.
+func (n *node) listDestroyedDisks() {
+	const unknown = "Its status lists no disks yet; at least its boot disk is destroyed"
+	if record := n.mn.Status.Machine; record != nil && len(record.Disks) > 0 {
+		n.item.DestroysDisks = record.Disks
+	} else if !slices.Contains(n.item.Notes, unknown) {
+		n.item.note(unknown)
+	}
+}
+
+// prune plans a node that has no manifest. What is wrong with its spec no longer matters.
+func (n *node) prune() {
+	n.item = Item{Kind: n.item.Kind, Name: n.item.Name, Verdict: Delete}
+	switch {
+	case n.mn.DeletionTimestamp != nil:
+		n.item.Verdict = Unchanged
+		n.item.note("It has no manifest, and is being deleted already")
+	case n.mn.Spec.DeletionProtection:
+		n.item.note("It has no manifest, but deletionProtection holds the deletion up, and its machine stays")
+	case !n.mayOwnMachine():
+		n.item.note("It has no manifest, and no machine")
+	case spec.Retains(n.mn):
+		n.item.note("It has no manifest; its machine and its Node are retained")
+	default:
+		n.item.Disruption = Delete
+		n.listDestroyedDisks()
+		n.item.note("It has no manifest, so its Node is drained and its machine destroyed")
+	}
+}
+
+// goOnDeleting plans a node that is Terminating, where an edit can lift what holds the deletion.
+func (n *node) goOnDeleting() {
+	if n.mayOwnMachine() && destroys(n.mn) && !destroys(beforeApply(n.object, n.mn)) {
+		n.item.Verdict, n.item.Disruption = Delete, Delete
+		n.listDestroyedDisks()
+		n.item.note("This lifts what held its deletion, so its Node is drained and its machine destroyed; to keep them, set deletionPolicy: Retain")
+	}
+	n.item.note("It is being deleted; applying it after that makes it anew")
+}

@@ -1,0 +1,115 @@
+// Package bootstrap completes a group's way of joining with what the cluster knows of itself.
+package bootstrap
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/problem"
+)
+
+// Resolver reads the cluster's endpoint, CA and version.
+type Resolver struct {
+	// Client must be uncached.
+	Client  client.Client
+	Version discovery.ServerVersionInterface
+	// Namespace is the operator's own.
+	Namespace string
+	// Recent, if set, keeps what was read of the cluster for a moment.
+	Recent *cache.Expiring
+}
+
+// Check says what would keep the group's nodes from joining.
+func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
+	r.Recent = nil // A verdict on an old reading would stand until the next check.
+	if err := checkPlaceholders(group); err != nil {
+		return err
+	}
+	distribution, err := r.Resolve(ctx, group, "")
+	if err != nil {
+		return err
+	}
+	if err := cloudinit.Validate(distribution); err != nil {
+		return invalid(kind(group)+".extraConfig", "%v", err)
+	}
+	for i, key := range group.Spec.SSHAuthorizedKeys {
+		if err := cloudinit.CheckSSHKey(key); err != nil {
+			return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.sshAuthorizedKeys[%d]: %v", i, err)
+		}
+	}
+	if _, err := cloudinit.UserData(cloudinit.Machine{CloudConfig: group.Spec.CloudInit}, distribution); err != nil {
+		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInit: %v", err)
+	}
+	return nil
+}
+
+// The ways to join, by their fields in the API.
+const (
+	kubeadm  = "kubeadm"
+	k3s      = "k3s"
+	rke2     = "rke2"
+	external = "external"
+)
+
+func kind(group *v1alpha1.NodeGroup) string {
+	switch b := group.Spec.Bootstrap; {
+	case b == nil:
+	case b.Kubeadm != nil:
+		return kubeadm
+	case b.K3s != nil:
+		return k3s
+	case b.RKE2 != nil:
+		return rke2
+	case b.External != nil:
+		return external
+	}
+	return ""
+}
+
+// Resolve returns the way in which one of the group's nodes joins with token.
+func (r Resolver) Resolve(ctx context.Context, group *v1alpha1.NodeGroup, token string) (cloudinit.Distribution, error) {
+	switch b := group.Spec.Bootstrap; kind(group) {
+	case kubeadm:
+		return r.kubeadm(ctx, group, token)
+	case k3s:
+		agent, err := r.agent(ctx, k3s, b.K3s, token)
+		return cloudinit.K3s{Agent: agent}, err
+	case rke2:
+		agent, err := r.agent(ctx, rke2, b.RKE2, token)
+		return cloudinit.RKE2{Agent: agent}, err
+	case external:
+		e := b.External
+		if e.Command[0] == "" || strings.HasPrefix(e.Command[0], "-") || slices.ContainsFunc(e.Command, hasNUL) {
+			return nil, invalid("external.command", "must begin with a program, and cannot hold a NUL character")
+		}
+		return cloudinit.External{Endpoint: string(e.Endpoint), Token: token, ConfigPath: e.ConfigPath, Command: e.Command, ExtraConfig: e.ExtraConfig}, nil
+	}
+	return nil, problem.Stalledf(v1alpha1.ReasonInvalidBootstrap, "spec.bootstrap: this cloud does not join nodes itself; set a way to join")
+}
+
+func hasNUL(s string) bool { return strings.ContainsRune(s, 0) }
+
+// TokenUse says what the tokens of the group's nodes must be good for.
+func TokenUse(group *v1alpha1.NodeGroup) jointoken.Use {
+	switch k := kind(group); k {
+	case k3s, rke2:
+		return jointoken.Use{Distribution: k}
+	case external:
+		// The command gets no CA, so kubeadm would have to discover it by the token's signature.
+		return jointoken.Use{Distribution: kubeadm, Signing: true}
+	}
+	return jointoken.Use{Distribution: kubeadm}
+}
+
+func invalid(field, format string, args ...any) error {
+	return problem.Stalledf(v1alpha1.ReasonInvalidBootstrap, "spec.bootstrap.%s: %s", field, fmt.Sprintf(format, args...))
+}

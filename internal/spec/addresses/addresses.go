@@ -1,0 +1,127 @@
+// Package addresses knows who has each address in the cluster, and draws free ones from pools. It does no I/O.
+package addresses
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
+)
+
+// Allocator has the addresses of all but one ManagedNode. A network may go by several names, so networks are not told apart.
+// The zero value is good only for Check, which it always passes.
+type Allocator struct {
+	registry *Registry
+	// self are the holders that stand for that one ManagedNode.
+	self []holder
+}
+
+func parse(text string) netip.Addr {
+	bare, _, _ := strings.Cut(text, "/")
+	addr, _ := netip.ParseAddr(bare) // The zero value matches no real address.
+	return addr
+}
+
+// Claimed returns the addresses that mn's status says are its own.
+func Claimed(mn *v1alpha1.ManagedNode) (claimed []string) {
+	if record := mn.Status.Machine; record != nil {
+		claimed = slices.Concat(mn.Status.Addresses, record.StaticAddresses)
+	}
+	if op := mn.Status.Operation; op != nil {
+		claimed = append(claimed, op.Addresses...)
+	}
+	for _, drawn := range mn.Status.PoolAddresses {
+		claimed = append(claimed, parse(drawn.Address).String())
+	}
+	return claimed
+}
+
+// NewAllocator reads the cluster as self sees it.
+func NewAllocator(self *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1alpha1.NodeGroup) Allocator {
+	return NewRegistry(all, allNodes, groups).Allocator(self)
+}
+
+// holderOf names who else has addr, or is empty.
+func (l Allocator) holderOf(addr netip.Addr) string {
+	if l.registry == nil {
+		return ""
+	}
+	var found holder
+	for _, h := range l.registry.holders[addr] {
+		if h.kind >= found.kind && !slices.Contains(l.self, h) {
+			found = h
+		}
+	}
+	return found.String()
+}
+
+// lowestFree returns the first address of r that is free and not among own, or the zero value.
+func (l Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
+	free := func(addr netip.Addr) bool {
+		return usable(r, addr) && !l.registry.wished[addr] && l.holderOf(addr) == "" && !slices.Contains(own, addr.String())
+	}
+	for addr := l.registry.firstUnclaimed(r); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
+		if free(addr) {
+			lowest = addr
+		}
+	}
+	// A lower address is claimed, but perhaps only by this node.
+	for _, h := range l.self {
+		for _, addr := range l.registry.claims[h] {
+			if free(addr) && (!lowest.IsValid() || addr.Less(lowest)) {
+				lowest = addr
+			}
+		}
+	}
+	return lowest
+}
+
+// Check names the holder of one of spec's static addresses.
+func (l Allocator) Check(resolved *spec.Resolved) *problem.Problem {
+	for _, address := range resolved.StaticAddresses() {
+		if holder := l.holderOf(parse(address)); holder != "" {
+			return problem.Stalledf(v1alpha1.ReasonAddressConflict, "spec.networks: %s has the address %s; choose another, or delete that node", holder, address)
+		}
+	}
+	return nil
+}
+
+// Draw returns an address for each of spec's draws: the one that it has, or else the lowest free one.
+func (l Allocator) Allocate(resolved *spec.Resolved) (drawn []v1alpha1.PoolAddress, _ *problem.Problem) {
+	own := resolved.StaticAddresses()
+	for _, d := range resolved.PoolClaims {
+		for _, r := range d.Ranges {
+			if d.Address.IsValid() {
+				break
+			}
+			if addr := l.lowestFree(r, own); addr.IsValid() {
+				d.Address = netip.PrefixFrom(addr, r.Subnet.Bits())
+			}
+		}
+		if !d.Address.IsValid() {
+			return nil, problem.Stalledf(v1alpha1.ReasonPoolExhausted,
+				"The pools of network %q in %s have no free address; widen them in the NodeGroup, or delete a node", d.Network, d.Ranges[0].Subnet)
+		}
+		own, drawn = append(own, d.Address.Addr().String()), append(drawn, v1alpha1.PoolAddress{Network: d.Network, Address: d.Address.String()})
+	}
+	return drawn, nil
+}
+
+// TakeBack returns, for each of spec's draws, the first address that a machine is known to have in a pool's subnet.
+func TakeBack(resolved *spec.Resolved, known []string) (drawn []v1alpha1.PoolAddress) {
+	for _, d := range resolved.PoolClaims {
+		for _, text := range known {
+			addr := parse(text)
+			if i := slices.IndexFunc(d.Ranges, func(r spec.Range) bool { return r.Subnet.Contains(addr) }); i >= 0 {
+				drawn = append(drawn, v1alpha1.PoolAddress{Network: d.Network, Address: netip.PrefixFrom(addr, d.Ranges[i].Subnet.Bits()).String()})
+				break
+			}
+		}
+	}
+	return drawn
+}

@@ -1,0 +1,98 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/providers"
+)
+
+// refusal finds the first field that needs a feature which the cloud lacks.
+type refusal struct {
+	lacks map[providers.Feature]string
+	err   error
+}
+
+func (r *refusal) check(used bool, feature providers.Feature, field string) {
+	if why, lacking := r.lacks[feature]; used && lacking && r.err == nil {
+		r.err = problem.Stalledf(v1alpha1.ReasonUnsupported, "%s: this cloud cannot honour it: %s", field, why)
+	}
+}
+
+// CheckGroupFeatures refuses a field of the group that its cloud cannot honour.
+func CheckGroupFeatures(group *v1alpha1.NodeGroup, lacks map[providers.Feature]string) error {
+	r, spec := refusal{lacks: lacks}, group.Spec
+	r.check(spec.ControlPlane != nil, providers.ControlPlane, "spec.controlPlane")
+	r.check(spec.AllowAdoption, providers.Adoption, "spec.allowAdoption")
+	r.check(len(spec.DNS.Nameservers)+len(spec.DNS.Search) > 0, providers.Netplan, "spec.dns")
+	r.check(spec.CloudInit != "", providers.CloudInit, "spec.cloudInit")
+	r.check(len(spec.SSHAuthorizedKeys) > 0, providers.CloudInit, "spec.sshAuthorizedKeys")
+	r.check(spec.Domain != "", providers.CloudInit, "spec.domain")
+	r.check(spec.ExternalCloudProvider, providers.KubeletFlags, "spec.externalCloudProvider")
+	r.check(spec.ApproveServingCertificates, providers.KubeletFlags, "spec.approveServingCertificates")
+	r.networks(spec.Networks)
+	r.settings(spec.NodeSettings)
+	return r.err
+}
+
+// Supported is Machine, and also refuses a field of mn that its cloud cannot honour.
+func Supported(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, lacks map[providers.Feature]string) (*Resolved, error) {
+	r := refusal{lacks: lacks}
+	// First, or the advice would be to opt in.
+	if r.check(mn.Spec.ControlPlane, providers.ControlPlane, "spec.controlPlane"); r.err != nil {
+		return nil, r.err
+	}
+	spec, err := Machine(mn, group)
+	if err != nil {
+		return nil, err
+	}
+	r.check(mn.Spec.ProviderID != "", providers.Adoption, "spec.providerID")
+	r.check(mn.Spec.NodeName != "", providers.NodeName, "spec.nodeName")
+	r.networks(mn.Spec.Networks)
+	r.settings(mn.Spec.NodeSettings)
+	for i, iface := range spec.Interfaces {
+		static := len(iface.Addresses) > 0 || slices.ContainsFunc(spec.PoolClaims, func(d PoolClaim) bool { return d.Interface == i })
+		r.check(iface.DHCP4 == static, providers.Netplan, spec.NICs[i].Field+".dhcp")
+		r.check(static && !iface.Primary, providers.SecondaryAddress, spec.NICs[i].Field+".address")
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return spec, nil
+}
+
+func (r *refusal) networks(list []v1alpha1.Network) {
+	for i, n := range list {
+		field := fmt.Sprintf("spec.networks[%d].", i)
+		r.check(strings.Contains(n.MACAddress, ":"), providers.VirtualCards, field+"mac-address")
+		r.check(n.Adapter != "", providers.VirtualCards, field+"adapter")
+		r.check(n.NIC != "", providers.Netplan, field+"nic")
+		r.check(n.MTU != 0, providers.Netplan, field+"mtu")
+		r.check(ptr.Deref(n.DHCP6, false), providers.Netplan, field+"dhcp6")
+		r.check(len(n.Addresses) > 0, providers.Netplan, field+"addresses")
+		r.check(strings.Contains(string(n.Address), ":"), providers.Netplan, field+"address")
+		r.check(slices.ContainsFunc(n.Pools, func(p v1alpha1.AddressPool) bool { return strings.Contains(string(p.From), ":") }), providers.Netplan, field+"pools")
+		r.check(!ptr.Deref(n.UseDHCPRoutes, true), providers.Netplan, field+"use-dhcp-routes")
+	}
+}
+
+func (r *refusal) settings(s v1alpha1.NodeSettings) {
+	const field = "spec.kubelet."
+	k := s.Kubelet
+	r.check(len(s.StartupTaints) > 0, providers.StartupTaints, "spec.startupTaints")
+	r.check(k.MaxPods != nil, providers.KubeletCapacity, field+"maxPods")
+	r.check(k.KubeReserved != v1alpha1.Reservation{}, providers.KubeletCapacity, field+"kubeReserved")
+	r.check(k.SystemReserved != v1alpha1.Reservation{}, providers.KubeletCapacity, field+"systemReserved")
+	r.check(len(k.EvictionHard) > 0, providers.KubeletFlags, field+"evictionHard")
+	r.check(len(k.EvictionSoft) > 0, providers.KubeletFlags, field+"evictionSoft")
+	r.check(len(k.EvictionSoftGracePeriod) > 0, providers.KubeletFlags, field+"evictionSoftGracePeriod")
+	r.check(k.EvictionMaxPodGracePeriod != nil, providers.KubeletFlags, field+"evictionMaxPodGracePeriod")
+	r.check(k.ImageGCHighThresholdPercent != nil, providers.KubeletFlags, field+"imageGCHighThresholdPercent")
+	r.check(k.ImageGCLowThresholdPercent != nil, providers.KubeletFlags, field+"imageGCLowThresholdPercent")
+	r.check(k.CPUCFSQuota != nil, providers.KubeletFlags, field+"cpuCFSQuota")
+}

@@ -1,0 +1,127 @@
+// Package merge overlays a ManagedNode on its NodeGroup, and refuses what the
+// API server could not judge alone. It does no I/O.
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec/flavors"
+	"github.com/managednode/operator/providers"
+)
+
+var defaultSize = v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 2048, DiskSizeInMb: 10240}
+
+// Spec is the machine that a ManagedNode asks for.
+type Resolved struct {
+	flavors.Requirements
+	// NICs and Interfaces describe the same interfaces, to the cloud and to the guest.
+	NICs       []providers.NIC
+	Interfaces []cloudinit.Interface
+	PoolClaims []PoolClaim
+	Kubelet    v1alpha1.Kubelet
+}
+
+// NodeName returns the name wanted for the machine and its Node.
+func NodeName(mn *v1alpha1.ManagedNode) string {
+	return cmp.Or(mn.Status.KeptName, mn.Spec.NodeName, mn.Name)
+}
+
+// Retains reports whether deleting mn leaves its machine alone.
+func Retains(mn *v1alpha1.ManagedNode) bool {
+	return mn.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain || mn.Spec.DeletionPolicy == "" && mn.Spec.ProviderID != ""
+}
+
+// Machine merges mn with its group. Its error is a *problem.Problem.
+func Machine(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (*Resolved, error) {
+	if mn.Spec.ControlPlane && group.Spec.ControlPlane == nil {
+		return nil, invalid("spec.controlPlane", "NodeGroup %s allows workers only; set its spec.controlPlane", group.Name)
+	}
+	if name := string(mn.Spec.DiskType); name != "" && !slices.Contains(group.Status.DiskTypes, name) {
+		return nil, invalid("spec.diskType", "NodeGroup %s offers the disk types %v; choose one of them, or remove it", group.Name, group.Status.DiskTypes)
+	}
+	var (
+		spec Resolved
+		err  error
+	)
+	if spec.Requirements, err = wish(mn, group); err != nil {
+		return nil, err
+	}
+	if err := spec.setNetworks(mn.Spec.Networks, group.Spec.Networks, followRenames(mn.Status.PoolAddresses, group.Spec.Networks)); err != nil {
+		return nil, err
+	}
+	if spec.Kubelet, err = kubelet(mn.Spec.Kubelet, group.Spec.Kubelet); err != nil {
+		return nil, err
+	}
+	if err := checkLimits(mn, group, spec.Size); err != nil {
+		return nil, err
+	}
+	return &spec, nil
+}
+
+// StaticAddresses returns the declared addresses, the primary interface's first.
+func (s *Resolved) StaticAddresses() []string {
+	var primary, others []string
+	for _, iface := range s.Interfaces {
+		for _, p := range iface.Addresses {
+			if iface.Primary {
+				primary = append(primary, p.Addr().String())
+			} else {
+				others = append(others, p.Addr().String())
+			}
+		}
+	}
+	return slices.Concat(primary, others)
+}
+
+func wish(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirements, error) {
+	w, err := machineType(mn, group)
+	own, typed := mn.Spec.Size, w.Size
+	if w.Flavor != "" && (own.VCPUs > typed.VCPUs || own.MemorySizeInMb > typed.MemorySizeInMb) {
+		return w, invalid("spec.machineType", "the flavour %s has only %d vCPUs and %d MiB; remove either it, or vcpus and memorySizeInMb",
+			w.Flavor, typed.VCPUs, typed.MemorySizeInMb)
+	}
+	w.Zone, w.Size = string(mn.Spec.Zone), v1alpha1.Size{
+		VCPUs:          cmp.Or(own.VCPUs, typed.VCPUs, defaultSize.VCPUs),
+		MemorySizeInMb: cmp.Or(own.MemorySizeInMb, typed.MemorySizeInMb, defaultSize.MemorySizeInMb),
+		DiskSizeInMb:   cmp.Or(own.DiskSizeInMb, typed.DiskSizeInMb, defaultSize.DiskSizeInMb),
+	}
+	return w, err
+}
+
+// machineType looks among the group's own types, and then among the cloud's flavours.
+func machineType(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirements, error) {
+	name := string(mn.Spec.MachineType)
+	if name == "" {
+		return flavors.Requirements{}, nil
+	}
+	var names []string
+	for _, t := range group.Spec.MachineTypes {
+		if names = append(names, string(t.Name)); string(t.Name) == name {
+			return flavors.Requirements{Size: t.Size}, nil
+		}
+	}
+	for _, o := range group.Status.Offerings {
+		if o.Name == name {
+			return flavors.Requirements{Flavor: name, Size: v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb}}, nil
+		}
+	}
+	if has := mn.Status.Size; has != nil && mn.Status.MachineType == name {
+		// The cloud has retired the flavour of a machine that exists.
+		return flavors.Requirements{Flavor: name, Size: v1alpha1.Size{VCPUs: has.VCPUs, MemorySizeInMb: has.MemorySizeInMb}}, nil
+	}
+	choices := "[" + strings.Join(names, ", ") + "]"
+	if len(group.Status.Offerings) > 0 {
+		choices += " and its status.offerings"
+	}
+	return flavors.Requirements{}, invalid("spec.machineType", "NodeGroup %s has no machine type %q; add it there, or choose from %s", group.Name, name, choices)
+}
+
+func invalid(field, format string, args ...any) error {
+	return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "%s: %s", field, fmt.Sprintf(format, args...))
+}
