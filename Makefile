@@ -164,12 +164,12 @@ generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.
 manifests: $(CONTROLLER_GEN) $(CRD_REF_DOCS) ## Generate CRDs, RBAC, the charts' copies and the API reference.
 	hack/manifests.sh $(CONTROLLER_GEN)
 	$(CRD_REF_DOCS) --source-path api --config hack/api-reference.yaml --renderer markdown --output-path '$(TOOLS)/api.md' --log-level error
-	cat -s '$(TOOLS)/api.md' | sed -E 's/\[(map\[string\][A-Za-z]+)\]\([^)]*\)/`\1`/' >docs/api.md
+	cat -s '$(TOOLS)/api.md' | sed -E 's/\[(map\[string\][A-Za-z]+)\]\([^)]*\)/`\1`/' >docs/reference/api.md
 
 .PHONY: verify
 verify: generate manifests ## Fail if generated files or go.mod differ from what is committed.
 	for module in $(MODULES); do go -C $$module mod tidy -diff; done
-	@stale="$$(git status --porcelain -- api config charts docs/api.md plugins/karpenter/internal/api)"; \
+	@stale="$$(git status --porcelain -- api config charts docs/reference/api.md plugins/karpenter/internal/api)"; \
 	if [ -n "$$stale" ]; then echo "Run 'make generate manifests' and commit:"; echo "$$stale"; exit 1; fi
 
 $(CONTROLLER_GEN):

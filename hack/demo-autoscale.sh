@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Karpenter scales up, consolidates, replaces by drift and scales to nothing. Run by "make demo-autoscale", inside the sandbox.
+# Karpenter scales up, consolidates, replaces by drift and scales to zero. Run by "make demo-autoscale", inside the sandbox.
 set -euo pipefail
 source hack/demo-common.sh
 
@@ -8,7 +8,7 @@ scaled() { kubectl get managednodes --selector=karpenter.sh/nodepool "$@"; }
 running() { kubectl get pods --field-selector=status.phase=Running --output=name; }
 # with_vcpus N lists the autoscaled machines of that size.
 with_vcpus() { scaled --no-headers --output=custom-columns=:status.size.vcpus | awk -v n="$1" '$1 == n'; }
-# settled N PODS waits for N autoscaled nodes, beside those of people, and for the pods to run on them.
+# settled N PODS waits for N autoscaled nodes, in addition to the hand-written ones, and for the pods to run on them.
 settled() {
   await "$1" NodeClaims kubectl get nodeclaims --output=name
   await $(($1 + people)) VMs bin/sandbox vms

@@ -16,7 +16,7 @@ expect() {
   fi
 }
 
-# await N WHAT COMMAND... gives that four minutes to come true.
+# await N WHAT COMMAND... waits up to four minutes for the same condition.
 await() {
   local deadline=$((SECONDS + 240))
   until expect "$@" 2>/dev/null || [ $SECONDS -gt $deadline ]; do sleep 2; done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The main job, from apply to nothing left. Run by "make demo", inside the sandbox.
+# Creates three nodes, deletes them, and checks that nothing is left. Run by "make demo", inside the sandbox.
 set -euo pipefail
 
 source hack/demo-common.sh
@@ -13,7 +13,7 @@ show kubectl get managednodes
 show kubectl wait -f "$example" --for=condition=Ready --timeout=60s
 show kubectl get managednodes
 show kubectl get nodes --label-columns=tier
-expect 3 "labelled Nodes" kubectl get nodes --selector=tier --output=name
+expect 3 "labeled Nodes" kubectl get nodes --selector=tier --output=name
 show bin/sandbox vms
 expect 3 VMs bin/sandbox vms
 

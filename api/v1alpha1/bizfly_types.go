@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Bizfly says where in Bizfly Cloud servers are made.
+// Bizfly configures where in Bizfly Cloud servers are created.
 // +kubebuilder:validation:XValidation:rule="self.region == oldSelf.region",message="region is immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID) || self.projectID == oldSelf.projectID)",message="projectID is immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.bke) == has(oldSelf.bke) && (!has(self.bke) || self.bke.clusterID == oldSelf.bke.clusterID)",message="bke and its clusterID are immutable; create another NodeGroup"
@@ -15,7 +15,7 @@ type Bizfly struct {
 	// Region is HaNoi, HoChiMinh or VC-HaNoi, or an alias such as hn. Immutable.
 	Region Name `json:"region"`
 
-	// ProjectID is the project. Default: the one that the login yields. Immutable.
+	// ProjectID is the project to create servers in. Default: the project that the login returns. Immutable.
 	// +optional
 	ProjectID CloudID `json:"projectID,omitempty"`
 
@@ -29,18 +29,19 @@ type Bizfly struct {
 	// +kubebuilder:validation:MaxItems=16
 	Zones []Name `json:"zones"`
 
-	// Categories are the kinds of flavour to choose from, in order of preference. Default: premium.
+	// Categories are the flavor categories to choose from, in order of preference. Default: premium.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=4
 	// +kubebuilder:validation:items:Enum=basic;premium;enterprise;dedicated
 	Categories []string `json:"categories,omitempty"`
 
-	// ImageID is the image to boot. It wins over kubernetesVersion.
+	// ImageID is the image to boot. It takes precedence over kubernetesVersion.
 	// +optional
 	ImageID CloudID `json:"imageID,omitempty"`
 
-	// KubernetesVersion picks Bizfly's worker image of that version, else of the newest patch of that minor.
+	// KubernetesVersion selects Bizfly's worker image for that version.
+	// If there is none, the newest patch release of the same minor version is used.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v?1[.][0-9]{2,3}([.][0-9]{1,3})?([.]flatcar)?$')",message="must be a Kubernetes version such as v1.34.3"
@@ -65,15 +66,15 @@ type Bizfly struct {
 	// +kubebuilder:validation:Enum=free_datatransfer;free_bandwidth
 	NetworkPlan string `json:"networkPlan,omitempty"`
 
-	// PublicIPv4 gives each server a WAN address, which cannot be added later. Default: false; with bke, true.
+	// PublicIPv4 gives each server a public IPv4 address. It cannot be added later. Default: true with bke, otherwise false.
 	// +optional
 	PublicIPv4 *bool `json:"publicIPv4,omitempty"`
 
-	// PublicIPv6 gives each server a WAN address for IPv6.
+	// PublicIPv6 gives each server a public IPv6 address.
 	// +optional
 	PublicIPv6 bool `json:"publicIPv6,omitempty"`
 
-	// Firewalls are the IDs of the firewalls that guard each server.
+	// Firewalls are the IDs of the firewalls to apply to each server.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
@@ -91,7 +92,7 @@ type Bizfly struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tags []Tag `json:"tags,omitempty"`
 
-	// BKE has Bizfly Kubernetes Engine join the servers, in place of bootstrap.
+	// BKE lets Bizfly Kubernetes Engine join the servers to its cluster. Set it instead of bootstrap.
 	// +optional
 	BKE *BKE `json:"bke,omitempty"`
 }

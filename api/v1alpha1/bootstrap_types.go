@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Bootstrap holds the settings of exactly one way to join.
+// Bootstrap configures how machines join the cluster. Set exactly one join method.
 // +kubebuilder:validation:XValidation:rule="[has(self.kubeadm), has(self.k3s), has(self.rke2), has(self.external)].filter(x, x).size() == 1",message="set exactly one way to join: kubeadm, k3s, rke2 or external"
 type Bootstrap struct {
 	// Kubeadm joins with the kubeadm that is on the image.
@@ -15,7 +15,7 @@ type Bootstrap struct {
 	// +optional
 	RKE2 *Agent `json:"rke2,omitempty"`
 
-	// External writes a file, and leaves the join to a command of yours.
+	// External writes a configuration file, and runs your own command to join.
 	// +optional
 	External *External `json:"external,omitempty"`
 }
@@ -25,7 +25,7 @@ type Agent struct {
 	// Endpoint is a server as agents reach it, as host:port. The port is usually 6443 for k3s and 9345 for rke2.
 	Endpoint HostPort `json:"endpoint"`
 
-	// CABundle is the server's CA exactly as it serves it at /cacerts. Default: from the ConfigMap kube-root-ca.crt.
+	// CABundle is the server's CA, exactly as served at /cacerts. Default: from the ConfigMap kube-root-ca.crt.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
 	CABundle string `json:"caBundle,omitempty"`
@@ -34,13 +34,13 @@ type Agent struct {
 	// +optional
 	Install *Install `json:"install,omitempty"`
 
-	// ExtraConfig is YAML with further keys for config.yaml.
+	// ExtraConfig is YAML with additional keys for config.yaml.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
 	ExtraConfig string `json:"extraConfig,omitempty"`
 }
 
-// Install says what the official installer is to install.
+// Install configures the official installer.
 type Install struct {
 	// Version is a release such as v1.34.3+k3s1 or v1.34.3+rke2r1.
 	// +kubebuilder:validation:MaxLength=64
@@ -48,9 +48,9 @@ type Install struct {
 	Version string `json:"version"`
 }
 
-// External configures a join that a command of yours carries out.
+// External configures a join that your own command performs.
 type External struct {
-	// Endpoint is written to the file as server, as host:port.
+	// Endpoint is the API server's host:port. It is written to the file under the key server.
 	Endpoint HostPort `json:"endpoint"`
 
 	// ConfigPath is where the file is written in the guest.
@@ -58,14 +58,14 @@ type External struct {
 	// +kubebuilder:validation:XValidation:rule="self.startsWith('/') && !self.endsWith('/')",message="must be the absolute path of a file, such as /etc/default/join.yaml"
 	ConfigPath string `json:"configPath"`
 
-	// Command is a program in the guest and its arguments. No shell reads them.
+	// Command is a program in the guest and its arguments. It runs without a shell.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=1024
 	Command []string `json:"command"`
 
-	// ExtraConfig is YAML with further keys for the file. They win over the operator's.
+	// ExtraConfig is YAML with additional keys for the file. They override the operator's keys.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
 	ExtraConfig string `json:"extraConfig,omitempty"`
@@ -95,11 +95,11 @@ type Kubeadm struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^unix:///[-A-Za-z0-9._/]+$')",message="must be a socket such as unix:///run/containerd/containerd.sock"
 	CRISocket string `json:"criSocket,omitempty"`
 
-	// KubeletExtraArgs are further kubelet flags, by name without the leading dashes.
+	// KubeletExtraArgs are additional kubelet flags, by name without the leading dashes.
 	// +optional
 	KubeletExtraArgs KubeletArgs `json:"kubeletExtraArgs,omitempty"`
 
-	// IgnorePreflightErrors names kubeadm's checks whose failures are only warnings, or all.
+	// IgnorePreflightErrors lists the kubeadm checks whose failures are only warnings. The value all covers every check.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
@@ -118,8 +118,8 @@ type HostPort string
 // +kubebuilder:validation:XValidation:rule="!['provider-id','node-ip','node-labels','register-with-taints','hostname-override','cloud-provider'].exists(k, k in self)",message="provider-id, node-ip, node-labels, register-with-taints, hostname-override and cloud-provider are set by the operator; use networks, labels, taints, nodeName and externalCloudProvider"
 type KubeletArgs map[string]KubeletArg
 
-// KubeletArg is the value of a kubelet flag. The kubelet's flags pass through
-// an environment file that has no quoting, hence the narrow alphabet.
+// KubeletArg is the value of a kubelet flag. Only some characters are allowed,
+// because the flags pass through an environment file that has no quoting.
 // +kubebuilder:validation:MaxLength=1024
-// +kubebuilder:validation:XValidation:rule="self.matches('^[-A-Za-z0-9_.,:/=<>%*+@]*$')",message="may hold only letters, digits and -_.,:/=<>%*+@"
+// +kubebuilder:validation:XValidation:rule="self.matches('^[-A-Za-z0-9_.,:/=<>%*+@]*$')",message="may contain only letters, digits and -_.,:/=<>%*+@"
 type KubeletArg string

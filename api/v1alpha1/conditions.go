@@ -1,7 +1,7 @@
 package v1alpha1
 
-// Condition types. Ready, Reconciling and Stalled are on both kinds and follow
-// kstatus: the last two are present only while true, and never together.
+// Condition types. Both kinds have Ready, Reconciling and Stalled, which follow kstatus.
+// Reconciling and Stalled are present only while true, and never together.
 // A Ready node is also Stalled while an edit to it is refused, or its update has failed.
 const (
 	ConditionReady       = "Ready"
@@ -11,11 +11,11 @@ const (
 	ConditionProvisioned = "Provisioned"
 	// ConditionJoined says whether the machine has registered its Node.
 	ConditionJoined = "Joined"
-	// ConditionUpToDate says whether the machine is as its spec and its group ask.
+	// ConditionUpToDate says whether the machine matches its spec and its group.
 	ConditionUpToDate = "UpToDate"
-	// ConditionPaused is present while an annotation stops all action.
+	// ConditionPaused is present while the node has PausedAnnotation.
 	ConditionPaused = "Paused"
-	// ConditionAddressConflict is present while another ManagedNode reports one of this one's addresses.
+	// ConditionAddressConflict is present while another ManagedNode reports one of this node's addresses.
 	ConditionAddressConflict = "AddressConflict"
 	// ConditionNodeKeyConflict is present while something else keeps changing a label, annotation or taint that the operator sets.
 	ConditionNodeKeyConflict = "NodeKeyConflict"

@@ -10,7 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// maxReportedFields bounds a DecodeError.
+// maxReportedFields is the most fields that a DecodeError names.
 const maxReportedFields = 5
 
 // UnmarshalJSON sets DecodeError, and does not fail, if a value does not fit its field.

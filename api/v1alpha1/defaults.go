@@ -2,7 +2,7 @@ package v1alpha1
 
 import "time"
 
-// The defaults of a group's timeouts and rollout. A drain has no limit.
+// Defaults for a group's timeouts and rollout. A drain has no timeout by default.
 const (
 	DefaultJoinTimeout         = 30 * time.Minute
 	DefaultVolumeDetachTimeout = 5 * time.Minute

@@ -1,7 +1,7 @@
 // Package v1alpha1 holds the ManagedNode and NodeGroup types.
 //
-// Validation is OpenAPI plus CEL and uses nothing that Kubernetes 1.26 lacks,
-// which is why addresses are matched by patterns.
+// Validation uses OpenAPI and CEL, and only features that Kubernetes 1.26 has.
+// That is why addresses are validated by regular expressions.
 //
 // +kubebuilder:object:generate=true
 // +groupName=nodemanager.aldunelabs.com

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// HuaweiCCE says how nodes are made in a cluster of Huawei's Cloud Container Engine.
+// HuaweiCCE configures how nodes are created in a Huawei Cloud Container Engine (CCE) cluster.
 // +kubebuilder:validation:XValidation:rule="self.region == oldSelf.region && self.projectID == oldSelf.projectID && self.clusterID == oldSelf.clusterID",message="region, projectID and clusterID are immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.credentialsSecret) != (has(self.podIdentity) && self.podIdentity)",message="set exactly one of credentialsSecret and podIdentity"
 // +kubebuilder:validation:XValidation:rule="has(self.keyPair) != has(self.passwordSecret)",message="CCE needs a login; set exactly one of keyPair and passwordSecret"
@@ -24,7 +24,7 @@ type HuaweiCCE struct {
 	// +optional
 	PodIdentity bool `json:"podIdentity,omitempty"`
 
-	// Endpoints override the region's own.
+	// Endpoints override the region's default service URLs.
 	// +optional
 	Endpoints HuaweiEndpoints `json:"endpoints,omitzero"`
 
@@ -34,7 +34,7 @@ type HuaweiCCE struct {
 	// +kubebuilder:validation:MaxItems=16
 	Zones []Name `json:"zones"`
 
-	// Architecture is that of the flavours to choose from. Default: amd64.
+	// Architecture is the CPU architecture of the flavors to choose from. Default: amd64.
 	// +optional
 	// +kubebuilder:validation:Enum=amd64;arm64
 	Architecture string `json:"architecture,omitempty"`
@@ -46,13 +46,13 @@ type HuaweiCCE struct {
 	// +kubebuilder:validation:MaxItems=32
 	FlavorFamilies []Name `json:"flavorFamilies,omitempty"`
 
-	// OS is the operating system by CCE's name for it.
+	// OS is the operating system, as CCE names it.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=128
 	OS string `json:"os,omitempty"`
 
-	// ImageID is a private image.
+	// ImageID is the ID of a private image.
 	// +optional
 	ImageID CloudID `json:"imageID,omitempty"`
 
@@ -62,8 +62,8 @@ type HuaweiCCE struct {
 	// +kubebuilder:validation:MaxLength=255
 	KeyPair string `json:"keyPair,omitempty"`
 
-	// PasswordSecret names a Secret in the operator's namespace whose key passwordHash
-	// has root's password as "openssl passwd -6" prints it.
+	// PasswordSecret names a Secret in the operator's namespace. Its key passwordHash
+	// has the hash of root's password, as "openssl passwd -6" prints it.
 	// +optional
 	PasswordSecret SecretName `json:"passwordSecret,omitempty"`
 
@@ -80,7 +80,7 @@ type HuaweiCCE struct {
 	// +optional
 	KubernetesVolume *HuaweiVolume `json:"kubernetesVolume,omitempty"`
 
-	// UserVolumes are further disks. They are made and destroyed with the node.
+	// UserVolumes are additional disks. They are created and destroyed with the node.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
@@ -96,7 +96,7 @@ type HuaweiCCE struct {
 	// +kubebuilder:validation:MaxLength=7680
 	PreInstall string `json:"preInstall,omitempty"`
 
-	// PostInstall is a shell script that runs afterwards, and after the node's routes are set.
+	// PostInstall is a shell script that runs after CCE has installed the node, and after the node's routes are set.
 	// +optional
 	// +kubebuilder:validation:MaxLength=7680
 	PostInstall string `json:"postInstall,omitempty"`
@@ -111,49 +111,49 @@ type HuaweiCCE struct {
 
 // HuaweiEndpoints are the URLs of Huawei's services.
 type HuaweiEndpoints struct {
-	// CCE makes the nodes.
+	// CCE is the URL of the service that creates nodes.
 	// +optional
 	CCE URL `json:"cce,omitempty"`
 
-	// ECS lists the flavours.
+	// ECS is the URL of the service that lists flavors.
 	// +optional
 	ECS URL `json:"ecs,omitempty"`
 
-	// VPC lists the subnets.
+	// VPC is the URL of the service that lists subnets.
 	// +optional
 	VPC URL `json:"vpc,omitempty"`
 
-	// BSS gives the prices. If another endpoint is set and this one is not, no prices are read.
+	// BSS is the URL of the billing service. If another endpoint is set and this one is not, no prices are read.
 	// +optional
 	BSS URL `json:"bss,omitempty"`
 
-	// EVS lists the volume types and their quotas. If another endpoint is set and this one is not, they are not checked.
+	// EVS is the URL of the volume service. If another endpoint is set and this one is not, volume types and their quotas are not checked.
 	// +optional
 	EVS URL `json:"evs,omitempty"`
 
-	// IMS lists the images. If another endpoint is set and this one is not, imageID is not checked.
+	// IMS is the URL of the image service. If another endpoint is set and this one is not, imageID is not checked.
 	// +optional
 	IMS URL `json:"ims,omitempty"`
 
-	// KPS shows the key pairs. If another endpoint is set and this one is not, only ECS is asked for keyPair.
+	// KPS is the URL of the key pair service. If another endpoint is set and this one is not, keyPair is looked up only in ECS.
 	// +optional
 	KPS URL `json:"kps,omitempty"`
 
-	// IAM lists the agencies. If another endpoint is set and this one is not, agency is not checked.
+	// IAM is the URL of the identity service. If another endpoint is set and this one is not, agency is not checked.
 	// +optional
 	IAM URL `json:"iam,omitempty"`
 }
 
 // HuaweiVolumeType is the type of a disk.
-// +kubebuilder:validation:XValidation:rule="has(self.iops) == (has(self.type) && self.type in ['ESSD2', 'GPSSD2'])",message="iops goes with the types ESSD2 and GPSSD2, which need it"
-// +kubebuilder:validation:XValidation:rule="has(self.throughput) == (has(self.type) && self.type == 'GPSSD2')",message="throughput goes with the type GPSSD2, which needs it"
+// +kubebuilder:validation:XValidation:rule="has(self.iops) == (has(self.type) && self.type in ['ESSD2', 'GPSSD2'])",message="set iops for the types ESSD2 and GPSSD2, and for no other type"
+// +kubebuilder:validation:XValidation:rule="has(self.throughput) == (has(self.type) && self.type == 'GPSSD2')",message="set throughput for the type GPSSD2, and for no other type"
 type HuaweiVolumeType struct {
 	// Type is the medium. Default: SSD.
 	// +optional
 	// +kubebuilder:validation:Enum=SAS;SSD;GPSSD;ESSD;ESSD2;GPSSD2
 	Type string `json:"type,omitempty"`
 
-	// IOPS is the provisioned rate of operations.
+	// IOPS is the provisioned number of I/O operations per second.
 	// +optional
 	// +kubebuilder:validation:Minimum=100
 	// +kubebuilder:validation:Maximum=256000

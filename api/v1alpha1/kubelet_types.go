@@ -5,9 +5,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Kubelet holds kubelet settings. A node's overlay its group's key by key.
+// Kubelet has kubelet settings. A node's settings override its group's, key by key.
 type Kubelet struct {
-	// MaxPods is the most pods that the node runs.
+	// MaxPods is the maximum number of pods on the node.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=4096
@@ -51,7 +51,7 @@ type Kubelet struct {
 	// +kubebuilder:validation:Maximum=100
 	ImageGCHighThresholdPercent *int32 `json:"imageGCHighThresholdPercent,omitempty"`
 
-	// ImageGCLowThresholdPercent is the disk usage down to which they are removed.
+	// ImageGCLowThresholdPercent is the disk usage at which the removal of unused images stops.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=99

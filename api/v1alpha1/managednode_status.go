@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Phase sums up where a ManagedNode is in its life.
+// Phase summarizes where a ManagedNode is in its lifecycle.
 type Phase string
 
 // The phases.
@@ -18,7 +18,7 @@ const (
 	PhaseFailed       Phase = "Failed"
 )
 
-// ManagedNodeStatus is what exists, and what the operator is doing about it.
+// ManagedNodeStatus is the observed state of a node, and what the operator is doing about it.
 type ManagedNodeStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
@@ -43,11 +43,11 @@ type ManagedNodeStatus struct {
 	// +optional
 	NodeName string `json:"nodename,omitempty"`
 
-	// KeptName is the name of an adopted Node, which a replacement gets too.
+	// KeptName is the name of an adopted Node. A replacement gets the same name.
 	// +optional
 	KeptName string `json:"keptName,omitempty"`
 
-	// NodeIndex is the lowest number from 1 that was free in the group when the machine was made.
+	// NodeIndex is the node's number in its group: the lowest one, from 1, that was free when the machine was created.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
@@ -62,36 +62,36 @@ type ManagedNodeStatus struct {
 	// +listType=atomic
 	Addresses []string `json:"addresses,omitempty"`
 
-	// PoolAddresses are those that the node has from its group's pools.
+	// PoolAddresses are the addresses allocated to the node from its group's pools.
 	// +optional
 	// +listType=atomic
 	PoolAddresses []PoolAddress `json:"poolAddresses,omitempty"`
 
-	// Size is the machine's real size; until it starts, the size ordered.
+	// Size is the machine's actual size. Until the machine starts, it is the requested size.
 	// +optional
 	Size *ActualSize `json:"size,omitempty"`
 
-	// MachineType is the machine's flavour, on a cloud that has flavours.
+	// MachineType is the machine's flavor, on a cloud that has flavors.
 	// +optional
 	MachineType string `json:"machineType,omitempty"`
 
-	// Zone is the zone that the machine was made in.
+	// Zone is the zone that the machine was created in.
 	// +optional
 	Zone string `json:"zone,omitempty"`
 
-	// Location says where the cloud put the machine; on vSphere, its datastore.
+	// Location is where the cloud placed the machine. On vSphere it is the datastore.
 	// +optional
 	Location string `json:"location,omitempty"`
 
-	// Machine is present from the moment that a machine may exist.
+	// Machine is the operator's record of the machine. It is present as soon as a machine may exist.
 	// +optional
 	Machine *MachineRecord `json:"machine,omitempty"`
 
-	// Update is present while the machine differs from what is asked.
+	// Update is present while the machine differs from the spec.
 	// +optional
 	Update *Update `json:"update,omitempty"`
 
-	// Operation is the update or repair that is under way, or has failed.
+	// Operation is the update or repair that is in progress, or has failed.
 	// +optional
 	Operation *Operation `json:"operation,omitempty"`
 
@@ -103,17 +103,17 @@ type ManagedNodeStatus struct {
 	// +optional
 	ForceDeleteUsed bool `json:"forceDeleteUsed,omitempty"`
 
-	// Operations counts those that have begun, so that an approval serves only once.
+	// Operations counts the operations that have begun, so that an approval cannot be used twice.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Operations int32 `json:"operations,omitempty"`
 
-	// Repair is present while a node is unhealthy in a group that repairs.
+	// Repair is present while the node is unhealthy and its group has repair enabled.
 	// +optional
 	Repair RepairRecord `json:"repair,omitzero"`
 
-	// Predecessor is present while the object has signs of a machine that kubernetes-vmware-autoscaler made.
+	// Predecessor is present while the object may have a machine that kubernetes-vmware-autoscaler created.
 	// +optional
 	Predecessor *Predecessor `json:"predecessor,omitempty"`
 
@@ -121,7 +121,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	ControlPlaneTurn bool `json:"controlPlaneTurn,omitempty"`
 
-	// Deletion holds the times from which the timeouts of a drain and a shutdown count.
+	// Deletion has the start times for the drain and shutdown timeouts.
 	// +optional
 	Deletion DeletionRecord `json:"deletion,omitzero"`
 
@@ -158,48 +158,48 @@ type ActualSize struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	DiskSizeInMb int32 `json:"diskSizeInMb"`
-	// Summary is the three as one column: vCPUs/memory/disk.
+	// Summary shows the size in one column, as vCPUs/memory/disk.
 	Summary string `json:"summary"`
 }
 
 // ActualDisk is a disk that is destroyed with its machine.
 type ActualDisk struct {
-	// Name is root for the boot disk, and else the cloud's name for the disk or its purpose.
+	// Name is root for the boot disk. For other disks it is the cloud's name for the disk, or its purpose.
 	Name string `json:"name"`
 	// SizeInMb is the size in MiB.
 	SizeInMb int64 `json:"sizeInMb"`
 }
 
-// MachineRecord is the operator's record of a machine that it ordered or found.
+// MachineRecord is the operator's record of a machine that it requested or found.
 type MachineRecord struct {
-	// InstanceUID tells this machine from earlier and later ones of the same ManagedNode.
+	// InstanceUID distinguishes this machine from earlier and later machines of the same ManagedNode.
 	InstanceUID string `json:"incarnation"`
 
-	// Scope identifies the cloud installation that holds the machine.
+	// Scope identifies the vCenter, project or cluster that the machine is in.
 	// +optional
 	Scope string `json:"scope,omitempty"`
 
-	// RequestedAt is written just before the machine is ordered.
+	// RequestedAt is written just before the create request is sent.
 	// +optional
 	RequestedAt *metav1.Time `json:"requestedAt,omitempty"`
 
-	// Handle is the cloud's receipt for the order, such as a task ID.
+	// Handle is the cloud's ID for the create request, such as a task ID.
 	// +optional
 	Handle string `json:"handle,omitempty"`
 
-	// PromisedID is the providerID that the machine will have, where that is known before it starts.
+	// PromisedID is the providerID that the machine will have, if that is known before it starts.
 	// +optional
 	PromisedID string `json:"promisedID,omitempty"`
 
-	// Resent says that the order was sent more than once, and may have yielded a twin.
+	// Resent is true if the create request was sent more than once, so a duplicate machine may exist.
 	// +optional
 	Resent bool `json:"resent,omitempty"`
 
-	// Failure is why the order failed. It is kept while what the order left behind is removed.
+	// Failure is why the create request failed. It is kept until the request's leftover resources are removed.
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
-	// ProviderState is the provider's note of where the machine was ordered or last seen.
+	// ProviderState is the provider's own record of where the machine was requested or last seen.
 	// +optional
 	ProviderState string `json:"whereabouts,omitempty"`
 
@@ -211,7 +211,7 @@ type MachineRecord struct {
 	// +optional
 	Origin *Origin `json:"origin,omitempty"`
 
-	// Resizing says how its size can change.
+	// Resizing describes how the machine's size can change.
 	// +optional
 	Resizing Resizing `json:"resizing,omitzero"`
 
@@ -225,8 +225,8 @@ type MachineRecord struct {
 	// +listType=atomic
 	StaticAddresses []string `json:"staticAddresses,omitempty"`
 
-	// Registration names what the kubelet was told to register with, until the operator has seen the Node.
-	// It stays where the cloud joins nodes, since that cloud may put a taint back.
+	// Registration lists the keys that the kubelet was told to register with, until the operator has seen the Node.
+	// If the cloud joins nodes itself, it is kept, because that cloud may put a taint back.
 	// +optional
 	Registration *NodeKeys `json:"registration,omitempty"`
 
@@ -234,11 +234,11 @@ type MachineRecord struct {
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// JoinedAt is when its Node was first seen.
+	// JoinedAt is when the machine's Node was first seen.
 	// +optional
 	JoinedAt *metav1.Time `json:"joinedAt,omitempty"`
 
-	// PromotedAt is when a control-plane node had finished its join, and its etcd member could vote.
+	// PromotedAt is when a control-plane node finished its join, and its etcd member could vote.
 	// +optional
 	PromotedAt *metav1.Time `json:"promotedAt,omitempty"`
 }
@@ -261,7 +261,7 @@ type NodeKeys struct {
 	Taints []string `json:"taints,omitempty"`
 }
 
-// DeletionRecord holds the times from which a deletion's timeouts count.
+// DeletionRecord has the start times for a deletion's timeouts.
 type DeletionRecord struct {
 	// DrainStartedAt is when the Node was cordoned.
 	// +optional

@@ -7,7 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:resource:scope=Cluster,shortName=mn
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","kustomize.toolkit.fluxcd.io/prune=disabled","argocd.argoproj.io/sync-options=Delete=false,Prune=false"}
-// +kubebuilder:validation:XValidation:rule="has(self.spec.nodeName) || size(self.metadata.name) <= 63",message="metadata.name becomes the host name and so has at most 63 characters; shorten it or set spec.nodeName"
+// +kubebuilder:validation:XValidation:rule="has(self.spec.nodeName) || size(self.metadata.name) <= 63",message="metadata.name becomes the host name, so it can have at most 63 characters; shorten it or set spec.nodeName"
 // +kubebuilder:printcolumn:name="Group",type=string,JSONPath=`.spec.nodegroup`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -26,7 +26,7 @@ type ManagedNode struct {
 	// +kubebuilder:default={}
 	Status ManagedNodeStatus `json:"status,omitzero"`
 
-	// DecodeError names the stored values that could not be decoded, which are left out. Do not act on such an object.
+	// DecodeError names the stored values that could not be decoded and are left out. Do not act on an object that has it.
 	DecodeError string `json:"-"`
 }
 
@@ -38,14 +38,14 @@ type ManagedNodeList struct {
 	Items           []ManagedNode `json:"items"`
 }
 
-// ManagedNodeSpec is the node that you want. A size that is left out is the
-// machine type's, else 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
+// ManagedNodeSpec describes the node that you want. Sizes that you omit come from the machine type.
+// Without one, the defaults are 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
 // +kubebuilder:validation:XValidation:rule="self.nodegroup == oldSelf.nodegroup",message="nodegroup is immutable; delete this ManagedNode and create another"
 // +kubebuilder:validation:XValidation:rule="has(self.nodeName) == has(oldSelf.nodeName) && (!has(self.nodeName) || self.nodeName == oldSelf.nodeName)",message="nodeName is immutable; delete this ManagedNode and create another"
 // +kubebuilder:validation:XValidation:rule="(has(self.controlPlane) && self.controlPlane) == (has(oldSelf.controlPlane) && oldSelf.controlPlane)",message="controlPlane is immutable; delete this ManagedNode and create another"
 // +kubebuilder:validation:XValidation:rule="has(self.providerID) == has(oldSelf.providerID) && (!has(self.providerID) || self.providerID == oldSelf.providerID)",message="providerID is immutable; delete this ManagedNode and create another"
 type ManagedNodeSpec struct {
-	// NodeGroup names the NodeGroup that says where and how the node is made. Immutable.
+	// NodeGroup names the NodeGroup that says where and how the node is created. Immutable.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be the name of a NodeGroup"
 	NodeGroup string `json:"nodegroup"`
@@ -56,36 +56,36 @@ type ManagedNodeSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be a host name: lower-case letters, digits, '-' and '.'"
 	NodeName string `json:"nodeName,omitempty"`
 
-	// ProviderID adopts the machine of an existing Node, in place of making one. The group must allow that. Immutable.
+	// ProviderID adopts the machine of an existing Node instead of creating one. The group must set allowAdoption. Immutable.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	ProviderID string `json:"providerID,omitempty"`
 
-	// ControlPlane asks for a control-plane node. The group must allow that. Immutable.
+	// ControlPlane makes this a control-plane node. The group must set controlPlane. Immutable.
 	// +optional
 	ControlPlane bool `json:"controlPlane,omitempty"`
 
-	// AllowDeployment lets workloads run on a control-plane node. Edits reach a running Node. Workers ignore it.
+	// AllowDeployment lets workloads run on a control-plane node. Edits apply to the running Node. Workers ignore it.
 	// +optional
 	AllowDeployment bool `json:"allowDeployment,omitempty"`
 
 	Size `json:",inline"`
 
-	// MachineType names one of the group's machineTypes, which supplies the sizes left out here,
-	// or a flavour among the offerings in the group's status.
+	// MachineType names one of the group's machineTypes, or a flavor in the group's status.offerings.
+	// It supplies the sizes that you omit.
 	// +optional
 	MachineType Name `json:"machineType,omitempty"`
 
-	// Zone names one of the group's zones. Default: the group's own placement, or the first zone that has room.
+	// Zone names one of the group's zones. Default: the group's own placement, or the first zone that has capacity.
 	// +optional
 	Zone Name `json:"zone,omitempty"`
 
-	// DiskType is the boot disk's medium, one of the diskTypes in the group's status. Default: the group's.
+	// DiskType is the boot disk's type, one of the group's status.diskTypes. Default: the group's.
 	// +optional
 	DiskType Name `json:"diskType,omitempty"`
 
-	// Networks overlay the group's networks. An item for another network adds an interface.
+	// Networks override the group's networks, field by field. An item for another network adds an interface.
 	// +optional
 	// +listType=map
 	// +listMapKey=network
@@ -96,12 +96,13 @@ type ManagedNodeSpec struct {
 
 	NodeSettings `json:",inline"`
 
-	// UpdatePolicy says which updates need no approval: Manual none, InPlace resizes, Replace all. Default: the group's.
+	// UpdatePolicy says which updates run without approval: none with Manual, Resize and Reboot
+	// with InPlace, and all with Replace. Default: the group's.
 	// +optional
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`
 
-	// DeletionPolicy says what deleting this object does: Delete drains the Node and destroys
-	// the machine; Retain leaves both as they are. Default: Delete; with providerID, Retain.
+	// DeletionPolicy says what deleting this object does. Delete drains the Node and destroys the machine.
+	// Retain leaves both as they are. Default: Retain if providerID is set, otherwise Delete.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
@@ -110,7 +111,7 @@ type ManagedNodeSpec struct {
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 }
 
-// DeletionPolicy says what becomes of a machine when its ManagedNode is deleted.
+// DeletionPolicy says what happens to a machine when its ManagedNode is deleted.
 // +kubebuilder:validation:Enum=Delete;Retain
 type DeletionPolicy string
 

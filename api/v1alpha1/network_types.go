@@ -23,25 +23,25 @@ type Address string
 // +kubebuilder:validation:XValidation:rule="self.matches('^(default|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}(/(3[0-2]|[12]?[0-9]))?|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$')",message="must be a network such as 172.30.0.0/16, an IP address, or default"
 type Destination string
 
-// Network is one network interface. A ManagedNode's item overlays its group's
-// item for the same network field by field, so no field has a schema default.
+// Network is one network interface. A ManagedNode's item overrides its group's item for the
+// same network, field by field. For that reason, no field has a default in the schema.
 // +kubebuilder:validation:XValidation:rule="!has(self.addresses) || self.addresses.all(a, a.contains('/'))",message="every item of addresses needs a prefix length, such as fd00::80/64"
 type Network struct {
-	// Network is the network's name in the cloud, or its ID where names repeat.
+	// Network is the network's name in the cloud. Use its ID if several networks have that name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	Network string `json:"network"`
 
-	// Primary marks the interface that supplies the node IP. Default: the first.
+	// Primary selects the interface that supplies the node IP. Default: the first.
 	// +optional
 	Primary *bool `json:"primary,omitempty"`
 
-	// Address is a static address, bare with netmask or with a /prefix.
+	// Address is a static address. Write it with a /prefix, or set netmask.
 	// It turns DHCP off unless this item also says dhcp: true.
 	// +optional
 	Address Address `json:"address,omitempty"`
 
-	// Netmask goes with a bare address: dotted (255.255.255.0) or a prefix length (24).
+	// Netmask is for an address without a /prefix. It is dotted (255.255.255.0) or a prefix length (24).
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=15
@@ -49,21 +49,21 @@ type Network struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) != int || (self >= 1 && self <= 128)",message="must be a prefix length from 1 to 128, or a dotted mask such as 255.255.255.0"
 	Netmask *intstr.IntOrString `json:"netmask,omitempty"`
 
-	// Addresses are further static addresses, each with a /prefix, for dual stack.
+	// Addresses are additional static addresses for dual stack, each with a /prefix.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
 	Addresses []Address `json:"addresses,omitzero"`
 
-	// Pools give each node one address of each family that they have, unless the node
-	// sets its own or asks for a lease. Only a NodeGroup can have them.
+	// Pools give each node one address per IP family, unless the node sets its own
+	// address or asks for DHCP. Only a NodeGroup can have pools.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
 	Pools []AddressPool `json:"pools,omitempty"`
 
-	// Gateway is the default route's next hop. A group's gateway is inherited by a node that has
-	// a static address in the gateway's subnet or without a subnet, or any static address if the gateway is link-local.
+	// Gateway is the next hop of the default route. A node inherits its group's gateway if it has a static
+	// address that is in the gateway's subnet or has no subnet. Any static address inherits a link-local gateway.
 	// +optional
 	Gateway IP `json:"gateway,omitempty"`
 
@@ -85,7 +85,7 @@ type Network struct {
 	// +kubebuilder:validation:MaxItems=32
 	Routes []Route `json:"routes,omitzero"`
 
-	// MACAddress is a unicast MAC. With generate or ignore, or left out, the cloud assigns one.
+	// MACAddress is a unicast MAC address. If it is omitted, generate or ignore, the cloud assigns one.
 	// +optional
 	// +kubebuilder:validation:MaxLength=17
 	// +kubebuilder:validation:XValidation:rule="self.matches('(?i)^(|generate|ignore|[0-9a-f][02468ace](:[0-9a-f]{2}){5})$')",message="must be a unicast MAC such as 00:50:56:12:34:56, generate or ignore"
@@ -97,7 +97,7 @@ type Network struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-zA-Z][a-zA-Z0-9_-]*)?$')",message="must be an interface name such as eth0"
 	NIC string `json:"nic,omitempty"`
 
-	// Adapter is the virtual hardware. Default: vmxnet3.
+	// Adapter is the type of the virtual network card. Default: vmxnet3.
 	// +optional
 	// +kubebuilder:validation:Enum=vmxnet3;e1000;e1000e
 	Adapter string `json:"adapter,omitempty"`
@@ -118,7 +118,7 @@ type Route struct {
 	// Via is the next hop.
 	Via IP `json:"via"`
 
-	// Metric ranks the route; the lowest wins.
+	// Metric is the route's priority. The route with the lowest metric is used.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
@@ -127,7 +127,7 @@ type Route struct {
 
 // DNS configures the guest's resolver.
 type DNS struct {
-	// Nameservers are the servers to ask.
+	// Nameservers are the addresses of the DNS servers.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8

@@ -2,22 +2,22 @@ package v1alpha1
 
 import corev1 "k8s.io/api/core/v1"
 
-// NodeSettings is what both a group and a node can say about a Node.
-// Where both name the same key, the node wins.
+// NodeSettings are the Node settings that both a NodeGroup and a ManagedNode can have.
+// If both set the same key, the ManagedNode's value is used.
 type NodeSettings struct {
-	// Labels are put on the Node, each as key=value. Edits reach a running Node.
+	// Labels are set on the Node, each written as key=value. Edits apply to the running Node.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Labels []Label `json:"labels,omitempty"`
 
-	// Annotations are put on the Node, each as key=value. Edits reach a running Node.
+	// Annotations are set on the Node, each written as key=value. Edits apply to the running Node.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Annotations []Annotation `json:"annotations,omitempty"`
 
-	// Taints are on the Node from its registration on. Edits reach a running Node.
+	// Taints are set on the Node when it registers. Edits apply to the running Node.
 	// +optional
 	// +listType=map
 	// +listMapKey=key
@@ -25,8 +25,8 @@ type NodeSettings struct {
 	// +kubebuilder:validation:MaxItems=32
 	Taints []Taint `json:"taints,omitempty"`
 
-	// StartupTaints are set at registration only, for something else to lift.
-	// They are never put back, and Ready ignores them.
+	// StartupTaints are set only when the Node registers, for another controller to remove.
+	// The operator never puts them back, and Ready ignores them.
 	// +optional
 	// +listType=map
 	// +listMapKey=key
@@ -34,19 +34,19 @@ type NodeSettings struct {
 	// +kubebuilder:validation:MaxItems=32
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 
-	// Kubelet holds kubelet settings, which are applied when the node joins.
+	// Kubelet has kubelet settings, which are applied when the node joins.
 	// +optional
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 }
 
-// Label is key=value, cut at the first "=". Without "=" the value is empty.
+// Label is key=value, split at the first "=". Without "=" the value is empty.
 // +kubebuilder:validation:MaxLength=381
 // +kubebuilder:validation:XValidation:rule="self.matches('^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?)?$') && !self.matches('^[^=/]{254}')",message="must be key=value, where the key may have a DNS prefix and a slash, and name and value are at most 63 letters, digits, '-', '_' or '.' that begin and end with a letter or digit"
 // +kubebuilder:validation:XValidation:rule="!self.matches('^(nodemanager[.]aldunelabs[.]com|cluster[.]autoscaler[.]nodegroup)/')",message="keys under nodemanager.aldunelabs.com/ and cluster.autoscaler.nodegroup/ belong to the operator; choose another prefix"
 // +kubebuilder:validation:XValidation:rule="!self.matches('^(node-role[.]kubernetes[.]io/(control-plane|master|etcd)|master)(=|$)')",message="control-plane role labels cannot be set by hand; remove this label"
 type Label string
 
-// Annotation is key=value, cut at the first "=". Without "=" the value is empty.
+// Annotation is key=value, split at the first "=". Without "=" the value is empty.
 // +kubebuilder:validation:MaxLength=2048
 // +kubebuilder:validation:XValidation:rule="self.matches('^$|^((?i)[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=|$)') && !self.matches('^[^=/]{254}')",message="must be key=value, where the key may have a DNS prefix and a slash, and its name is at most 63 letters, digits, '-', '_' or '.' that begin and end with a letter or digit"
 // +kubebuilder:validation:XValidation:rule="!self.matches('^(nodemanager[.]aldunelabs[.]com|cluster[.]autoscaler[.]nodegroup)/')",message="keys under nodemanager.aldunelabs.com/ and cluster.autoscaler.nodegroup/ belong to the operator; choose another prefix"
@@ -85,7 +85,7 @@ type Size struct {
 	// +kubebuilder:validation:Maximum=33554432
 	MemorySizeInMb int32 `json:"memorySizeInMb,omitempty"`
 
-	// DiskSizeInMb is the boot disk in MiB. A bigger template disk or cloud minimum wins.
+	// DiskSizeInMb is the boot disk's size in MiB. If the template's disk or the cloud's minimum is bigger, that is used.
 	// +optional
 	// +kubebuilder:validation:Minimum=1024
 	// +kubebuilder:validation:Maximum=65011712

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeGroup says where and how nodes are made. It owns no nodes and has no replica count.
+// NodeGroup says where and how nodes are created. It owns no nodes and has no replica count.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
@@ -22,7 +22,7 @@ type NodeGroup struct {
 	// +kubebuilder:default={}
 	Status NodeGroupStatus `json:"status,omitzero"`
 
-	// DecodeError names the stored values that could not be decoded, which are left out. Do not act on such an object.
+	// DecodeError names the stored values that could not be decoded and are left out. Do not act on an object that has it.
 	DecodeError string `json:"-"`
 }
 
@@ -34,18 +34,18 @@ type NodeGroupList struct {
 	Items           []NodeGroup `json:"items"`
 }
 
-// NodeGroupSpec is what the group's nodes share.
-// +kubebuilder:validation:XValidation:rule="!has(self.provider.vsphere) || has(self.bootstrap)",message="bootstrap is required on vSphere; bootstrap: {kubeadm: {}} suits a kubeadm cluster"
+// NodeGroupSpec has the settings that the group's nodes share.
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.vsphere) || has(self.bootstrap)",message="bootstrap is required on vSphere; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.bizfly) || has(self.provider.bizfly.bke) != has(self.bootstrap)",message="set exactly one of bootstrap, for a cluster of your own, and provider.bizfly.bke"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.huaweiCCE) || !has(self.bootstrap)",message="CCE joins nodes itself; remove bootstrap"
 // +kubebuilder:validation:XValidation:rule="!has(self.approveServingCertificates) || !self.approveServingCertificates || !has(self.bootstrap) || !(has(self.bootstrap.k3s) || has(self.bootstrap.rke2))",message="k3s and rke2 issue serving certificates themselves; remove approveServingCertificates"
 // +kubebuilder:validation:XValidation:rule="!has(self.controlPlane) || !has(self.bootstrap) || has(self.bootstrap.external) || has(self.controlPlane.secret)",message="controlPlane.secret is required with kubeadm, k3s and rke2"
 // +kubebuilder:validation:XValidation:rule="!has(self.controlPlane) || !has(self.controlPlane.extraConfig) || !has(self.bootstrap) || !has(self.bootstrap.kubeadm)",message="kubeadm takes its control plane's settings from the ConfigMap kubeadm-config; remove controlPlane.extraConfig"
 type NodeGroupSpec struct {
-	// Provider is the cloud that machines are made in.
+	// Provider is the cloud that machines are created in.
 	Provider Provider `json:"provider"`
 
-	// Bootstrap is how a machine joins the cluster. Leave it out where the cloud joins nodes itself.
+	// Bootstrap is how a machine joins the cluster. Omit it on CCE and BKE, which join nodes themselves.
 	// +optional
 	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 
@@ -67,7 +67,7 @@ type NodeGroupSpec struct {
 	// +optional
 	DNS DNS `json:"dns,omitzero"`
 
-	// Domain completes each node's fully qualified name.
+	// Domain is appended to each node's name to form its fully qualified name.
 	// +optional
 	Domain DomainName `json:"domain,omitempty"`
 
@@ -93,19 +93,19 @@ type NodeGroupSpec struct {
 	// +kubebuilder:validation:MaxItems=128
 	MachineTypes []MachineType `json:"machineTypes,omitempty"`
 
-	// Limits bound what ManagedNodes may ask for. They are checked before a machine is made.
+	// Limits restrict what ManagedNodes may request. They are checked before a machine is created.
 	// +optional
 	Limits Limits `json:"limits,omitzero"`
 
-	// Timeouts bound the waits in a node's life.
+	// Timeouts limit how long the operator waits for a join, a drain or a shutdown.
 	// +optional
 	Timeouts Timeouts `json:"timeouts,omitzero"`
 
-	// UpdatePolicy is that of the nodes which set none. Default: Manual.
+	// UpdatePolicy applies to the nodes that set none of their own. Default: Manual.
 	// +optional
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`
 
-	// MaxUnavailable is the most nodes of the group that an update may leave unavailable. Nodes that
+	// MaxUnavailable is how many of the group's nodes may be unavailable during a rollout. Nodes that
 	// are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
@@ -120,11 +120,11 @@ type NodeGroupSpec struct {
 	// +optional
 	Repair *Repair `json:"repair,omitempty"`
 
-	// Autoscaling offers the group to cluster-autoscaler. Karpenter does not need it.
+	// Autoscaling lets cluster-autoscaler scale the group. Karpenter does not need it.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
-	// Prices let an autoscaler choose the cheapest node. They win over the cloud's own. Default: estimated from the size.
+	// Prices let an autoscaler choose the cheapest node. They override the cloud's prices. Default: estimated from the size.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -141,7 +141,7 @@ type NodeGroupSpec struct {
 	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty"`
 
 	// ApproveServingCertificates approves the serving certificates that the group's kubelets request for
-	// their own names and addresses. With kubeadm it also makes the kubelets of new nodes request them.
+	// their own names and addresses. With kubeadm, it also configures the kubelets of new nodes to request them.
 	// +optional
 	ApproveServingCertificates bool `json:"approveServingCertificates,omitempty"`
 
@@ -162,7 +162,7 @@ type MachineType struct {
 	Size `json:",inline"`
 }
 
-// Limits bound what ManagedNodes may ask for. What is left out is not limited.
+// Limits restrict what ManagedNodes may request. An omitted field means no limit.
 type Limits struct {
 	// Min is the smallest size of one node.
 	// +optional
@@ -172,11 +172,11 @@ type Limits struct {
 	// +optional
 	Max Size `json:"max,omitzero"`
 
-	// Total bounds the sum over the group's nodes.
+	// Total limits the sum over all of the group's nodes.
 	// +optional
 	Total Totals `json:"total,omitzero"`
 
-	// Networks are those that nodes may add to the group's own. An empty list allows none.
+	// Networks lists the networks that nodes may add to the group's own. An empty list allows none.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -184,33 +184,33 @@ type Limits struct {
 	Networks []string `json:"networks,omitzero"`
 }
 
-// Totals bound the sum over a group's nodes.
+// Totals limit the sum over all of a group's nodes.
 type Totals struct {
-	// Nodes is the most machines.
+	// Nodes is the maximum number of machines.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Nodes *int64 `json:"nodes,omitempty"`
 
-	// VCPUs is the most virtual CPUs.
+	// VCPUs is the maximum number of virtual CPUs.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	VCPUs *int64 `json:"vcpus,omitempty"`
 
-	// MemorySizeInMb is the most memory, in MiB.
+	// MemorySizeInMb is the maximum memory, in MiB.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MemorySizeInMb *int64 `json:"memorySizeInMb,omitempty"`
 
-	// DiskSizeInMb is the most boot disk space, in MiB.
+	// DiskSizeInMb is the maximum boot disk space, in MiB.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	DiskSizeInMb *int64 `json:"diskSizeInMb,omitempty"`
 }
 
-// Timeouts bound the waits in a node's life.
+// Timeouts limit how long the operator waits for a join, a drain or a shutdown.
 type Timeouts struct {
-	// Join is how long after power-on a node may take to register. Then it is
-	// Stalled and its token is revoked; its machine stays. Default: 30m.
+	// Join is how long a node may take from power-on to registering. After that, the node is
+	// Stalled and its token is revoked. Its machine is kept. Default: 30m.
 	// +optional
 	Join *Duration `json:"join,omitempty"`
 
@@ -228,7 +228,7 @@ type Timeouts struct {
 	Shutdown *Duration `json:"shutdown,omitempty"`
 }
 
-// NodeGroupStatus is what the operator found out about a group.
+// NodeGroupStatus is the observed state of a group.
 type NodeGroupStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
@@ -241,7 +241,7 @@ type NodeGroupStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// Scope identifies the cloud installation that the group first reached, and is bound to.
+	// Scope identifies the vCenter, project or cluster that the group first connected to. The group cannot move to another.
 	// +optional
 	Scope string `json:"scope,omitempty"`
 
@@ -251,39 +251,39 @@ type NodeGroupStatus struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	Nodes int32 `json:"nodes"`
 
-	// Offerings are the flavours that can be ordered, smallest first, on a cloud that has flavours.
+	// Offerings are the flavors that nodes can use, smallest first. It is empty if the cloud has no flavors.
 	// +optional
 	// +listType=atomic
 	Offerings []Offering `json:"offerings,omitempty"`
 
-	// Zones are those that a node can name, on a cloud that has no flavours.
+	// Zones are the zones that nodes can use, if the cloud has no flavors.
 	// +optional
 	// +listType=atomic
 	Zones []string `json:"zones,omitempty"`
 
-	// DiskTypes are those that a node can name, the default first.
+	// DiskTypes are the disk types that nodes can use. The first is the default.
 	// +optional
 	// +listType=atomic
 	DiskTypes []string `json:"diskTypes,omitempty"`
 
-	// Unsupported is what the group's cloud cannot honour.
+	// Unsupported lists the features that the group's cloud does not support.
 	// +optional
 	// +listType=atomic
 	Unsupported []Unsupported `json:"unsupported,omitempty"`
 
-	// HeldAddresses are given to no other node.
+	// HeldAddresses are in use by existing machines, and are not allocated to other nodes.
 	// +optional
 	// +listType=atomic
 	HeldAddresses []HeldAddress `json:"heldAddresses,omitempty"`
 
-	// OrphanCount is the number of all orphans.
+	// OrphanCount is the total number of orphans.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	OrphanCount int32 `json:"orphanCount,omitempty"`
 
-	// Orphans names up to 100 machines in the group's placement that bear this cluster's
-	// mark and have no ManagedNode. They are never destroyed. A ManagedNode of that name takes one back.
+	// Orphans names up to 100 machines in the group's placement that have this cluster's ownership tag but
+	// no ManagedNode. The operator never destroys them. To manage one again, create a ManagedNode with its name.
 	// +optional
 	// +listType=atomic
 	Orphans []string `json:"orphans,omitempty"`

@@ -9,26 +9,26 @@ type AddressPool struct {
 	// To is the last address.
 	To IP `json:"to"`
 
-	// PrefixLength is that of the subnet, such as 24.
+	// PrefixLength is the subnet's prefix length, such as 24.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=128
 	PrefixLength int32 `json:"prefixLength"`
 }
 
-// PoolAddress is an address that a node has from a pool.
+// PoolAddress is an address that is allocated to a node from a pool.
 type PoolAddress struct {
 	// Network is the network's name in the group.
 	Network string `json:"network"`
 
-	// Address has a prefix length.
+	// Address is the address, with a prefix length.
 	Address string `json:"address"`
 }
 
-// HeldAddress is an address of a machine that neither a ManagedNode's status nor a Node speaks for.
+// HeldAddress is a machine's address that appears in no ManagedNode's status and on no Node.
 type HeldAddress struct {
-	// Address has no prefix length.
+	// Address is the address, without a prefix length.
 	Address string `json:"address"`
 
-	// Owner is the ManagedNode's name in the machine's mark.
+	// Owner is the ManagedNode name in the machine's ownership tag.
 	Owner string `json:"owner"`
 }

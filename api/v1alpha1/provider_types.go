@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Provider holds the settings of exactly one cloud.
+// Provider configures the cloud. Set exactly one field.
 // +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly or huaweiCCE"
 // +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE)",message="the kind of provider is immutable; create another NodeGroup"
 type Provider struct {
@@ -8,11 +8,11 @@ type Provider struct {
 	// +optional
 	VSphere *VSphere `json:"vsphere,omitempty"`
 
-	// Bizfly makes servers in Bizfly Cloud.
+	// Bizfly creates servers in Bizfly Cloud.
 	// +optional
 	Bizfly *Bizfly `json:"bizfly,omitempty"`
 
-	// HuaweiCCE has Huawei's Cloud Container Engine make and join nodes.
+	// HuaweiCCE lets Huawei Cloud Container Engine create and join nodes.
 	// +optional
 	HuaweiCCE *HuaweiCCE `json:"huaweiCCE,omitempty"`
 }
@@ -27,7 +27,7 @@ type SecretName string
 // +kubebuilder:validation:XValidation:rule="self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')",message="must be a URL such as https://api.example.com, without credentials"
 type URL string
 
-// CloudID is the ID of something in a cloud.
+// CloudID is the ID of a cloud resource.
 // +kubebuilder:validation:MaxLength=64
 // +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')",message="must be an ID: letters, digits, '-' and '_'"
 type CloudID string
@@ -45,9 +45,9 @@ type Tag struct {
 	Value string `json:"value,omitempty"`
 }
 
-// Offering is a flavour that a group's nodes can have.
+// Offering is a flavor that a group's nodes can use.
 type Offering struct {
-	// Name is the cloud's name for it, which a ManagedNode can give as its machineType.
+	// Name is the cloud's name for the flavor. A ManagedNode can use it as its machineType.
 	Name string `json:"name"`
 
 	// VCPUs is the number of virtual CPUs.
@@ -63,30 +63,30 @@ type Offering struct {
 	// Architecture is amd64 or arm64.
 	Architecture string `json:"architecture"`
 
-	// Category is the cloud's class or family of the flavour.
+	// Category is the cloud's class or family of the flavor.
 	// +optional
 	Category string `json:"category,omitempty"`
 
-	// PricePerHour is the cloud's own price as a decimal number, where the account may read that.
+	// PricePerHour is the cloud's price as a decimal number, if the account may read prices.
 	// +optional
 	PricePerHour string `json:"pricePerHour,omitempty"`
 
-	// Zones are those where it can be ordered now, in the group's order of preference.
+	// Zones are the zones where the flavor is available now, in the group's order of preference.
 	// +optional
 	// +listType=atomic
 	Zones []string `json:"zones,omitempty"`
 
-	// SoldOut are the zones where the cloud lists it as sold out, or has lately failed to supply it.
+	// SoldOut are the zones where the cloud lists the flavor as sold out, or recently failed to supply it.
 	// +optional
 	// +listType=atomic
 	SoldOut []string `json:"soldOut,omitempty"`
 }
 
-// Unsupported is something in a manifest that a cloud cannot honour.
+// Unsupported is a feature that a cloud does not support.
 type Unsupported struct {
-	// Feature names it.
+	// Feature is the feature's name.
 	Feature string `json:"feature"`
 
-	// Why says why, or what to do instead.
+	// Why gives the reason, or what to do instead.
 	Why string `json:"why"`
 }

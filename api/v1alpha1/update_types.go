@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// UpdatePolicy says which updates need no approval: none, those that keep the machine, or all.
+// UpdatePolicy says which updates run without approval: none (Manual), those that keep the machine (InPlace), or all (Replace).
 // +kubebuilder:validation:Enum=Manual;InPlace;Replace
 type UpdatePolicy string
 
@@ -19,7 +19,7 @@ const (
 // UpdateAction is what an update does to a node.
 type UpdateAction string
 
-// The actions, from the mildest.
+// The update actions, from least to most disruptive.
 const (
 	// ActionRetaint makes an adopted control-plane Node follow allowDeployment.
 	ActionRetaint UpdateAction = "Retaint"
@@ -27,13 +27,13 @@ const (
 	ActionResize UpdateAction = "Resize"
 	// ActionReboot drains the Node, and resizes the machine while it is off.
 	ActionReboot UpdateAction = "Reboot"
-	// ActionReplace drains the Node, destroys the machine, and makes another.
+	// ActionReplace drains the Node, destroys the machine, and creates a new one.
 	ActionReplace UpdateAction = "Replace"
 )
 
-// Update is a difference between what is asked and what runs, and what would end it.
+// Update describes how a machine differs from its spec, and the action that would make them match.
 type Update struct {
-	// ID approves this very update, once, as the value of the annotation nodemanager.aldunelabs.com/approve-update.
+	// ID identifies this update. To approve it, set the annotation nodemanager.aldunelabs.com/approve-update to this value.
 	ID string `json:"id"`
 
 	// Action is Retaint, Resize, Reboot or Replace.
@@ -71,43 +71,43 @@ type Updated struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// Operation is an update or a repair that has begun. One that has failed stays until it is put right.
+// Operation is an update or a repair that has begun. A failed operation stays in status until it is fixed.
 type Operation struct {
 	// Action is Resize, Reboot or Replace.
 	Action UpdateAction `json:"action"`
 
-	// Repair says that it mends an unhealthy node.
+	// Repair is true if the operation repairs an unhealthy node.
 	// +optional
 	Repair bool `json:"repair,omitempty"`
 
-	// Approved says that a person began it, and not a policy.
+	// Approved is true if a person approved the operation, and false if a policy started it.
 	// +optional
 	Approved bool `json:"approved,omitempty"`
 
-	// OverBudget says that it could begin only because the node was down. It is called off if the node recovers first.
+	// OverBudget is true if the operation could begin only because the node was down. It is canceled if the node recovers first.
 	// +optional
 	OverBudget bool `json:"overBudget,omitempty"`
 
-	// Goal is a digest of what was asked when it began.
+	// Goal is a digest of the desired settings when the operation began.
 	Goal string `json:"goal"`
 
-	// InstanceUID is that of the machine which it began on.
+	// InstanceUID identifies the machine that the operation began on.
 	InstanceUID string `json:"incarnation"`
 
-	// Target is what a resize leads to.
+	// Target is the size after a resize.
 	// +optional
 	Target Fit `json:"target,omitzero"`
 
-	// Addresses stay this node's while it has no machine.
+	// Addresses are reserved for this node while it has no machine.
 	// +optional
 	// +listType=atomic
 	Addresses []string `json:"addresses,omitempty"`
 
-	// BootID is the Node's from before, which shows when the guest has started again.
+	// BootID is the Node's boot ID before the operation. A new boot ID shows that the guest has restarted.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
 
-	// Committed says that it can no longer be called off: the machine may have been told to stop, or to leave etcd.
+	// Committed is true once the operation cannot be canceled: the machine may have been told to stop, or to leave etcd.
 	// +optional
 	Committed bool `json:"committed,omitempty"`
 
@@ -121,60 +121,60 @@ type Operation struct {
 	// +optional
 	ResumedAt *metav1.Time `json:"resumedAt,omitempty"`
 
-	// Failure is why it has failed. While it is set, no other node of the group is updated or replaced.
+	// Failure is why the operation failed. While it is set, no other node of the group is updated or replaced.
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
-	// Ended says that a failed operation does nothing more.
+	// Ended is true once a failed operation takes no further action.
 	// +optional
 	Ended bool `json:"ended,omitempty"`
 }
 
-// Fit is the size that serves a size asked.
+// Fit is the size that was chosen for a requested size.
 type Fit struct {
 	// Asked is the size in the spec.
 	// +optional
 	Asked Size `json:"asked,omitzero"`
 
-	// Flavor is the cloud's name for it, on a cloud that has flavours.
+	// Flavor is the chosen flavor, if the cloud has flavors.
 	// +optional
 	Flavor string `json:"flavor,omitempty"`
 
-	// Given may be bigger than Asked where there are flavours.
+	// Given is the chosen size. A flavor may be bigger than the size in the spec.
 	// +optional
 	Given Size `json:"given,omitzero"`
 }
 
-// Resizing says how a machine's size can change. What is left out cannot.
+// Resizing describes how a machine's size can change. An omitted field means that the change is not possible.
 type Resizing struct {
-	// Cold says that vCPUs and memory can change while it is off.
+	// Cold is true if vCPUs and memory can change while the machine is off.
 	// +optional
 	Cold bool `json:"cold,omitempty"`
 
-	// HotVCPUs is the most vCPUs that it can grow to while it runs.
+	// HotVCPUs is the maximum number of vCPUs that hot-add can reach.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	HotVCPUs int32 `json:"hotVCPUs,omitempty"`
 
-	// HotMemorySizeInMb is the most memory that it can grow to while it runs.
+	// HotMemorySizeInMb is the maximum memory that hot-add can reach, in MiB.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	HotMemorySizeInMb int32 `json:"hotMemorySizeInMb,omitempty"`
 
-	// HotMemoryStepInMb is the step in which its memory can grow while it runs. Default: any step.
+	// HotMemoryStepInMb is the increment for hot-adding memory, in MiB. Default: any increment.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	HotMemoryStepInMb int32 `json:"hotMemoryStepInMb,omitempty"`
 
-	// Disk says that its boot disk can grow while it runs.
+	// Disk is true if the boot disk can grow while the machine runs.
 	// +optional
 	Disk bool `json:"disk,omitempty"`
 }
 
-// Origin is what a machine was built from. Its Node has a copy, which outlasts a restore without status.
+// Origin is what a machine was built from. Its Node has a copy, which survives a restore without status.
 type Origin struct {
 	// Version is the format of settings. It is absent in format 1.
 	// +optional
@@ -182,21 +182,21 @@ type Origin struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	Version int32 `json:"version,omitempty"`
 
-	// Settings are those that only a new machine takes, normalized, each as field=value or field=#digest.
+	// Settings are the normalized settings that only a replacement can change, each as field=value or field=#digest.
 	// +optional
 	// +listType=atomic
 	Settings []string `json:"settings,omitempty"`
 
-	// References are the objects in the cloud that settings name, so that another name for one is no difference.
+	// References are the cloud objects that the settings name. With them, another name for the same object is not a difference.
 	// +optional
 	// +listType=atomic
 	References []Reference `json:"references,omitempty"`
 
-	// Fit is how its flavour was chosen, on a cloud that has flavours.
+	// Fit is the flavor that was chosen, if the cloud has flavors.
 	// +optional
 	Fit Fit `json:"fit,omitzero"`
 
-	// Adoption is present if the operator did not make the machine.
+	// Adoption is present if the operator did not create the machine.
 	// +optional
 	Adoption *Adoption `json:"adoption,omitempty"`
 }
@@ -227,38 +227,38 @@ type Reference struct {
 	Aliases []string `json:"aliases,omitempty"`
 }
 
-// Adoption is what was found when a machine was adopted. What differed then waits for approval.
+// Adoption records the state of a machine when it was adopted. Differences from that time always need approval.
 type Adoption struct {
-	// Asked is the size that the spec had.
+	// Asked is the size in the spec at the time of adoption.
 	// +optional
 	Asked Size `json:"asked,omitzero"`
 
-	// AllowsDeployment is how a control-plane Node's taints stand, for as long as that is against the spec.
+	// AllowsDeployment is whether a control-plane Node's taints allow workloads. It is set while that differs from the spec.
 	// +optional
 	AllowsDeployment *bool `json:"allowsDeployment,omitempty"`
 }
 
-// Predecessor is what kubernetes-vmware-autoscaler had left in status. It is kept until the machine is adopted.
+// Predecessor is what kubernetes-vmware-autoscaler left in status. It is kept until the machine is adopted.
 type Predecessor struct {
-	// NodeName was its nodename.
+	// NodeName is the earlier status.nodename.
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
-	// Code was its code.
+	// Code is the earlier status.code.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Code int32 `json:"code,omitempty"`
 }
 
-// Repair has nodes mended that have been Ready and no longer are.
+// Repair configures the repair of nodes that were Ready and no longer are.
 type Repair struct {
-	// After is how long a node may be unhealthy before it is restarted, and then before it is replaced. Default: 10m.
+	// After is how long a node may be unhealthy before it is restarted. After the same time again, it is replaced. Default: 10m.
 	// +optional
 	After *Duration `json:"after,omitempty"`
 
-	// MaxUnhealthy is the most unhealthy nodes with which repair goes on: a number, or a percentage
-	// of the group's nodes, rounded up. Default: 20%.
+	// MaxUnhealthy pauses repair while more nodes than this are unhealthy. It is a number, or a
+	// percentage of the group's nodes, rounded up. Default: 20%.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
@@ -266,7 +266,7 @@ type Repair struct {
 	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
 }
 
-// RepairRecord holds the times from which a repair counts.
+// RepairRecord has the start times for a repair's timeouts.
 type RepairRecord struct {
 	// UnhealthySince is when the Node was first seen not Ready, or gone.
 	// +optional

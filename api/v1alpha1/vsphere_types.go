@@ -1,6 +1,6 @@
 package v1alpha1
 
-// VSphere says where in a vCenter VMs are made.
+// VSphere configures where in a vCenter VMs are created.
 // +kubebuilder:validation:XValidation:rule="self.datacenter == oldSelf.datacenter",message="datacenter is immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="[has(self.caBundle) && size(self.caBundle) > 0, has(self.thumbprint) && size(self.thumbprint) > 0, has(self.insecure) && self.insecure].filter(x, x).size() <= 1",message="set at most one of caBundle, thumbprint and insecure"
 // +kubebuilder:validation:XValidation:rule="!self.server.startsWith('http://') || (has(self.insecure) && self.insecure)",message="an http:// server gets the password unencrypted; use https://, or set insecure: true"
@@ -14,7 +14,7 @@ type VSphere struct {
 	// CredentialsSecret names a Secret in the operator's namespace with the keys username and password.
 	CredentialsSecret SecretName `json:"credentialsSecret"`
 
-	// CABundle holds, as PEM, the certificates to verify vCenter against. Default: the system's roots.
+	// CABundle has the PEM certificates that verify vCenter. Default: the system's roots.
 	// +optional
 	// +kubebuilder:validation:MaxLength=65536
 	CABundle string `json:"caBundle,omitempty"`
@@ -34,7 +34,7 @@ type VSphere struct {
 
 	VSpherePlacement `json:",inline"`
 
-	// Folder is the VM folder, relative to the datacenter's. Default: the datacenter's.
+	// Folder is the VM folder, relative to the datacenter's VM folder. Default: the datacenter's VM folder.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Folder string `json:"folder,omitempty"`
@@ -57,7 +57,7 @@ type VSphere struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tags []VSphereTag `json:"tags,omitempty"`
 
-	// Zones are further placements, which a ManagedNode chooses by spec.zone.
+	// Zones are additional placements. A ManagedNode chooses one with spec.zone.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -73,13 +73,13 @@ type InventoryPath string
 // VSpherePlacement is where a VM runs and is stored.
 type VSpherePlacement struct {
 	// ResourcePool is a pool's name or path, such as cluster/Resources/pool, or a cluster's name.
-	// Default: in a zone the group's, else the datacenter's only pool.
+	// Default: the datacenter's only pool. In a zone, the default is the group's pool.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	ResourcePool string `json:"resourcePool,omitempty"`
 
 	// Datastore names a datastore or a datastore cluster.
-	// Default: in a zone the group's, else the datacenter's only datastore.
+	// Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Datastore string `json:"datastore,omitempty"`

@@ -1,4 +1,4 @@
-# A group that cluster-autoscaler grows from 0 to 10 nodes; see docs/cluster-autoscaler.md.
+# A group that cluster-autoscaler grows from 0 to 10 nodes; see docs/guides/cluster-autoscaler.md.
 # It needs the same Secret as nodegroup-vsphere.yaml.
 apiVersion: nodemanager.aldunelabs.com/v1alpha1
 kind: NodeGroup

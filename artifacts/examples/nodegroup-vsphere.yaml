@@ -1,4 +1,4 @@
-# Where and how the nodes of example.yaml are made. It needs a Secret:
+# Where and how the nodes of example.yaml are created. It needs a Secret:
 #   kubectl -n managednode-system create secret generic vsphere \
 #     --from-literal=username=operator@vsphere.local --from-literal=password=...
 apiVersion: nodemanager.aldunelabs.com/v1alpha1

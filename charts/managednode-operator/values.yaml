@@ -1,21 +1,21 @@
 image:
   # No image is published: build one with make image, and name it here.
   repository: managednode-operator
-  # Default: the chart's appVersion. A digest wins over the tag.
+  # Default: the chart's appVersion. A digest overrides the tag.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 replicas: 2
-# Marks machines. Default: the UID of kube-system. Never change it while machines exist.
+# The cluster ID in each machine's ownership tag. Default: the UID of kube-system. Never change it while machines exist.
 clusterID: ""
 # debug, info or error.
 logLevel: info
 extraArgs: []
 extraEnv: []
 
-# NodeGroups by name, each a spec. Helm never deletes one.
+# NodeGroups to create, as a map from name to spec. Helm never deletes them.
 nodeGroups: {}
 #  lab:
 #    provider:
@@ -23,21 +23,21 @@ nodeGroups: {}
 #    bootstrap: {kubeadm: {}}
 #    networks: [{network: VM Network}]
 
-# Secrets by name, for groups to name. Leave out one that exists already. Helm never deletes one.
+# Secrets to create for the groups, as a map from name to data. Omit any that already exist. Helm never deletes them.
 secrets: {}
 #  vsphere: {username: operator@vsphere.local, password: ...}
 
-# Rights for features. One that a group in nodeGroups uses is on in any case.
+# RBAC permissions for optional features. A feature that a group in nodeGroups uses is always on.
 features:
   # Bootstrap tokens in kube-system. Turn it off if all groups are on CCE or BKE.
   joinTokens: true
   controlPlane: false
   approveServingCertificates: false
 
-# Refuses the deletion of a protected ManagedNode, where the cluster has ValidatingAdmissionPolicies.
+# Refuses the deletion of a protected ManagedNode, if the cluster supports ValidatingAdmissionPolicies.
 deletionProtectionPolicy: true
 
-# Has CCE inject Pod Identity. Associate the ServiceAccount managednode-manager with an agency first.
+# Asks CCE to inject Pod Identity. Associate the ServiceAccount managednode-manager with an agency first.
 podIdentity: false
 
 proxy:
@@ -46,14 +46,14 @@ proxy:
   # The API server and cluster-local names are added.
   noProxy: []
 
-# Further CA certificates to trust: as PEM, or in an existing ConfigMap.
+# Additional CA certificates to trust: as PEM, or in an existing ConfigMap.
 extraCA:
   pem: ""
   configMap: ""
 
 metrics:
   enabled: true
-  # ServiceAccounts that may read them, each a name and a namespace.
+  # ServiceAccounts that may read the metrics, each with a name and a namespace.
   readers: []
   serviceMonitor:
     enabled: false
@@ -75,16 +75,16 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
-# Default: with karpenter.enabled, off Karpenter's nodes.
+# Default: with karpenter.enabled, avoid the nodes that Karpenter manages.
 affinity: {}
-# Default: across hosts and zones, where that is possible.
+# Default: spread across hosts and zones where possible.
 topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}
 
-# The autoscalers' pods share the pull settings, nodeSelector, tolerations and priority above. Use one of the two.
+# The autoscalers' pods share the pull settings, nodeSelector, tolerations and priority above. Enable at most one autoscaler.
 karpenter:
-  # Apply Karpenter's CRDs first; see docs/karpenter.md.
+  # Apply Karpenter's CRDs first; see docs/guides/karpenter.md.
   enabled: false
   image: {repository: managednode-karpenter, tag: "", digest: ""}
   replicas: 2
@@ -94,7 +94,7 @@ karpenter:
     requests: {cpu: 200m, memory: 256Mi}
     limits: {memory: 1Gi}
 
-# The service that the stock cluster-autoscaler calls; see docs/cluster-autoscaler.md.
+# The service that the stock cluster-autoscaler calls; see docs/guides/cluster-autoscaler.md.
 clusterAutoscaler:
   enabled: false
   image: {repository: managednode-cluster-autoscaler, tag: "", digest: ""}

@@ -1,6 +1,6 @@
 //go:build chaos
 
-// Package chaos uses the operator on all three clouds while everything around it fails. See docs/chaos.md.
+// Package chaos uses the operator on all three clouds while everything around it fails. See docs/development/chaos.md.
 package chaos
 
 import (

@@ -1,7 +1,8 @@
-// Package docs holds the manual to the code.
+// Package docs checks the manual against the code.
 package docs
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,27 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
+// pages lists the Markdown files in the repository's root and everywhere under docs.
+func pages(t *testing.T) []string {
+	t.Helper()
+	found, err := filepath.Glob(filepath.Join(root, "*.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = filepath.WalkDir(filepath.Join(root, "docs"), func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			found = append(found, path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
 func TestEveryReasonHasAdvice(t *testing.T) {
-	page := read(t, filepath.Join(root, "docs", "troubleshooting.md"))
+	page := read(t, filepath.Join(root, "docs", "guides", "troubleshooting.md"))
 	reasons := regexp.MustCompile(`Reason\w+ += "(\w+)"`).FindAllStringSubmatch(read(t, filepath.Join(root, "api", "v1alpha1", "conditions.go")), -1)
 	if len(reasons) == 0 {
 		t.Fatal("found no reasons")
@@ -34,9 +54,8 @@ func TestEveryReasonHasAdvice(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	link, heading, dropped := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^a-z0-9 -]`)
-	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CONTRIBUTING.md")) {
+	for _, page := range pages(t) {
 		if filepath.Base(page) == "api.md" {
 			continue // It is generated, and its patterns look like links.
 		}
@@ -53,7 +72,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				}
 			}
 			if !exists {
-				t.Errorf("%s links to %s", filepath.Base(page), found[0])
+				t.Errorf("%s links to %s", page, found[0])
 			}
 		}
 	}

@@ -96,7 +96,7 @@ func createNodes(e *env, states []state) {
 	}
 }
 
-// switchOver follows the upgrade steps in docs/install.md.
+// switchOver follows the upgrade steps in docs/guides/install.md.
 func switchOver(e *env, states []state) {
 	e.eventually(e.unfinishedJoins).Should(BeEmpty())
 	e.Expect(e.manager.process.Stop()).To(Succeed())

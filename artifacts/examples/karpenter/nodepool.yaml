@@ -1,4 +1,4 @@
-# Lets Karpenter make nodes of the NodeGroup lab, on any provider. See docs/karpenter.md.
+# Lets Karpenter create nodes in the NodeGroup lab, on any provider. See docs/guides/karpenter.md.
 apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata:
@@ -6,7 +6,7 @@ metadata:
 spec:
   template:
     metadata:
-      # The operator sets it. Here it tells Karpenter which DaemonSets will need room.
+      # The operator sets this label. Repeating it tells Karpenter which DaemonSets will run on the node.
       labels: {worker: "true"}
     spec:
       nodeClassRef: {group: nodemanager.aldunelabs.com, kind: NodeGroup, name: lab}
@@ -17,5 +17,5 @@ spec:
   limits:
     cpu: 64
   disruption:
-    # A VM takes minutes to come back.
+    # Wait before removing a node, because a new VM takes minutes to start.
     consolidateAfter: 10m

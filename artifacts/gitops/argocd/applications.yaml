@@ -1,5 +1,5 @@
 # `argocd app delete` deletes an Application's objects too, unless they are annotated Delete=false.
-# The CRDs are, and nodes/kustomization.yaml does it for the nodes and their groups.
+# The CRDs have that annotation, and nodes/kustomization.yaml adds it to the nodes and their groups.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

@@ -3,7 +3,7 @@ kind: Kustomization
 metadata: {name: nodes, namespace: flux-system}
 spec:
   interval: 10m
-  # It fails until the CRDs are there.
+  # This Kustomization fails until the CRDs are installed.
   retryInterval: 1m
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./nodes

@@ -1,4 +1,4 @@
-# One folder for each group, and one file for each node. Bring the Secret by your own means.
+# One folder for each group, and one file for each node. Create the credentials Secret separately.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 # Deleting the Argo CD Application deletes no node. Removing a node from Git still does.

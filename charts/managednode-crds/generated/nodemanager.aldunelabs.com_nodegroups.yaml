@@ -37,7 +37,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeGroup says where and how nodes are made. It owns no nodes
+        description: NodeGroup says where and how nodes are created. It owns no nodes
           and has no replica count.
         properties:
           apiVersion:
@@ -58,17 +58,17 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeGroupSpec is what the group's nodes share.
+            description: NodeGroupSpec has the settings that the group's nodes share.
             properties:
               allowAdoption:
                 description: AllowAdoption lets a ManagedNode take over a machine
                   in the group's placement, by spec.providerID.
                 type: boolean
               annotations:
-                description: Annotations are put on the Node, each as key=value. Edits
-                  reach a running Node.
+                description: Annotations are set on the Node, each written as key=value.
+                  Edits apply to the running Node.
                 items:
-                  description: Annotation is key=value, cut at the first "=". Without
+                  description: Annotation is key=value, split at the first "=". Without
                     "=" the value is empty.
                   maxLength: 2048
                   type: string
@@ -87,15 +87,15 @@ spec:
               approveServingCertificates:
                 description: |-
                   ApproveServingCertificates approves the serving certificates that the group's kubelets request for
-                  their own names and addresses. With kubeadm it also makes the kubelets of new nodes request them.
+                  their own names and addresses. With kubeadm, it also configures the kubelets of new nodes to request them.
                 type: boolean
               autoscaling:
-                description: Autoscaling offers the group to cluster-autoscaler. Karpenter
-                  does not need it.
+                description: Autoscaling lets cluster-autoscaler scale the group.
+                  Karpenter does not need it.
                 properties:
                   machineType:
-                    description: 'MachineType is that of every autoscaled node: one
-                      of the group''s machineTypes, or a flavour.'
+                    description: 'MachineType is the size of every autoscaled node:
+                      one of the group''s machineTypes, or a flavor.'
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
@@ -103,21 +103,21 @@ spec:
                         and end with a letter or digit
                       rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                   maxSize:
-                    description: MaxSize is the most autoscaled nodes.
+                    description: MaxSize is the maximum number of autoscaled nodes.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   minSize:
-                    description: MinSize is the fewest autoscaled nodes. Those that
-                      a person wrote do not count.
+                    description: MinSize is the minimum number of autoscaled nodes.
+                      ManagedNodes that a person created do not count.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   zone:
-                    description: 'Zone is that of every autoscaled node. Default:
-                      as for a ManagedNode that names none.'
+                    description: 'Zone is the zone of every autoscaled node. Default:
+                      the same as for a ManagedNode without a zone.'
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
@@ -132,16 +132,16 @@ spec:
                 - message: minSize must not be above maxSize
                   rule: '!has(self.minSize) || self.minSize <= self.maxSize'
               bootstrap:
-                description: Bootstrap is how a machine joins the cluster. Leave it
-                  out where the cloud joins nodes itself.
+                description: Bootstrap is how a machine joins the cluster. Omit it
+                  on CCE and BKE, which join nodes themselves.
                 properties:
                   external:
-                    description: External writes a file, and leaves the join to a
-                      command of yours.
+                    description: External writes a configuration file, and runs your
+                      own command to join.
                     properties:
                       command:
                         description: Command is a program in the guest and its arguments.
-                          No shell reads them.
+                          It runs without a shell.
                         items:
                           maxLength: 1024
                           type: string
@@ -158,16 +158,16 @@ spec:
                         - message: must be the absolute path of a file, such as /etc/default/join.yaml
                           rule: self.startsWith('/') && !self.endsWith('/')
                       endpoint:
-                        description: Endpoint is written to the file as server, as
-                          host:port.
+                        description: Endpoint is the API server's host:port. It is
+                          written to the file under the key server.
                         maxLength: 260
                         type: string
                         x-kubernetes-validations:
                         - message: must be host:port without a scheme, such as api.example.com:6443
                           rule: self.matches('^([-A-Za-z0-9.]+|[[][0-9a-fA-F:]+[]]):[1-9][0-9]{0,4}$')
                       extraConfig:
-                        description: ExtraConfig is YAML with further keys for the
-                          file. They win over the operator's.
+                        description: ExtraConfig is YAML with additional keys for
+                          the file. They override the operator's keys.
                         maxLength: 8192
                         type: string
                     required:
@@ -179,8 +179,8 @@ spec:
                     description: K3s joins as a k3s agent.
                     properties:
                       caBundle:
-                        description: 'CABundle is the server''s CA exactly as it serves
-                          it at /cacerts. Default: from the ConfigMap kube-root-ca.crt.'
+                        description: 'CABundle is the server''s CA, exactly as served
+                          at /cacerts. Default: from the ConfigMap kube-root-ca.crt.'
                         maxLength: 16384
                         type: string
                       endpoint:
@@ -192,7 +192,8 @@ spec:
                         - message: must be host:port without a scheme, such as api.example.com:6443
                           rule: self.matches('^([-A-Za-z0-9.]+|[[][0-9a-fA-F:]+[]]):[1-9][0-9]{0,4}$')
                       extraConfig:
-                        description: ExtraConfig is YAML with further keys for config.yaml.
+                        description: ExtraConfig is YAML with additional keys for
+                          config.yaml.
                         maxLength: 8192
                         type: string
                       install:
@@ -238,8 +239,9 @@ spec:
                         - message: must be host:port without a scheme, such as api.example.com:6443
                           rule: self.matches('^([-A-Za-z0-9.]+|[[][0-9a-fA-F:]+[]]):[1-9][0-9]{0,4}$')
                       ignorePreflightErrors:
-                        description: IgnorePreflightErrors names kubeadm's checks
-                          whose failures are only warnings, or all.
+                        description: IgnorePreflightErrors lists the kubeadm checks
+                          whose failures are only warnings. The value all covers every
+                          check.
                         items:
                           maxLength: 128
                           minLength: 1
@@ -250,15 +252,15 @@ spec:
                       kubeletExtraArgs:
                         additionalProperties:
                           description: |-
-                            KubeletArg is the value of a kubelet flag. The kubelet's flags pass through
-                            an environment file that has no quoting, hence the narrow alphabet.
+                            KubeletArg is the value of a kubelet flag. Only some characters are allowed,
+                            because the flags pass through an environment file that has no quoting.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
-                          - message: may hold only letters, digits and -_.,:/=<>%*+@
+                          - message: may contain only letters, digits and -_.,:/=<>%*+@
                             rule: self.matches('^[-A-Za-z0-9_.,:/=<>%*+@]*$')
-                        description: KubeletExtraArgs are further kubelet flags, by
-                          name without the leading dashes.
+                        description: KubeletExtraArgs are additional kubelet flags,
+                          by name without the leading dashes.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -281,8 +283,8 @@ spec:
                     description: RKE2 joins as an rke2 agent.
                     properties:
                       caBundle:
-                        description: 'CABundle is the server''s CA exactly as it serves
-                          it at /cacerts. Default: from the ConfigMap kube-root-ca.crt.'
+                        description: 'CABundle is the server''s CA, exactly as served
+                          at /cacerts. Default: from the ConfigMap kube-root-ca.crt.'
                         maxLength: 16384
                         type: string
                       endpoint:
@@ -294,7 +296,8 @@ spec:
                         - message: must be host:port without a scheme, such as api.example.com:6443
                           rule: self.matches('^([-A-Za-z0-9.]+|[[][0-9a-fA-F:]+[]]):[1-9][0-9]{0,4}$')
                       extraConfig:
-                        description: ExtraConfig is YAML with further keys for config.yaml.
+                        description: ExtraConfig is YAML with additional keys for
+                          config.yaml.
                         maxLength: 8192
                         type: string
                       install:
@@ -331,14 +334,14 @@ spec:
                   Default: workers only.'
                 properties:
                   extraConfig:
-                    description: ExtraConfig takes the place of the extraConfig of
-                      k3s, rke2 or external on control-plane nodes.
+                    description: ExtraConfig replaces the extraConfig of k3s, rke2
+                      or external on control-plane nodes.
                     maxLength: 8192
                     type: string
                   secret:
                     description: |-
-                      Secret names a Secret in the operator's namespace: the cluster's PKI for kubeadm,
-                      the server token for k3s and rke2. Only external can do without.
+                      Secret names a Secret in the operator's namespace. It has the cluster's PKI for kubeadm,
+                      or the server token for k3s and rke2. It is optional only with the external join method.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
@@ -349,7 +352,7 @@ spec:
                 description: DNS configures the resolver of every node.
                 properties:
                   nameservers:
-                    description: Nameservers are the servers to ask.
+                    description: Nameservers are the addresses of the DNS servers.
                     items:
                       description: IP is an IPv4 or IPv6 address without a prefix
                         length.
@@ -377,7 +380,8 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               domain:
-                description: Domain completes each node's fully qualified name.
+                description: Domain is appended to each node's name to form its fully
+                  qualified name.
                 maxLength: 189
                 type: string
                 x-kubernetes-validations:
@@ -389,7 +393,7 @@ spec:
                   Kubelets then start with --cloud-provider=external, and Ready waits for it.
                 type: boolean
               kubelet:
-                description: Kubelet holds kubelet settings, which are applied when
+                description: Kubelet has kubelet settings, which are applied when
                   the node joins.
                 properties:
                   cpuCFSQuota:
@@ -463,8 +467,8 @@ spec:
                     minimum: 1
                     type: integer
                   imageGCLowThresholdPercent:
-                    description: ImageGCLowThresholdPercent is the disk usage down
-                      to which they are removed.
+                    description: ImageGCLowThresholdPercent is the disk usage at which
+                      the removal of unused images stops.
                     format: int32
                     maximum: 99
                     minimum: 0
@@ -514,7 +518,7 @@ spec:
                         x-kubernetes-int-or-string: true
                     type: object
                   maxPods:
-                    description: MaxPods is the most pods that the node runs.
+                    description: MaxPods is the maximum number of pods on the node.
                     format: int32
                     maximum: 4096
                     minimum: 1
@@ -565,11 +569,11 @@ spec:
                     type: object
                 type: object
               labels:
-                description: Labels are put on the Node, each as key=value. Edits
-                  reach a running Node.
+                description: Labels are set on the Node, each written as key=value.
+                  Edits apply to the running Node.
                 items:
-                  description: Label is key=value, cut at the first "=". Without "="
-                    the value is empty.
+                  description: Label is key=value, split at the first "=". Without
+                    "=" the value is empty.
                   maxLength: 381
                   type: string
                   x-kubernetes-validations:
@@ -588,15 +592,16 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               limits:
-                description: Limits bound what ManagedNodes may ask for. They are
-                  checked before a machine is made.
+                description: Limits restrict what ManagedNodes may request. They are
+                  checked before a machine is created.
                 properties:
                   max:
                     description: Max is the largest size of one node.
                     properties:
                       diskSizeInMb:
-                        description: DiskSizeInMb is the boot disk in MiB. A bigger
-                          template disk or cloud minimum wins.
+                        description: DiskSizeInMb is the boot disk's size in MiB.
+                          If the template's disk or the cloud's minimum is bigger,
+                          that is used.
                         format: int32
                         maximum: 65011712
                         minimum: 1024
@@ -618,8 +623,9 @@ spec:
                     description: Min is the smallest size of one node.
                     properties:
                       diskSizeInMb:
-                        description: DiskSizeInMb is the boot disk in MiB. A bigger
-                          template disk or cloud minimum wins.
+                        description: DiskSizeInMb is the boot disk's size in MiB.
+                          If the template's disk or the cloud's minimum is bigger,
+                          that is used.
                         format: int32
                         maximum: 65011712
                         minimum: 1024
@@ -638,8 +644,8 @@ spec:
                         type: integer
                     type: object
                   networks:
-                    description: Networks are those that nodes may add to the group's
-                      own. An empty list allows none.
+                    description: Networks lists the networks that nodes may add to
+                      the group's own. An empty list allows none.
                     items:
                       maxLength: 255
                       type: string
@@ -647,26 +653,26 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   total:
-                    description: Total bounds the sum over the group's nodes.
+                    description: Total limits the sum over all of the group's nodes.
                     properties:
                       diskSizeInMb:
-                        description: DiskSizeInMb is the most boot disk space, in
-                          MiB.
+                        description: DiskSizeInMb is the maximum boot disk space,
+                          in MiB.
                         format: int64
                         minimum: 0
                         type: integer
                       memorySizeInMb:
-                        description: MemorySizeInMb is the most memory, in MiB.
+                        description: MemorySizeInMb is the maximum memory, in MiB.
                         format: int64
                         minimum: 0
                         type: integer
                       nodes:
-                        description: Nodes is the most machines.
+                        description: Nodes is the maximum number of machines.
                         format: int64
                         minimum: 0
                         type: integer
                       vcpus:
-                        description: VCPUs is the most virtual CPUs.
+                        description: VCPUs is the maximum number of virtual CPUs.
                         format: int64
                         minimum: 0
                         type: integer
@@ -679,8 +685,9 @@ spec:
                   description: MachineType is a named size.
                   properties:
                     diskSizeInMb:
-                      description: DiskSizeInMb is the boot disk in MiB. A bigger
-                        template disk or cloud minimum wins.
+                      description: DiskSizeInMb is the boot disk's size in MiB. If
+                        the template's disk or the cloud's minimum is bigger, that
+                        is used.
                       format: int32
                       maximum: 65011712
                       minimum: 1024
@@ -715,7 +722,7 @@ spec:
                 x-kubernetes-list-type: map
               maxUnavailable:
                 description: |-
-                  MaxUnavailable is the most nodes of the group that an update may leave unavailable. Nodes that
+                  MaxUnavailable is how many of the group's nodes may be unavailable during a rollout. Nodes that
                   are not Ready for any other reason count too. Updating such a node is always allowed. Default: 1.
                 format: int32
                 maximum: 2147483647
@@ -725,11 +732,12 @@ spec:
                 description: Networks are the interfaces of every node, in order.
                 items:
                   description: |-
-                    Network is one network interface. A ManagedNode's item overlays its group's
-                    item for the same network field by field, so no field has a schema default.
+                    Network is one network interface. A ManagedNode's item overrides its group's item for the
+                    same network, field by field. For that reason, no field has a default in the schema.
                   properties:
                     adapter:
-                      description: 'Adapter is the virtual hardware. Default: vmxnet3.'
+                      description: 'Adapter is the type of the virtual network card.
+                        Default: vmxnet3.'
                       enum:
                       - vmxnet3
                       - e1000
@@ -737,7 +745,7 @@ spec:
                       type: string
                     address:
                       description: |-
-                        Address is a static address, bare with netmask or with a /prefix.
+                        Address is a static address. Write it with a /prefix, or set netmask.
                         It turns DHCP off unless this item also says dhcp: true.
                       maxLength: 43
                       type: string
@@ -746,8 +754,8 @@ spec:
                           or fd00::80/64
                         rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}(/(3[0-2]|[12]?[0-9]))?|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$')
                     addresses:
-                      description: Addresses are further static addresses, each with
-                        a /prefix, for dual stack.
+                      description: Addresses are additional static addresses for dual
+                        stack, each with a /prefix.
                       items:
                         description: Address is an IPv4 or IPv6 address, with or without
                           a prefix length.
@@ -769,8 +777,8 @@ spec:
                       type: boolean
                     gateway:
                       description: |-
-                        Gateway is the default route's next hop. A group's gateway is inherited by a node that has
-                        a static address in the gateway's subnet or without a subnet, or any static address if the gateway is link-local.
+                        Gateway is the next hop of the default route. A node inherits its group's gateway if it has a static
+                        address that is in the gateway's subnet or has no subnet. Any static address inherits a link-local gateway.
                       maxLength: 39
                       type: string
                       x-kubernetes-validations:
@@ -778,8 +786,8 @@ spec:
                           as 10.0.0.1 or fd00::1
                         rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?))$')
                     mac-address:
-                      description: MACAddress is a unicast MAC. With generate or ignore,
-                        or left out, the cloud assigns one.
+                      description: MACAddress is a unicast MAC address. If it is omitted,
+                        generate or ignore, the cloud assigns one.
                       maxLength: 17
                       type: string
                       x-kubernetes-validations:
@@ -796,8 +804,8 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: 'Netmask goes with a bare address: dotted (255.255.255.0)
-                        or a prefix length (24).'
+                      description: Netmask is for an address without a /prefix. It
+                        is dotted (255.255.255.0) or a prefix length (24).
                       maxLength: 15
                       pattern: ^(|12[0-8]|1[01][0-9]|[1-9][0-9]?|255[.]255[.]255[.](255|254|252|248|240|224|192|128|0)|255[.]255[.](254|252|248|240|224|192|128|0)[.]0|255[.](254|252|248|240|224|192|128|0)[.]0[.]0|(254|252|248|240|224|192|128)[.]0[.]0[.]0)$
                       x-kubernetes-int-or-string: true
@@ -806,8 +814,8 @@ spec:
                           mask such as 255.255.255.0
                         rule: type(self) != int || (self >= 1 && self <= 128)
                     network:
-                      description: Network is the network's name in the cloud, or
-                        its ID where names repeat.
+                      description: Network is the network's name in the cloud. Use
+                        its ID if several networks have that name.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -821,8 +829,8 @@ spec:
                         rule: self.matches('^([a-zA-Z][a-zA-Z0-9_-]*)?$')
                     pools:
                       description: |-
-                        Pools give each node one address of each family that they have, unless the node
-                        sets its own or asks for a lease. Only a NodeGroup can have them.
+                        Pools give each node one address per IP family, unless the node sets its own
+                        address or asks for DHCP. Only a NodeGroup can have pools.
                       items:
                         description: AddressPool is a range of static addresses.
                         properties:
@@ -835,8 +843,8 @@ spec:
                                 such as 10.0.0.1 or fd00::1
                               rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?))$')
                           prefixLength:
-                            description: PrefixLength is that of the subnet, such
-                              as 24.
+                            description: PrefixLength is the subnet's prefix length,
+                              such as 24.
                             format: int32
                             maximum: 128
                             minimum: 1
@@ -864,7 +872,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     primary:
-                      description: 'Primary marks the interface that supplies the
+                      description: 'Primary selects the interface that supplies the
                         node IP. Default: the first.'
                       type: boolean
                     routes:
@@ -874,7 +882,8 @@ spec:
                         description: Route is a static route.
                         properties:
                           metric:
-                            description: Metric ranks the route; the lowest wins.
+                            description: Metric is the route's priority. The route
+                              with the lowest metric is used.
                             format: int32
                             maximum: 2147483647
                             minimum: 0
@@ -934,14 +943,14 @@ spec:
                   rule: self.all(n, !has(n.mac__dash__address) || !n.mac__dash__address.contains(':'))
               prices:
                 description: 'Prices let an autoscaler choose the cheapest node. They
-                  win over the cloud''s own. Default: estimated from the size.'
+                  override the cloud''s prices. Default: estimated from the size.'
                 items:
-                  description: Price is what a machine type or a flavour costs. Only
+                  description: Price is what a machine type or a flavor costs. Only
                     autoscalers read it.
                   properties:
                     name:
-                      description: Name is that of one of the group's machineTypes,
-                        or of a flavour.
+                      description: Name is the name of one of the group's machineTypes,
+                        or of a flavor.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -949,8 +958,8 @@ spec:
                           and end with a letter or digit
                         rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     perHour:
-                      description: PerHour is a decimal number such as "0.12", in
-                        any one currency.
+                      description: PerHour is the hourly price as a decimal number,
+                        such as "0.12". Use one currency for all prices.
                       maxLength: 20
                       pattern: ^[0-9]+([.][0-9]+)?$
                       type: string
@@ -964,10 +973,10 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               provider:
-                description: Provider is the cloud that machines are made in.
+                description: Provider is the cloud that machines are created in.
                 properties:
                   bizfly:
-                    description: Bizfly makes servers in Bizfly Cloud.
+                    description: Bizfly creates servers in Bizfly Cloud.
                     properties:
                       billingPlan:
                         description: 'BillingPlan is how servers are paid for. Default:
@@ -978,8 +987,8 @@ spec:
                         - spot_instance
                         type: string
                       bke:
-                        description: BKE has Bizfly Kubernetes Engine join the servers,
-                          in place of bootstrap.
+                        description: BKE lets Bizfly Kubernetes Engine join the servers
+                          to its cluster. Set it instead of bootstrap.
                         properties:
                           clusterID:
                             description: ClusterID is the cluster that this operator
@@ -1024,7 +1033,7 @@ spec:
                         - tokenSecret
                         type: object
                       categories:
-                        description: 'Categories are the kinds of flavour to choose
+                        description: 'Categories are the flavor categories to choose
                           from, in order of preference. Default: premium.'
                         items:
                           enum:
@@ -1063,10 +1072,10 @@ spec:
                             without credentials
                           rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                       firewalls:
-                        description: Firewalls are the IDs of the firewalls that guard
-                          each server.
+                        description: Firewalls are the IDs of the firewalls to apply
+                          to each server.
                         items:
-                          description: CloudID is the ID of something in a cloud.
+                          description: CloudID is the ID of a cloud resource.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:
@@ -1076,15 +1085,17 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                       imageID:
-                        description: ImageID is the image to boot. It wins over kubernetesVersion.
+                        description: ImageID is the image to boot. It takes precedence
+                          over kubernetesVersion.
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
                         - message: 'must be an ID: letters, digits, ''-'' and ''_'''
                           rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
                       kubernetesVersion:
-                        description: KubernetesVersion picks Bizfly's worker image
-                          of that version, else of the newest patch of that minor.
+                        description: |-
+                          KubernetesVersion selects Bizfly's worker image for that version.
+                          If there is none, the newest patch release of the same minor version is used.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -1098,20 +1109,20 @@ spec:
                         - free_bandwidth
                         type: string
                       projectID:
-                        description: 'ProjectID is the project. Default: the one that
-                          the login yields. Immutable.'
+                        description: 'ProjectID is the project to create servers in.
+                          Default: the project that the login returns. Immutable.'
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
                         - message: 'must be an ID: letters, digits, ''-'' and ''_'''
                           rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
                       publicIPv4:
-                        description: 'PublicIPv4 gives each server a WAN address,
-                          which cannot be added later. Default: false; with bke, true.'
+                        description: 'PublicIPv4 gives each server a public IPv4 address.
+                          It cannot be added later. Default: true with bke, otherwise
+                          false.'
                         type: boolean
                       publicIPv6:
-                        description: PublicIPv6 gives each server a WAN address for
-                          IPv6.
+                        description: PublicIPv6 gives each server a public IPv6 address.
                         type: boolean
                       region:
                         description: Region is HaNoi, HoChiMinh or VC-HaNoi, or an
@@ -1197,7 +1208,7 @@ spec:
                     - message: set at most one of diskType and volumeType
                       rule: '!has(self.diskType) || !has(self.volumeType)'
                   huaweiCCE:
-                    description: HuaweiCCE has Huawei's Cloud Container Engine make
+                    description: HuaweiCCE lets Huawei Cloud Container Engine create
                       and join nodes.
                     properties:
                       agency:
@@ -1205,8 +1216,8 @@ spec:
                         maxLength: 64
                         type: string
                       architecture:
-                        description: 'Architecture is that of the flavours to choose
-                          from. Default: amd64.'
+                        description: 'Architecture is the CPU architecture of the
+                          flavors to choose from. Default: amd64.'
                         enum:
                         - amd64
                         - arm64
@@ -1230,11 +1241,13 @@ spec:
                             namespace
                           rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                       endpoints:
-                        description: Endpoints override the region's own.
+                        description: Endpoints override the region's default service
+                          URLs.
                         properties:
                           bss:
-                            description: BSS gives the prices. If another endpoint
-                              is set and this one is not, no prices are read.
+                            description: BSS is the URL of the billing service. If
+                              another endpoint is set and this one is not, no prices
+                              are read.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1242,7 +1255,8 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           cce:
-                            description: CCE makes the nodes.
+                            description: CCE is the URL of the service that creates
+                              nodes.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1250,7 +1264,8 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           ecs:
-                            description: ECS lists the flavours.
+                            description: ECS is the URL of the service that lists
+                              flavors.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1258,9 +1273,9 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           evs:
-                            description: EVS lists the volume types and their quotas.
-                              If another endpoint is set and this one is not, they
-                              are not checked.
+                            description: EVS is the URL of the volume service. If
+                              another endpoint is set and this one is not, volume
+                              types and their quotas are not checked.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1268,8 +1283,9 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           iam:
-                            description: IAM lists the agencies. If another endpoint
-                              is set and this one is not, agency is not checked.
+                            description: IAM is the URL of the identity service. If
+                              another endpoint is set and this one is not, agency
+                              is not checked.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1277,8 +1293,9 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           ims:
-                            description: IMS lists the images. If another endpoint
-                              is set and this one is not, imageID is not checked.
+                            description: IMS is the URL of the image service. If another
+                              endpoint is set and this one is not, imageID is not
+                              checked.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1286,8 +1303,9 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           kps:
-                            description: KPS shows the key pairs. If another endpoint
-                              is set and this one is not, only ECS is asked for keyPair.
+                            description: KPS is the URL of the key pair service. If
+                              another endpoint is set and this one is not, keyPair
+                              is looked up only in ECS.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1295,7 +1313,8 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                           vpc:
-                            description: VPC lists the subnets.
+                            description: VPC is the URL of the service that lists
+                              subnets.
                             maxLength: 255
                             type: string
                             x-kubernetes-validations:
@@ -1320,7 +1339,7 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                       imageID:
-                        description: ImageID is a private image.
+                        description: ImageID is the ID of a private image.
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
@@ -1337,7 +1356,8 @@ spec:
                           files. Default: 100 GiB of SSD.'
                         properties:
                           iops:
-                            description: IOPS is the provisioned rate of operations.
+                            description: IOPS is the provisioned number of I/O operations
+                              per second.
                             format: int32
                             maximum: 256000
                             minimum: 100
@@ -1369,24 +1389,23 @@ spec:
                         - sizeInGb
                         type: object
                         x-kubernetes-validations:
-                        - message: iops goes with the types ESSD2 and GPSSD2, which
-                            need it
+                        - message: set iops for the types ESSD2 and GPSSD2, and for
+                            no other type
                           rule: has(self.iops) == (has(self.type) && self.type in
                             ['ESSD2', 'GPSSD2'])
-                        - message: throughput goes with the type GPSSD2, which needs
-                            it
+                        - message: set throughput for the type GPSSD2, and for no
+                            other type
                           rule: has(self.throughput) == (has(self.type) && self.type
                             == 'GPSSD2')
                       os:
-                        description: OS is the operating system by CCE's name for
-                          it.
+                        description: OS is the operating system, as CCE names it.
                         maxLength: 128
                         minLength: 1
                         type: string
                       passwordSecret:
                         description: |-
-                          PasswordSecret names a Secret in the operator's namespace whose key passwordHash
-                          has root's password as "openssl passwd -6" prints it.
+                          PasswordSecret names a Secret in the operator's namespace. Its key passwordHash
+                          has the hash of root's password, as "openssl passwd -6" prints it.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -1398,8 +1417,9 @@ spec:
                           with the operator's ServiceAccount.
                         type: boolean
                       postInstall:
-                        description: PostInstall is a shell script that runs afterwards,
-                          and after the node's routes are set.
+                        description: PostInstall is a shell script that runs after
+                          CCE has installed the node, and after the node's routes
+                          are set.
                         maxLength: 7680
                         type: string
                       preInstall:
@@ -1428,7 +1448,8 @@ spec:
                           is the node's diskSizeInMb, and at least 40 GiB.
                         properties:
                           iops:
-                            description: IOPS is the provisioned rate of operations.
+                            description: IOPS is the provisioned number of I/O operations
+                              per second.
                             format: int32
                             maximum: 256000
                             minimum: 100
@@ -1452,12 +1473,12 @@ spec:
                             type: string
                         type: object
                         x-kubernetes-validations:
-                        - message: iops goes with the types ESSD2 and GPSSD2, which
-                            need it
+                        - message: set iops for the types ESSD2 and GPSSD2, and for
+                            no other type
                           rule: has(self.iops) == (has(self.type) && self.type in
                             ['ESSD2', 'GPSSD2'])
-                        - message: throughput goes with the type GPSSD2, which needs
-                            it
+                        - message: set throughput for the type GPSSD2, and for no
+                            other type
                           rule: has(self.throughput) == (has(self.type) && self.type
                             == 'GPSSD2')
                       runtime:
@@ -1490,14 +1511,15 @@ spec:
                         - key
                         x-kubernetes-list-type: map
                       userVolumes:
-                        description: UserVolumes are further disks. They are made
+                        description: UserVolumes are additional disks. They are created
                           and destroyed with the node.
                         items:
                           description: HuaweiUserVolume is a data disk for your own
                             use.
                           properties:
                             iops:
-                              description: IOPS is the provisioned rate of operations.
+                              description: IOPS is the provisioned number of I/O operations
+                                per second.
                               format: int32
                               maximum: 256000
                               minimum: 100
@@ -1537,12 +1559,12 @@ spec:
                           - sizeInGb
                           type: object
                           x-kubernetes-validations:
-                          - message: iops goes with the types ESSD2 and GPSSD2, which
-                              need it
+                          - message: set iops for the types ESSD2 and GPSSD2, and
+                              for no other type
                             rule: has(self.iops) == (has(self.type) && self.type in
                               ['ESSD2', 'GPSSD2'])
-                          - message: throughput goes with the type GPSSD2, which needs
-                              it
+                          - message: set throughput for the type GPSSD2, and for no
+                              other type
                             rule: has(self.throughput) == (has(self.type) && self.type
                               == 'GPSSD2')
                         maxItems: 8
@@ -1586,8 +1608,8 @@ spec:
                     description: VSphere clones VMs from a template through vCenter.
                     properties:
                       caBundle:
-                        description: 'CABundle holds, as PEM, the certificates to
-                          verify vCenter against. Default: the system''s roots.'
+                        description: 'CABundle has the PEM certificates that verify
+                          vCenter. Default: the system''s roots.'
                         maxLength: 65536
                         type: string
                       credentialsSecret:
@@ -1613,12 +1635,12 @@ spec:
                       datastore:
                         description: |-
                           Datastore names a datastore or a datastore cluster.
-                          Default: in a zone the group's, else the datacenter's only datastore.
+                          Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
                         maxLength: 512
                         type: string
                       folder:
-                        description: 'Folder is the VM folder, relative to the datacenter''s.
-                          Default: the datacenter''s.'
+                        description: 'Folder is the VM folder, relative to the datacenter''s
+                          VM folder. Default: the datacenter''s VM folder.'
                         maxLength: 512
                         type: string
                       insecure:
@@ -1631,7 +1653,7 @@ spec:
                       resourcePool:
                         description: |-
                           ResourcePool is a pool's name or path, such as cluster/Resources/pool, or a cluster's name.
-                          Default: in a zone the group's, else the datacenter's only pool.
+                          Default: the datacenter's only pool. In a zone, the default is the group's pool.
                         maxLength: 512
                         type: string
                       server:
@@ -1682,15 +1704,15 @@ spec:
                             as AB:CD:...
                           rule: self.matches('^(|([0-9a-fA-F]{2}:?){19}[0-9a-fA-F]{2}|([0-9a-fA-F]{2}:?){31}[0-9a-fA-F]{2})$')
                       zones:
-                        description: Zones are further placements, which a ManagedNode
-                          chooses by spec.zone.
+                        description: Zones are additional placements. A ManagedNode
+                          chooses one with spec.zone.
                         items:
                           description: VSphereZone is a named placement.
                           properties:
                             datastore:
                               description: |-
                                 Datastore names a datastore or a datastore cluster.
-                                Default: in a zone the group's, else the datacenter's only datastore.
+                                Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
                               maxLength: 512
                               type: string
                             name:
@@ -1705,7 +1727,7 @@ spec:
                             resourcePool:
                               description: |-
                                 ResourcePool is a pool's name or path, such as cluster/Resources/pool, or a cluster's name.
-                                Default: in a zone the group's, else the datacenter's only pool.
+                                Default: the datacenter's only pool. In a zone, the default is the group's pool.
                               maxLength: 512
                               type: string
                           required:
@@ -1747,7 +1769,8 @@ spec:
                 properties:
                   after:
                     description: 'After is how long a node may be unhealthy before
-                      it is restarted, and then before it is replaced. Default: 10m.'
+                      it is restarted. After the same time again, it is replaced.
+                      Default: 10m.'
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1759,8 +1782,8 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      MaxUnhealthy is the most unhealthy nodes with which repair goes on: a number, or a percentage
-                      of the group's nodes, rounded up. Default: 20%.
+                      MaxUnhealthy pauses repair while more nodes than this are unhealthy. It is a number, or a
+                      percentage of the group's nodes, rounded up. Default: 20%.
                     maxLength: 4
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1814,8 +1837,8 @@ spec:
                 x-kubernetes-list-type: atomic
               startupTaints:
                 description: |-
-                  StartupTaints are set at registration only, for something else to lift.
-                  They are never put back, and Ready ignores them.
+                  StartupTaints are set only when the Node registers, for another controller to remove.
+                  The operator never puts them back, and Ready ignores them.
                 items:
                   description: Taint is a taint on the Node.
                   properties:
@@ -1858,8 +1881,8 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               taints:
-                description: Taints are on the Node from its registration on. Edits
-                  reach a running Node.
+                description: Taints are set on the Node when it registers. Edits apply
+                  to the running Node.
                 items:
                   description: Taint is a taint on the Node.
                   properties:
@@ -1902,7 +1925,8 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               timeouts:
-                description: Timeouts bound the waits in a node's life.
+                description: Timeouts limit how long the operator waits for a join,
+                  a drain or a shutdown.
                 properties:
                   drain:
                     description: |-
@@ -1916,8 +1940,8 @@ spec:
                       rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && self.matches('[1-9]')
                   join:
                     description: |-
-                      Join is how long after power-on a node may take to register. Then it is
-                      Stalled and its token is revoked; its machine stays. Default: 30m.
+                      Join is how long a node may take from power-on to registering. After that, the node is
+                      Stalled and its token is revoked. Its machine is kept. Default: 30m.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1944,8 +1968,8 @@ spec:
                       rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && self.matches('[1-9]')
                 type: object
               updatePolicy:
-                description: 'UpdatePolicy is that of the nodes which set none. Default:
-                  Manual.'
+                description: 'UpdatePolicy applies to the nodes that set none of their
+                  own. Default: Manual.'
                 enum:
                 - Manual
                 - InPlace
@@ -1955,8 +1979,8 @@ spec:
             - provider
             type: object
             x-kubernetes-validations:
-            - message: 'bootstrap is required on vSphere; bootstrap: {kubeadm: {}}
-                suits a kubeadm cluster'
+            - message: 'bootstrap is required on vSphere; for a kubeadm cluster, set
+                bootstrap: {kubeadm: {}}'
               rule: '!has(self.provider.vsphere) || has(self.bootstrap)'
             - message: set exactly one of bootstrap, for a cluster of your own, and
                 provider.bizfly.bke
@@ -1977,7 +2001,7 @@ spec:
                 || !has(self.bootstrap) || !has(self.bootstrap.kubeadm)'
           status:
             default: {}
-            description: NodeGroupStatus is what the operator found out about a group.
+            description: NodeGroupStatus is the observed state of a group.
             properties:
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
@@ -2041,24 +2065,25 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               diskTypes:
-                description: DiskTypes are those that a node can name, the default
-                  first.
+                description: DiskTypes are the disk types that nodes can use. The
+                  first is the default.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               heldAddresses:
-                description: HeldAddresses are given to no other node.
+                description: HeldAddresses are in use by existing machines, and are
+                  not allocated to other nodes.
                 items:
-                  description: HeldAddress is an address of a machine that neither
-                    a ManagedNode's status nor a Node speaks for.
+                  description: HeldAddress is a machine's address that appears in
+                    no ManagedNode's status and on no Node.
                   properties:
                     address:
-                      description: Address has no prefix length.
+                      description: Address is the address, without a prefix length.
                       type: string
                     owner:
-                      description: Owner is the ManagedNode's name in the machine's
-                        mark.
+                      description: Owner is the ManagedNode name in the machine's
+                        ownership tag.
                       type: string
                   required:
                   - address
@@ -2079,17 +2104,17 @@ spec:
                 format: int64
                 type: integer
               offerings:
-                description: Offerings are the flavours that can be ordered, smallest
-                  first, on a cloud that has flavours.
+                description: Offerings are the flavors that nodes can use, smallest
+                  first. It is empty if the cloud has no flavors.
                 items:
-                  description: Offering is a flavour that a group's nodes can have.
+                  description: Offering is a flavor that a group's nodes can use.
                   properties:
                     architecture:
                       description: Architecture is amd64 or arm64.
                       type: string
                     category:
                       description: Category is the cloud's class or family of the
-                        flavour.
+                        flavor.
                       type: string
                     memorySizeInMb:
                       description: MemorySizeInMb is the memory in MiB.
@@ -2098,16 +2123,16 @@ spec:
                       minimum: 0
                       type: integer
                     name:
-                      description: Name is the cloud's name for it, which a ManagedNode
-                        can give as its machineType.
+                      description: Name is the cloud's name for the flavor. A ManagedNode
+                        can use it as its machineType.
                       type: string
                     pricePerHour:
-                      description: PricePerHour is the cloud's own price as a decimal
-                        number, where the account may read that.
+                      description: PricePerHour is the cloud's price as a decimal
+                        number, if the account may read prices.
                       type: string
                     soldOut:
-                      description: SoldOut are the zones where the cloud lists it
-                        as sold out, or has lately failed to supply it.
+                      description: SoldOut are the zones where the cloud lists the
+                        flavor as sold out, or recently failed to supply it.
                       items:
                         type: string
                       type: array
@@ -2119,8 +2144,8 @@ spec:
                       minimum: 0
                       type: integer
                     zones:
-                      description: Zones are those where it can be ordered now, in
-                        the group's order of preference.
+                      description: Zones are the zones where the flavor is available
+                        now, in the group's order of preference.
                       items:
                         type: string
                       type: array
@@ -2134,34 +2159,34 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               orphanCount:
-                description: OrphanCount is the number of all orphans.
+                description: OrphanCount is the total number of orphans.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
                 type: integer
               orphans:
                 description: |-
-                  Orphans names up to 100 machines in the group's placement that bear this cluster's
-                  mark and have no ManagedNode. They are never destroyed. A ManagedNode of that name takes one back.
+                  Orphans names up to 100 machines in the group's placement that have this cluster's ownership tag but
+                  no ManagedNode. The operator never destroys them. To manage one again, create a ManagedNode with its name.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               scope:
-                description: Scope identifies the cloud installation that the group
-                  first reached, and is bound to.
+                description: Scope identifies the vCenter, project or cluster that
+                  the group first connected to. The group cannot move to another.
                 type: string
               unsupported:
-                description: Unsupported is what the group's cloud cannot honour.
+                description: Unsupported lists the features that the group's cloud
+                  does not support.
                 items:
-                  description: Unsupported is something in a manifest that a cloud
-                    cannot honour.
+                  description: Unsupported is a feature that a cloud does not support.
                   properties:
                     feature:
-                      description: Feature names it.
+                      description: Feature is the feature's name.
                       type: string
                     why:
-                      description: Why says why, or what to do instead.
+                      description: Why gives the reason, or what to do instead.
                       type: string
                   required:
                   - feature
@@ -2170,8 +2195,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               zones:
-                description: Zones are those that a node can name, on a cloud that
-                  has no flavours.
+                description: Zones are the zones that nodes can use, if the cloud
+                  has no flavors.
                 items:
                   type: string
                 type: array

@@ -7,15 +7,15 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: "No replica of the ManagedNode operator leads."
-          description: "Nodes are neither made nor deleted. Look at the pods of the Deployment managednode-operator."
+          summary: "The ManagedNode operator has no leader."
+          description: "No node can be created or deleted. Check the pods of the Deployment managednode-operator."
       - alert: ManagedNodeStalled
         expr: >-
           max by (name, reason) (managednode_stalled) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "ManagedNode {{ $labels.name }} needs a person: {{ $labels.reason }}."
+          summary: "ManagedNode {{ $labels.name }} is stalled: {{ $labels.reason }}."
           description: "Run kubectl managednode status {{ $labels.name }}."
       - alert: ManagedNodeStuck
         expr: >-
@@ -31,7 +31,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A failed update has stopped the updates of NodeGroup {{ $labels.nodegroup }}."
+          summary: "A failed update has halted the rollout of NodeGroup {{ $labels.nodegroup }}."
           description: "Run kubectl managednode status."
       - alert: NodeGroupNotReady
         expr: >-
@@ -39,7 +39,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "NodeGroup {{ $labels.nodegroup }} cannot make machines."
+          summary: "NodeGroup {{ $labels.nodegroup }} cannot create machines."
           description: "Run kubectl get nodegroup {{ $labels.nodegroup }} -o wide."
       - alert: ManagedNodeOrphans
         expr: >-
@@ -48,7 +48,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "NodeGroup {{ $labels.nodegroup }} has machines without a ManagedNode."
-          description: "They cost money. Their names are in status.orphans."
+          description: "The operator does not delete them. Find their names in the group's status.orphans."
       - alert: ManagedNodeCloudFailing
         expr: >-
           sum by (provider) (rate(managednode_cloud_calls_total{outcome=~"failed|throttled|unanswered"}[10m]))

@@ -10,7 +10,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Yields a word if a group in the values has the field. Takes the root and the field's name. */}}
+{{/* Returns a non-empty string if a group in the values has the field. Takes the root and the field's name. */}}
 {{- define "managednode.uses" -}}
 {{- $field := index . 1 }}
 {{- range (first .).Values.nodeGroups }}
@@ -66,7 +66,7 @@ securityContext:
 {{- range $root.Files.Get (printf "generated/role-%s.yaml" (index . 1)) | splitList "---\n" | compact }}
 {{- $role := fromYaml . }}
 {{- if eq ($role.metadata.namespace | default "") "managednode-system" }}
-{{- /* Under a name of its own, in case the release's namespace is one in which it has another Role. */}}
+{{- /* The name differs, because the feature may already have a Role in the release's namespace. */}}
 {{- $_ := set $role "metadata" (dict "name" (print $role.metadata.name "-own") "namespace" $root.Release.Namespace) }}
 {{- end }}
 {{- $_ := set $role.metadata "labels" (include "managednode.labels" $root | fromYaml) }}

@@ -21,7 +21,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{ $metadata }}
 spec:
-  # One at a time, so that two never count the same group.
+  # One at a time, so that two replicas never scale the same group.
   replicas: 1
   strategy: {type: Recreate}
   selector:

@@ -1,4 +1,4 @@
-{{- /* Both outlast the release: without them and the operator, no machine of the group could be deleted. */}}
+{{- /* Helm keeps groups and Secrets on uninstall, because the operator needs them to delete the machines. */}}
 {{- range $name, $data := .Values.secrets }}
 ---
 apiVersion: v1

@@ -69,18 +69,18 @@ spec:
             type: object
           spec:
             description: |-
-              ManagedNodeSpec is the node that you want. A size that is left out is the
-              machine type's, else 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
+              ManagedNodeSpec describes the node that you want. Sizes that you omit come from the machine type.
+              Without one, the defaults are 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
             properties:
               allowDeployment:
                 description: AllowDeployment lets workloads run on a control-plane
-                  node. Edits reach a running Node. Workers ignore it.
+                  node. Edits apply to the running Node. Workers ignore it.
                 type: boolean
               annotations:
-                description: Annotations are put on the Node, each as key=value. Edits
-                  reach a running Node.
+                description: Annotations are set on the Node, each written as key=value.
+                  Edits apply to the running Node.
                 items:
-                  description: Annotation is key=value, cut at the first "=". Without
+                  description: Annotation is key=value, split at the first "=". Without
                     "=" the value is empty.
                   maxLength: 2048
                   type: string
@@ -97,13 +97,13 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               controlPlane:
-                description: ControlPlane asks for a control-plane node. The group
-                  must allow that. Immutable.
+                description: ControlPlane makes this a control-plane node. The group
+                  must set controlPlane. Immutable.
                 type: boolean
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says what deleting this object does: Delete drains the Node and destroys
-                  the machine; Retain leaves both as they are. Default: Delete; with providerID, Retain.
+                  DeletionPolicy says what deleting this object does. Delete drains the Node and destroys the machine.
+                  Retain leaves both as they are. Default: Retain if providerID is set, otherwise Delete.
                 enum:
                 - Delete
                 - Retain
@@ -113,15 +113,15 @@ spec:
                   if this object is deleted.
                 type: boolean
               diskSizeInMb:
-                description: DiskSizeInMb is the boot disk in MiB. A bigger template
-                  disk or cloud minimum wins.
+                description: DiskSizeInMb is the boot disk's size in MiB. If the template's
+                  disk or the cloud's minimum is bigger, that is used.
                 format: int32
                 maximum: 65011712
                 minimum: 1024
                 type: integer
               diskType:
-                description: 'DiskType is the boot disk''s medium, one of the diskTypes
-                  in the group''s status. Default: the group''s.'
+                description: 'DiskType is the boot disk''s type, one of the group''s
+                  status.diskTypes. Default: the group''s.'
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -129,7 +129,7 @@ spec:
                     end with a letter or digit
                   rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
               kubelet:
-                description: Kubelet holds kubelet settings, which are applied when
+                description: Kubelet has kubelet settings, which are applied when
                   the node joins.
                 properties:
                   cpuCFSQuota:
@@ -203,8 +203,8 @@ spec:
                     minimum: 1
                     type: integer
                   imageGCLowThresholdPercent:
-                    description: ImageGCLowThresholdPercent is the disk usage down
-                      to which they are removed.
+                    description: ImageGCLowThresholdPercent is the disk usage at which
+                      the removal of unused images stops.
                     format: int32
                     maximum: 99
                     minimum: 0
@@ -254,7 +254,7 @@ spec:
                         x-kubernetes-int-or-string: true
                     type: object
                   maxPods:
-                    description: MaxPods is the most pods that the node runs.
+                    description: MaxPods is the maximum number of pods on the node.
                     format: int32
                     maximum: 4096
                     minimum: 1
@@ -305,11 +305,11 @@ spec:
                     type: object
                 type: object
               labels:
-                description: Labels are put on the Node, each as key=value. Edits
-                  reach a running Node.
+                description: Labels are set on the Node, each written as key=value.
+                  Edits apply to the running Node.
                 items:
-                  description: Label is key=value, cut at the first "=". Without "="
-                    the value is empty.
+                  description: Label is key=value, split at the first "=". Without
+                    "=" the value is empty.
                   maxLength: 381
                   type: string
                   x-kubernetes-validations:
@@ -329,8 +329,8 @@ spec:
                 x-kubernetes-list-type: atomic
               machineType:
                 description: |-
-                  MachineType names one of the group's machineTypes, which supplies the sizes left out here,
-                  or a flavour among the offerings in the group's status.
+                  MachineType names one of the group's machineTypes, or a flavor in the group's status.offerings.
+                  It supplies the sizes that you omit.
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -344,15 +344,16 @@ spec:
                 minimum: 512
                 type: integer
               networks:
-                description: Networks overlay the group's networks. An item for another
-                  network adds an interface.
+                description: Networks override the group's networks, field by field.
+                  An item for another network adds an interface.
                 items:
                   description: |-
-                    Network is one network interface. A ManagedNode's item overlays its group's
-                    item for the same network field by field, so no field has a schema default.
+                    Network is one network interface. A ManagedNode's item overrides its group's item for the
+                    same network, field by field. For that reason, no field has a default in the schema.
                   properties:
                     adapter:
-                      description: 'Adapter is the virtual hardware. Default: vmxnet3.'
+                      description: 'Adapter is the type of the virtual network card.
+                        Default: vmxnet3.'
                       enum:
                       - vmxnet3
                       - e1000
@@ -360,7 +361,7 @@ spec:
                       type: string
                     address:
                       description: |-
-                        Address is a static address, bare with netmask or with a /prefix.
+                        Address is a static address. Write it with a /prefix, or set netmask.
                         It turns DHCP off unless this item also says dhcp: true.
                       maxLength: 43
                       type: string
@@ -369,8 +370,8 @@ spec:
                           or fd00::80/64
                         rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}(/(3[0-2]|[12]?[0-9]))?|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$')
                     addresses:
-                      description: Addresses are further static addresses, each with
-                        a /prefix, for dual stack.
+                      description: Addresses are additional static addresses for dual
+                        stack, each with a /prefix.
                       items:
                         description: Address is an IPv4 or IPv6 address, with or without
                           a prefix length.
@@ -392,8 +393,8 @@ spec:
                       type: boolean
                     gateway:
                       description: |-
-                        Gateway is the default route's next hop. A group's gateway is inherited by a node that has
-                        a static address in the gateway's subnet or without a subnet, or any static address if the gateway is link-local.
+                        Gateway is the next hop of the default route. A node inherits its group's gateway if it has a static
+                        address that is in the gateway's subnet or has no subnet. Any static address inherits a link-local gateway.
                       maxLength: 39
                       type: string
                       x-kubernetes-validations:
@@ -401,8 +402,8 @@ spec:
                           as 10.0.0.1 or fd00::1
                         rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?))$')
                     mac-address:
-                      description: MACAddress is a unicast MAC. With generate or ignore,
-                        or left out, the cloud assigns one.
+                      description: MACAddress is a unicast MAC address. If it is omitted,
+                        generate or ignore, the cloud assigns one.
                       maxLength: 17
                       type: string
                       x-kubernetes-validations:
@@ -419,8 +420,8 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: 'Netmask goes with a bare address: dotted (255.255.255.0)
-                        or a prefix length (24).'
+                      description: Netmask is for an address without a /prefix. It
+                        is dotted (255.255.255.0) or a prefix length (24).
                       maxLength: 15
                       pattern: ^(|12[0-8]|1[01][0-9]|[1-9][0-9]?|255[.]255[.]255[.](255|254|252|248|240|224|192|128|0)|255[.]255[.](254|252|248|240|224|192|128|0)[.]0|255[.](254|252|248|240|224|192|128|0)[.]0[.]0|(254|252|248|240|224|192|128)[.]0[.]0[.]0)$
                       x-kubernetes-int-or-string: true
@@ -429,8 +430,8 @@ spec:
                           mask such as 255.255.255.0
                         rule: type(self) != int || (self >= 1 && self <= 128)
                     network:
-                      description: Network is the network's name in the cloud, or
-                        its ID where names repeat.
+                      description: Network is the network's name in the cloud. Use
+                        its ID if several networks have that name.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -444,8 +445,8 @@ spec:
                         rule: self.matches('^([a-zA-Z][a-zA-Z0-9_-]*)?$')
                     pools:
                       description: |-
-                        Pools give each node one address of each family that they have, unless the node
-                        sets its own or asks for a lease. Only a NodeGroup can have them.
+                        Pools give each node one address per IP family, unless the node sets its own
+                        address or asks for DHCP. Only a NodeGroup can have pools.
                       items:
                         description: AddressPool is a range of static addresses.
                         properties:
@@ -458,8 +459,8 @@ spec:
                                 such as 10.0.0.1 or fd00::1
                               rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?))$')
                           prefixLength:
-                            description: PrefixLength is that of the subnet, such
-                              as 24.
+                            description: PrefixLength is the subnet's prefix length,
+                              such as 24.
                             format: int32
                             maximum: 128
                             minimum: 1
@@ -487,7 +488,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     primary:
-                      description: 'Primary marks the interface that supplies the
+                      description: 'Primary selects the interface that supplies the
                         node IP. Default: the first.'
                       type: boolean
                     routes:
@@ -497,7 +498,8 @@ spec:
                         description: Route is a static route.
                         properties:
                           metric:
-                            description: Metric ranks the route; the lowest wins.
+                            description: Metric is the route's priority. The route
+                              with the lowest metric is used.
                             format: int32
                             maximum: 2147483647
                             minimum: 0
@@ -562,22 +564,22 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               nodegroup:
                 description: NodeGroup names the NodeGroup that says where and how
-                  the node is made. Immutable.
+                  the node is created. Immutable.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
                 - message: must be the name of a NodeGroup
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               providerID:
-                description: ProviderID adopts the machine of an existing Node, in
-                  place of making one. The group must allow that. Immutable.
+                description: ProviderID adopts the machine of an existing Node instead
+                  of creating one. The group must set allowAdoption. Immutable.
                 maxLength: 255
                 minLength: 1
                 type: string
               startupTaints:
                 description: |-
-                  StartupTaints are set at registration only, for something else to lift.
-                  They are never put back, and Ready ignores them.
+                  StartupTaints are set only when the Node registers, for another controller to remove.
+                  The operator never puts them back, and Ready ignores them.
                 items:
                   description: Taint is a taint on the Node.
                   properties:
@@ -620,8 +622,8 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               taints:
-                description: Taints are on the Node from its registration on. Edits
-                  reach a running Node.
+                description: Taints are set on the Node when it registers. Edits apply
+                  to the running Node.
                 items:
                   description: Taint is a taint on the Node.
                   properties:
@@ -664,8 +666,9 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               updatePolicy:
-                description: 'UpdatePolicy says which updates need no approval: Manual
-                  none, InPlace resizes, Replace all. Default: the group''s.'
+                description: |-
+                  UpdatePolicy says which updates run without approval: none with Manual, Resize and Reboot
+                  with InPlace, and all with Replace. Default: the group's.
                 enum:
                 - Manual
                 - InPlace
@@ -679,7 +682,7 @@ spec:
                 type: integer
               zone:
                 description: 'Zone names one of the group''s zones. Default: the group''s
-                  own placement, or the first zone that has room.'
+                  own placement, or the first zone that has capacity.'
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -706,8 +709,8 @@ spec:
                 || self.providerID == oldSelf.providerID)
           status:
             default: {}
-            description: ManagedNodeStatus is what exists, and what the operator is
-              doing about it.
+            description: ManagedNodeStatus is the observed state of a node, and what
+              the operator is doing about it.
             properties:
               addresses:
                 description: Addresses are the machine's addresses, the node IP first.
@@ -789,8 +792,8 @@ spec:
                   that is joining or leaving.
                 type: boolean
               deletion:
-                description: Deletion holds the times from which the timeouts of a
-                  drain and a shutdown count.
+                description: Deletion has the start times for the drain and shutdown
+                  timeouts.
                 properties:
                   drainStartedAt:
                     description: DrainStartedAt is when the Node was cordoned.
@@ -814,8 +817,8 @@ spec:
                   has been used, and is ignored until it is removed.
                 type: boolean
               keptName:
-                description: KeptName is the name of an adopted Node, which a replacement
-                  gets too.
+                description: KeptName is the name of an adopted Node. A replacement
+                  gets the same name.
                 type: string
               lastUpdateTime:
                 description: LastUpdateTime is when this status last changed.
@@ -823,12 +826,12 @@ spec:
                 pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               location:
-                description: Location says where the cloud put the machine; on vSphere,
-                  its datastore.
+                description: Location is where the cloud placed the machine. On vSphere
+                  it is the datastore.
                 type: string
               machine:
-                description: Machine is present from the moment that a machine may
-                  exist.
+                description: Machine is the operator's record of the machine. It is
+                  present as soon as a machine may exist.
                 properties:
                   disks:
                     description: Disks are the disks that are destroyed with the machine.
@@ -837,8 +840,8 @@ spec:
                         machine.
                       properties:
                         name:
-                          description: Name is root for the boot disk, and else the
-                            cloud's name for the disk or its purpose.
+                          description: Name is root for the boot disk. For other disks
+                            it is the cloud's name for the disk, or its purpose.
                           type: string
                         sizeInMb:
                           description: SizeInMb is the size in MiB.
@@ -851,19 +854,19 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   failure:
-                    description: Failure is why the order failed. It is kept while
-                      what the order left behind is removed.
+                    description: Failure is why the create request failed. It is kept
+                      until the request's leftover resources are removed.
                     type: string
                   handle:
-                    description: Handle is the cloud's receipt for the order, such
-                      as a task ID.
+                    description: Handle is the cloud's ID for the create request,
+                      such as a task ID.
                     type: string
                   incarnation:
-                    description: Incarnation tells this machine from earlier and later
-                      ones of the same ManagedNode.
+                    description: InstanceUID distinguishes this machine from earlier
+                      and later machines of the same ManagedNode.
                     type: string
                   joinedAt:
-                    description: JoinedAt is when its Node was first seen.
+                    description: JoinedAt is when the machine's Node was first seen.
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
@@ -871,19 +874,22 @@ spec:
                     description: Origin is what the machine was built from.
                     properties:
                       adoption:
-                        description: Adoption is present if the operator did not make
+                        description: Adoption is present if the operator did not create
                           the machine.
                         properties:
                           allowsDeployment:
-                            description: AllowsDeployment is how a control-plane Node's
-                              taints stand, for as long as that is against the spec.
+                            description: AllowsDeployment is whether a control-plane
+                              Node's taints allow workloads. It is set while that
+                              differs from the spec.
                             type: boolean
                           asked:
-                            description: Asked is the size that the spec had.
+                            description: Asked is the size in the spec at the time
+                              of adoption.
                             properties:
                               diskSizeInMb:
-                                description: DiskSizeInMb is the boot disk in MiB.
-                                  A bigger template disk or cloud minimum wins.
+                                description: DiskSizeInMb is the boot disk's size
+                                  in MiB. If the template's disk or the cloud's minimum
+                                  is bigger, that is used.
                                 format: int32
                                 maximum: 65011712
                                 minimum: 1024
@@ -903,15 +909,16 @@ spec:
                             type: object
                         type: object
                       fit:
-                        description: Fit is how its flavour was chosen, on a cloud
-                          that has flavours.
+                        description: Fit is the flavor that was chosen, if the cloud
+                          has flavors.
                         properties:
                           asked:
                             description: Asked is the size in the spec.
                             properties:
                               diskSizeInMb:
-                                description: DiskSizeInMb is the boot disk in MiB.
-                                  A bigger template disk or cloud minimum wins.
+                                description: DiskSizeInMb is the boot disk's size
+                                  in MiB. If the template's disk or the cloud's minimum
+                                  is bigger, that is used.
                                 format: int32
                                 maximum: 65011712
                                 minimum: 1024
@@ -930,16 +937,17 @@ spec:
                                 type: integer
                             type: object
                           flavor:
-                            description: Flavor is the cloud's name for it, on a cloud
-                              that has flavours.
+                            description: Flavor is the chosen flavor, if the cloud
+                              has flavors.
                             type: string
                           given:
-                            description: Given may be bigger than Asked where there
-                              are flavours.
+                            description: Given is the chosen size. A flavor may be
+                              bigger than the size in the spec.
                             properties:
                               diskSizeInMb:
-                                description: DiskSizeInMb is the boot disk in MiB.
-                                  A bigger template disk or cloud minimum wins.
+                                description: DiskSizeInMb is the boot disk's size
+                                  in MiB. If the template's disk or the cloud's minimum
+                                  is bigger, that is used.
                                 format: int32
                                 maximum: 65011712
                                 minimum: 1024
@@ -959,8 +967,9 @@ spec:
                             type: object
                         type: object
                       references:
-                        description: References are the objects in the cloud that
-                          settings name, so that another name for one is no difference.
+                        description: References are the cloud objects that the settings
+                          name. With them, another name for the same object is not
+                          a difference.
                         items:
                           description: Reference is an object in the cloud that a
                             machine was built from.
@@ -990,8 +999,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       settings:
-                        description: Settings are those that only a new machine takes,
-                          normalized, each as field=value or field=#digest.
+                        description: Settings are the normalized settings that only
+                          a replacement can change, each as field=value or field=#digest.
                         items:
                           type: string
                         type: array
@@ -1006,18 +1015,18 @@ spec:
                     type: object
                   promisedID:
                     description: PromisedID is the providerID that the machine will
-                      have, where that is known before it starts.
+                      have, if that is known before it starts.
                     type: string
                   promotedAt:
-                    description: PromotedAt is when a control-plane node had finished
+                    description: PromotedAt is when a control-plane node finished
                       its join, and its etcd member could vote.
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   registration:
                     description: |-
-                      Registration names what the kubelet was told to register with, until the operator has seen the Node.
-                      It stays where the cloud joins nodes, since that cloud may put a taint back.
+                      Registration lists the keys that the kubelet was told to register with, until the operator has seen the Node.
+                      If the cloud joins nodes itself, it is kept, because that cloud may put a taint back.
                     properties:
                       annotations:
                         description: Annotations are annotation keys.
@@ -1039,51 +1048,51 @@ spec:
                         x-kubernetes-list-type: atomic
                     type: object
                   requestedAt:
-                    description: RequestedAt is written just before the machine is
-                      ordered.
+                    description: RequestedAt is written just before the create request
+                      is sent.
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   resent:
-                    description: Resent says that the order was sent more than once,
-                      and may have yielded a twin.
+                    description: Resent is true if the create request was sent more
+                      than once, so a duplicate machine may exist.
                     type: boolean
                   resizing:
-                    description: Resizing says how its size can change.
+                    description: Resizing describes how the machine's size can change.
                     properties:
                       cold:
-                        description: Cold says that vCPUs and memory can change while
-                          it is off.
+                        description: Cold is true if vCPUs and memory can change while
+                          the machine is off.
                         type: boolean
                       disk:
-                        description: Disk says that its boot disk can grow while it
-                          runs.
+                        description: Disk is true if the boot disk can grow while
+                          the machine runs.
                         type: boolean
                       hotMemorySizeInMb:
-                        description: HotMemorySizeInMb is the most memory that it
-                          can grow to while it runs.
+                        description: HotMemorySizeInMb is the maximum memory that
+                          hot-add can reach, in MiB.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
                         type: integer
                       hotMemoryStepInMb:
-                        description: 'HotMemoryStepInMb is the step in which its memory
-                          can grow while it runs. Default: any step.'
+                        description: 'HotMemoryStepInMb is the increment for hot-adding
+                          memory, in MiB. Default: any increment.'
                         format: int32
                         maximum: 2147483647
                         minimum: 0
                         type: integer
                       hotVCPUs:
-                        description: HotVCPUs is the most vCPUs that it can grow to
-                          while it runs.
+                        description: HotVCPUs is the maximum number of vCPUs that
+                          hot-add can reach.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
                         type: integer
                     type: object
                   scope:
-                    description: Scope identifies the cloud installation that holds
-                      the machine.
+                    description: Scope identifies the vCenter, project or cluster
+                      that the machine is in.
                     type: string
                   startedAt:
                     description: StartedAt is when the machine was first seen running.
@@ -1102,22 +1111,22 @@ spec:
                     description: SystemUUID is the UUID that the guest sees.
                     type: string
                   whereabouts:
-                    description: Whereabouts is the provider's note of where the machine
-                      was ordered or last seen.
+                    description: ProviderState is the provider's own record of where
+                      the machine was requested or last seen.
                     type: string
                 required:
                 - incarnation
                 type: object
               machineType:
-                description: MachineType is the machine's flavour, on a cloud that
-                  has flavours.
+                description: MachineType is the machine's flavor, on a cloud that
+                  has flavors.
                 type: string
               message:
                 description: Message is the message of the Ready condition.
                 type: string
               nodeIndex:
-                description: NodeIndex is the lowest number from 1 that was free in
-                  the group when the machine was made.
+                description: 'NodeIndex is the node''s number in its group: the lowest
+                  one, from 1, that was free when the machine was created.'
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1132,20 +1141,22 @@ spec:
                 format: int64
                 type: integer
               operation:
-                description: Operation is the update or repair that is under way,
+                description: Operation is the update or repair that is in progress,
                   or has failed.
                 properties:
                   action:
                     description: Action is Resize, Reboot or Replace.
                     type: string
                   addresses:
-                    description: Addresses stay this node's while it has no machine.
+                    description: Addresses are reserved for this node while it has
+                      no machine.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                   approved:
-                    description: Approved says that a person began it, and not a policy.
+                    description: Approved is true if a person approved the operation,
+                      and false if a policy started it.
                     type: boolean
                   attempts:
                     description: Attempts counts the resizes that the cloud has accepted.
@@ -1154,33 +1165,37 @@ spec:
                     minimum: 0
                     type: integer
                   bootID:
-                    description: BootID is the Node's from before, which shows when
-                      the guest has started again.
+                    description: BootID is the Node's boot ID before the operation.
+                      A new boot ID shows that the guest has restarted.
                     type: string
                   committed:
-                    description: 'Committed says that it can no longer be called off:
+                    description: 'Committed is true once the operation cannot be canceled:
                       the machine may have been told to stop, or to leave etcd.'
                     type: boolean
                   ended:
-                    description: Ended says that a failed operation does nothing more.
+                    description: Ended is true once a failed operation takes no further
+                      action.
                     type: boolean
                   failure:
-                    description: Failure is why it has failed. While it is set, no
-                      other node of the group is updated or replaced.
+                    description: Failure is why the operation failed. While it is
+                      set, no other node of the group is updated or replaced.
                     type: string
                   goal:
-                    description: Goal is a digest of what was asked when it began.
+                    description: Goal is a digest of the desired settings when the
+                      operation began.
                     type: string
                   incarnation:
-                    description: Incarnation is that of the machine which it began
-                      on.
+                    description: InstanceUID identifies the machine that the operation
+                      began on.
                     type: string
                   overBudget:
-                    description: OverBudget says that it could begin only because
-                      the node was down. It is called off if the node recovers first.
+                    description: OverBudget is true if the operation could begin only
+                      because the node was down. It is canceled if the node recovers
+                      first.
                     type: boolean
                   repair:
-                    description: Repair says that it mends an unhealthy node.
+                    description: Repair is true if the operation repairs an unhealthy
+                      node.
                     type: boolean
                   resumedAt:
                     description: ResumedAt is when the machine was seen running again.
@@ -1188,14 +1203,15 @@ spec:
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                   target:
-                    description: Target is what a resize leads to.
+                    description: Target is the size after a resize.
                     properties:
                       asked:
                         description: Asked is the size in the spec.
                         properties:
                           diskSizeInMb:
-                            description: DiskSizeInMb is the boot disk in MiB. A bigger
-                              template disk or cloud minimum wins.
+                            description: DiskSizeInMb is the boot disk's size in MiB.
+                              If the template's disk or the cloud's minimum is bigger,
+                              that is used.
                             format: int32
                             maximum: 65011712
                             minimum: 1024
@@ -1214,16 +1230,17 @@ spec:
                             type: integer
                         type: object
                       flavor:
-                        description: Flavor is the cloud's name for it, on a cloud
-                          that has flavours.
+                        description: Flavor is the chosen flavor, if the cloud has
+                          flavors.
                         type: string
                       given:
-                        description: Given may be bigger than Asked where there are
-                          flavours.
+                        description: Given is the chosen size. A flavor may be bigger
+                          than the size in the spec.
                         properties:
                           diskSizeInMb:
-                            description: DiskSizeInMb is the boot disk in MiB. A bigger
-                              template disk or cloud minimum wins.
+                            description: DiskSizeInMb is the boot disk's size in MiB.
+                              If the template's disk or the cloud's minimum is bigger,
+                              that is used.
                             format: int32
                             maximum: 65011712
                             minimum: 1024
@@ -1248,8 +1265,8 @@ spec:
                 - incarnation
                 type: object
               operations:
-                description: Operations counts those that have begun, so that an approval
-                  serves only once.
+                description: Operations counts the operations that have begun, so
+                  that an approval cannot be used twice.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1264,13 +1281,14 @@ spec:
                 pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               poolAddresses:
-                description: PoolAddresses are those that the node has from its group's
-                  pools.
+                description: PoolAddresses are the addresses allocated to the node
+                  from its group's pools.
                 items:
-                  description: PoolAddress is an address that a node has from a pool.
+                  description: PoolAddress is an address that is allocated to a node
+                    from a pool.
                   properties:
                     address:
-                      description: Address has a prefix length.
+                      description: Address is the address, with a prefix length.
                       type: string
                     network:
                       description: Network is the network's name in the group.
@@ -1282,17 +1300,17 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               predecessor:
-                description: Predecessor is present while the object has signs of
-                  a machine that kubernetes-vmware-autoscaler made.
+                description: Predecessor is present while the object may have a machine
+                  that kubernetes-vmware-autoscaler created.
                 properties:
                   code:
-                    description: Code was its code.
+                    description: Code is the earlier status.code.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   nodeName:
-                    description: NodeName was its nodename.
+                    description: NodeName is the earlier status.nodename.
                     type: string
                 type: object
               providerID:
@@ -1303,8 +1321,8 @@ spec:
                 description: Reason is the name of code.
                 type: string
               repair:
-                description: Repair is present while a node is unhealthy in a group
-                  that repairs.
+                description: Repair is present while the node is unhealthy and its
+                  group has repair enabled.
                 properties:
                   restartedAt:
                     description: RestartedAt is when the machine was powered on or
@@ -1320,8 +1338,8 @@ spec:
                     type: string
                 type: object
               size:
-                description: Size is the machine's real size; until it starts, the
-                  size ordered.
+                description: Size is the machine's actual size. Until the machine
+                  starts, it is the requested size.
                 properties:
                   diskSizeInMb:
                     description: DiskSizeInMb is the boot disk in MiB.
@@ -1336,7 +1354,7 @@ spec:
                     minimum: 0
                     type: integer
                   summary:
-                    description: 'Summary is the three as one column: vCPUs/memory/disk.'
+                    description: Summary shows the size in one column, as vCPUs/memory/disk.
                     type: string
                   vcpus:
                     description: VCPUs is the number of virtual CPUs.
@@ -1351,8 +1369,8 @@ spec:
                 - vcpus
                 type: object
               update:
-                description: Update is present while the machine differs from what
-                  is asked.
+                description: Update is present while the machine differs from the
+                  spec.
                 properties:
                   action:
                     description: Action is Retaint, Resize, Reboot or Replace.
@@ -1365,8 +1383,8 @@ spec:
                         machine.
                       properties:
                         name:
-                          description: Name is root for the boot disk, and else the
-                            cloud's name for the disk or its purpose.
+                          description: Name is root for the boot disk. For other disks
+                            it is the cloud's name for the disk, or its purpose.
                           type: string
                         sizeInMb:
                           description: SizeInMb is the size in MiB.
@@ -1385,8 +1403,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   id:
-                    description: ID approves this very update, once, as the value
-                      of the annotation nodemanager.aldunelabs.com/approve-update.
+                    description: ID identifies this update. To approve it, set the
+                      annotation nodemanager.aldunelabs.com/approve-update to this
+                      value.
                     type: string
                 required:
                 - action
@@ -1409,15 +1428,15 @@ spec:
                     type: string
                 type: object
               zone:
-                description: Zone is the zone that the machine was made in.
+                description: Zone is the zone that the machine was created in.
                 type: string
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: metadata.name becomes the host name and so has at most 63 characters;
-            shorten it or set spec.nodeName
+        - message: metadata.name becomes the host name, so it can have at most 63
+            characters; shorten it or set spec.nodeName
           rule: has(self.spec.nodeName) || size(self.metadata.name) <= 63
     served: true
     storage: true

@@ -63,7 +63,7 @@ func sorted(remarks []Remark) []Remark {
 }
 
 const (
-	autoscaling = "set the NodeGroup's autoscaling and prices, and cluster-autoscaler's own flags; see docs/cluster-autoscaler.md"
+	autoscaling = "set the NodeGroup's autoscaling and prices, and cluster-autoscaler's own flags; see docs/guides/cluster-autoscaler.md"
 	grpc        = "the operator serves no gRPC"
 	naming      = "a Node is named as its ManagedNode, and an adopted one keeps its name"
 	files       = "the operator reads certificates from the Secret " + planeSecret + ", and copies no files"

@@ -7,7 +7,7 @@ import (
 	"github.com/managednode/operator/internal/cli/textfile"
 )
 
-// The limits are far above a real config, which has a few groups and some hundred values. docs/plugin.md lists them.
+// The limits are far above a real config, which has a few groups and some hundred values. docs/reference/plugin.md lists them.
 const (
 	// MaxFileMiB is the size of the largest config.
 	MaxFileMiB = 1

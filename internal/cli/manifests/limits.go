@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The limits bound the memory that reading takes. docs/plugin.md lists them.
+// The limits bound the memory that reading takes. docs/reference/plugin.md lists them.
 const (
 	maxFileMiB = 32
 	// maxEntries covers the document that is being read, and the earlier ones that had a manifest.

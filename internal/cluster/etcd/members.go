@@ -77,7 +77,7 @@ func (all Members) MayLeave(m Member) *problem.Problem {
 		fix = "Make every member healthy, then add a third control-plane node"
 	}
 	return problem.Stalledf(v1alpha1.ReasonQuorumAtRisk,
-		"etcd has two members, and k3s and rke2 can lose the API while they remove one. %s. To keep only one server, follow docs/control-plane.md", fix)
+		"etcd has two members, and k3s and rke2 can lose the API while they remove one. %s. To keep only one server, follow docs/guides/control-plane.md", fix)
 }
 
 // MayPause says why m cannot be stopped for a while.

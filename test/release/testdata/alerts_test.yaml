@@ -12,8 +12,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: "No replica of the ManagedNode operator leads."
-              description: "Nodes are neither made nor deleted. Look at the pods of the Deployment managednode-operator."
+              summary: "The ManagedNode operator has no leader."
+              description: "No node can be created or deleted. Check the pods of the Deployment managednode-operator."
   - interval: 1m
     input_series:
       - {series: 'managednode_stalled{name="db-01",nodegroup="lab",reason="JoinFailed"}', values: 1+0x30}
@@ -24,7 +24,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, name: db-01, reason: JoinFailed}
             exp_annotations:
-              summary: "ManagedNode db-01 needs a person: JoinFailed."
+              summary: "ManagedNode db-01 is stalled: JoinFailed."
               description: "Run kubectl managednode status db-01."
   - interval: 1m
     input_series:
@@ -49,7 +49,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, nodegroup: lab}
             exp_annotations:
-              summary: "A failed update has stopped the updates of NodeGroup lab."
+              summary: "A failed update has halted the rollout of NodeGroup lab."
               description: "Run kubectl managednode status."
   - interval: 1m
     input_series:
@@ -62,7 +62,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, nodegroup: lab}
             exp_annotations:
-              summary: "NodeGroup lab cannot make machines."
+              summary: "NodeGroup lab cannot create machines."
               description: "Run kubectl get nodegroup lab -o wide."
   - interval: 1m
     input_series:
@@ -76,7 +76,7 @@ tests:
           - exp_labels: {severity: info, nodegroup: lab}
             exp_annotations:
               summary: "NodeGroup lab has machines without a ManagedNode."
-              description: "They cost money. Their names are in status.orphans."
+              description: "The operator does not delete them. Find their names in the group's status.orphans."
   - interval: 1m
     input_series:
       - {series: 'managednode_cloud_calls_total{provider="bizfly",outcome="ok"}', values: 0+1x60}

@@ -23,7 +23,7 @@ const (
 // Changes are all the methods that change something.
 var Changes = []string{Clone, Reconfigure, PowerOn, PowerOff, Reset, Shutdown, Destroy, Unregister, "RemoveAllSnapshots_Task", "DeleteDatastoreFile_Task"}
 
-// reads and Changes are all that the role in docs/vsphere.md allows.
+// reads and Changes are all that the role in docs/reference/vsphere.md allows.
 var reads = []string{
 	"RetrieveServiceContent", "Login", "Logout", "CurrentTime", "RetrieveProperties", "RetrievePropertiesEx", "ContinueRetrievePropertiesEx",
 	"FindAllByUuid", "FindChild", "FindByInventoryPath", "GetCustomizationSpec", "RefreshDatastore", "HasPrivilegeOnEntities",

@@ -7,5 +7,5 @@ spec:
   vcpus: 4
   memorySizeInMb: 8192
   labels: [tier=db]
-  # A file that is lost in a merge must not cost this node.
+  # Keeps the machine if this file is deleted by mistake.
   deletionProtection: true
