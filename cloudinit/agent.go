@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Agent is what k3s and rke2 share: rke2 reads k3s's keys from a file of its own.
+// Agent holds the settings that k3s and rke2 share. Both read the same keys, from different files.
 type Agent struct {
 	// Endpoint is host:port.
 	Endpoint string
@@ -24,9 +24,9 @@ type Agent struct {
 func checkAgentConfig(key string, value *yaml.Node) error {
 	switch key {
 	case "server", "token", "token-file", "node-name", "node-ip", "with-node-id":
-		return fmt.Errorf("%s is the operator's to set; remove it", key)
+		return fmt.Errorf("%s is set by the operator; remove it", key)
 	case "cluster-init", "cluster-reset":
-		return fmt.Errorf("%s would start a cluster of its own; remove it", key)
+		return fmt.Errorf("%s would start a separate cluster; remove it", key)
 	case "node-label", "node-taint", "kubelet-arg":
 		return needList(key, value)
 	}
@@ -35,7 +35,7 @@ func checkAgentConfig(key string, value *yaml.Node) error {
 
 // startAgent waits for the unit, and for the kubelet's certificate, which shows that the server
 // took the token and the node password. The unit itself would retry in silence forever. A unit that keeps
-// restarting is reported and watched further. It is enabled last, since an agent that is kept out would block the next boot.
+// restarting is reported and watched further. It is enabled last, since an agent that cannot join would block the next boot.
 const startAgent = `if [ -z "$again" ]; then
 systemctl daemon-reload
 systemctl restart --no-block %[1]s
@@ -74,13 +74,13 @@ WantedBy=timers.target
 
 func renewalFiles(dataDir, unit string) []file {
 	return []file{
-		newFile("renew.sh", fmt.Appendf(nil, renewScript, shellWord(dataDir), unit)),
+		newFile("renew.sh", fmt.Appendf(nil, renewScript, shellQuote(dataDir), unit)),
 		{path: "/etc/systemd/system/managednode-renew.service", content: renewService, mode: 0o644},
 		{path: "/etc/systemd/system/managednode-renew.timer", content: renewTimer, mode: 0o644},
 	}
 }
 
-// ownLabels returns the labels in the user's extraConfig, which the operator's node-labels flag would displace.
+// ownLabels returns the labels in the user's extraConfig, which the operator's node-labels flag would override.
 func ownLabels(config document) (labels []string) {
 	for key, prefix := range map[string]string{"node-label": "", "kubelet-arg": "node-labels="} {
 		if list := config.get(key); list != nil {
@@ -95,7 +95,7 @@ func ownLabels(config document) (labels []string) {
 	return labels
 }
 
-// role is the word by which k3s and rke2 tell a control-plane node from a worker.
+// role returns the k3s and rke2 name for the machine's role.
 func role(m Machine) string {
 	if m.ControlPlane {
 		return "server"
@@ -103,7 +103,7 @@ func role(m Machine) string {
 	return "agent"
 }
 
-// planFor returns the plan of the program k3s or rke2, whose unit install makes ready to start.
+// planFor returns the plan for program, which is k3s or rke2. install is shell that makes unit ready to start.
 func (a Agent) planFor(program, unit string, m Machine, install string) (plan, error) {
 	config, err := parseDocument(a.ExtraConfig, checkAgentConfig)
 	if err != nil {
@@ -138,9 +138,9 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	p := plan{files: append(files, newFile(path, content)), setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
 	// In a dual-stack cluster an agent exits unless node-ip, if it is set, has both families.
 	if ip := nodeIP(m); ip != "" && !strings.Contains(ip, ":") && primaryInterface(m.Interfaces).DHCP6 {
-		p.addLeasedIPv6 = `sed -i "/^node-ip: [^:]*\$/s/\"\$/,$ip\"/" ` + shellWord(path)
+		p.addLeasedIPv6 = `sed -i "/^node-ip: [^:]*\$/s/\"\$/,$ip\"/" ` + shellQuote(path)
 	}
-	start := fmt.Sprintf(startAgent, unit, shellWord(dataDir))
+	start := fmt.Sprintf(startAgent, unit, shellQuote(dataDir))
 	if !m.ControlPlane {
 		p.files, start = append(p.files, renewalFiles(dataDir, unit)...), start+"\nsystemctl enable --now managednode-renew.timer"
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The operator's files travel in a boothook, which cloud-init runs at every boot before any module.
+// The operator's files are written by a boothook, which cloud-init runs at every boot before any module.
 // Unlike write_files and runcmd, it is not merged with the user's cloud-config, and a reboot cannot skip it.
 
 // boothookHead keeps the join's state for as long as cloud-init keeps its own, so that cloud-init clean starts both again.
@@ -30,8 +30,8 @@ put() {
 }
 `
 
-// resumeModules has cloud-init repeat what a reboot interrupted: it marks a module as done before it runs it, so that
-// is the newest mark. Packages are tried again too, since guest customization connects the network only
+// resumeModules has cloud-init repeat what a reboot interrupted: it records a module as done before it runs it, so that module
+// is the newest file in sem/. Packages are tried again too, since guest customization connects the network only
 // just before its reboot. Each module is repeated once, in case it is what reboots.
 const resumeModules = `if [ -d state ] && [ ! -e state/commands.done ]; then
   for module in $(ls -t cloud/instance/sem | grep -m 1 ^config_) config_package_update_upgrade_install; do
@@ -81,7 +81,7 @@ func boothook(files []file) string {
 	var puts strings.Builder
 	for _, f := range slices.Concat(files, unitFiles) {
 		end := unusedWord("@END", f.content)
-		fmt.Fprintf(&puts, "put %o %s <<'%s'\n%s\n%[3]s\n", f.mode, shellWord(f.path), end, strings.TrimSuffix(f.content, "\n"))
+		fmt.Fprintf(&puts, "put %o %s <<'%s'\n%s\n%[3]s\n", f.mode, shellQuote(f.path), end, strings.TrimSuffix(f.content, "\n"))
 	}
 	digest := sha256.Sum256([]byte(puts.String()))
 	return boothookHead + fmt.Sprintf(boothookFiles, digest[:8], puts.String()) + boothookTail

@@ -15,7 +15,7 @@ import (
 // output makes existing machines look as if they needed replacing.
 
 // CanonicalUserData returns the same string for any two texts that mean the same to cloud-init, and "" for one
-// that says nothing. A cloud-config is compared by its values. Any other text is compared as written,
+// that is empty. A cloud-config is compared by its values. Any other text is compared as written,
 // except for a byte order mark, line endings and blank lines at its end.
 func CanonicalUserData(text string) string {
 	text = normalizeText(text)
@@ -30,7 +30,7 @@ func CanonicalYAML(text string) string {
 	return canonicalizer{goNonString}.document(normalizeText(text))
 }
 
-// CanonicalSSHKey returns a line of authorized_keys without its comment and spare white space.
+// CanonicalSSHKey returns a line of authorized_keys without its comment and extra white space.
 func CanonicalSSHKey(line string) string {
 	if found := sshKeyLine.FindStringSubmatch(strings.TrimSpace(line)); found != nil {
 		return strings.TrimSpace(found[1] + " " + found[2] + " " + found[3])

@@ -36,13 +36,13 @@ func parseCloudConfig(text string, reserved []file) (document, error) {
 
 func checkCloudConfig(key string, value *yaml.Node) error {
 	for _, known := range commonKeys {
-		if oneSlipApart(key, known) {
+		if oneTypoApart(key, known) {
 			return fmt.Errorf("cloud-init would ignore %s; write %s", key, known)
 		}
 	}
 	switch {
 	case key == "hostname", key == "fqdn":
-		return fmt.Errorf("%s differs from node to node; use nodeName and the group's domain", key)
+		return fmt.Errorf("%s is set by the operator for each node; use nodeName and the group's domain", key)
 	case slices.Contains(listKeys, key):
 		if err := needList(key, value); err != nil {
 			return err
@@ -60,8 +60,8 @@ func checkCloudConfig(key string, value *yaml.Node) error {
 	return nil
 }
 
-// oneSlipApart reports whether one added, dropped, changed or swapped letter turns a into b.
-func oneSlipApart(a, b string) bool {
+// oneTypoApart reports whether one added, dropped, changed or swapped letter turns a into b.
+func oneTypoApart(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -75,8 +75,8 @@ func checkReserved(written *yaml.Node, reserved []file) error {
 	if written == nil {
 		return nil
 	}
-	for _, theirs := range written.Content {
-		name := document{theirs}.get("path")
+	for _, entry := range written.Content {
+		name := document{entry}.get("path")
 		for _, f := range reserved {
 			if name != nil && path.Clean(name.Value) == path.Clean(f.path) {
 				return fmt.Errorf("line %d: the operator writes %s; use extraConfig, or another path", name.Line, f.path)

@@ -1,7 +1,7 @@
 package cloudinit
 
 // The user's scripts and runcmd run where cloud-init would run them, but through the join script.
-// It records how far they got, so that they go on after a reboot, and reports how they ended.
+// It records how far they got, so that they resume after a reboot, and reports how they ended.
 
 const commandsHook = "!managednode"
 

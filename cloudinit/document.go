@@ -12,7 +12,7 @@ import (
 // would change their 0644 and yes, which YAML 1.1 and 1.2 read differently.
 type document struct{ root *yaml.Node }
 
-// parseDocument reads a user's mapping, and lets check judge each of its entries. Errors name the line.
+// parseDocument reads a user's mapping, and calls check on each entry. Errors name the line.
 func parseDocument(text string, check func(key string, value *yaml.Node) error) (document, error) {
 	root, err := parseYAML(text)
 	switch {

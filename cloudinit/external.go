@@ -55,7 +55,7 @@ func (e External) plan(m Machine) (plan, error) {
 	// exec, so that a command is never taken for a shell's own.
 	words := []string{fmt.Sprintf("KUBELET_ARGS=$(cat kubelet.args)\nexport KUBELET_ARGS CONTROL_PLANE=%t\nexec", m.ControlPlane)}
 	for _, word := range e.Command {
-		words = append(words, shellWord(word))
+		words = append(words, shellQuote(word))
 	}
 	return plan{
 		files:       append(files, newFile(e.ConfigPath, content), newFile("kubelet.args", flags)),

@@ -37,7 +37,7 @@ func (k K3s) plan(m Machine) (plan, error) {
 	install := needProgram("k3s") + fmt.Sprintf(k3sUnit, unit, role(m))
 	if k.InstallVersion != "" {
 		// Without INSTALL_K3S_EXEC the installer makes a server, whatever config.yaml says.
-		install = runInstaller("https://get.k3s.io", "INSTALL_K3S_EXEC="+role(m)+" INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION="+shellWord(k.InstallVersion))
+		install = runInstaller("https://get.k3s.io", "INSTALL_K3S_EXEC="+role(m)+" INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION="+shellQuote(k.InstallVersion))
 	}
 	return k.planFor("k3s", unit, m, install)
 }

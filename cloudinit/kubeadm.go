@@ -23,7 +23,7 @@ type Kubeadm struct {
 	// CA is the cluster's CA certificate as PEM.
 	CA    []byte
 	Token string
-	// CertificateKey opens kubeadm-certs, on a control-plane node.
+	// CertificateKey decrypts kubeadm-certs, on a control-plane node.
 	CertificateKey string
 	// Version is the version of kubeadm on the image.
 	Version               *version.Version
@@ -79,7 +79,7 @@ type namedArg struct {
 	Value quoted `yaml:"value"`
 }
 
-// kubeadmJoin goes on from where a reboot stopped it. kubeadm reset would also delete what the user put under /etc/kubernetes.
+// kubeadmJoin resumes where a reboot interrupted it. kubeadm reset would also delete what the user put under /etc/kubernetes.
 const kubeadmJoin = `if [ -n "$interrupted" ] && [ -e /etc/kubernetes/kubelet.conf ]; then
 %s
 elif [ -n "$interrupted" ] && { [ -e /etc/kubernetes/bootstrap-kubelet.conf ] || [ -e /etc/kubernetes/pki/ca.crt ]; }; then

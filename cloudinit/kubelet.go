@@ -67,7 +67,7 @@ func KubeletLabels(labels map[string]string) map[string]string {
 	return allowed
 }
 
-// leasedIP stands in node-ip for an address that only the guest can learn. The
+// leasedIP is the placeholder in node-ip for an address that only the guest can learn. The
 // join script replaces it; to a kubelet it means "any IPv4 address".
 const leasedIP = "0.0.0.0"
 

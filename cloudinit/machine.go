@@ -1,9 +1,10 @@
 // Package cloudinit renders what a machine reads at its first boot. It does no
-// I/O. All YAML is marshalled, never templated, so users' text stays text.
+// I/O. All YAML is marshaled, never templated, so users' text stays text.
 package cloudinit
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ type Machine struct {
 	// CloudConfig is the user's own user data: a cloud-config, a script, a Jinja template or a multi-part message.
 	CloudConfig string
 
-	// Labels may hold keys that a kubelet must not set; those are left out.
+	// Labels may have keys that a kubelet must not set; those are left out.
 	Labels                map[string]string
 	Taints                []corev1.Taint
 	Kubelet               v1alpha1.Kubelet
@@ -67,12 +68,7 @@ type Route struct {
 
 // OnSubnet reports whether addr lies in the subnet of one of the static addresses.
 func (i Interface) OnSubnet(addr netip.Addr) bool {
-	for _, p := range i.Addresses {
-		if p.Contains(addr) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(i.Addresses, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
 // DefaultRoute returns the destination that covers all of via's address family.

@@ -33,7 +33,7 @@ func parseYAML(text string) (*yaml.Node, error) {
 	}
 	switch err := decoder.Decode(&next); {
 	case err == nil && next.Content[0].Tag != "!!null":
-		return nil, fmt.Errorf("line %d: a second YAML document; write one", next.Line)
+		return nil, fmt.Errorf("line %d: a second YAML document starts here; merge it into the first", next.Line)
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, yamlError(err)
 	}

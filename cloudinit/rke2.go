@@ -6,7 +6,7 @@ type RKE2 struct{ Agent }
 func (r RKE2) plan(m Machine) (plan, error) {
 	install := needProgram("rke2")
 	if r.InstallVersion != "" {
-		install = runInstaller("https://get.rke2.io", "INSTALL_RKE2_TYPE="+role(m)+" INSTALL_RKE2_VERSION="+shellWord(r.InstallVersion))
+		install = runInstaller("https://get.rke2.io", "INSTALL_RKE2_TYPE="+role(m)+" INSTALL_RKE2_VERSION="+shellQuote(r.InstallVersion))
 	}
 	return r.planFor("rke2", "rke2-"+role(m), m, install)
 }

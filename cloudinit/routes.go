@@ -36,7 +36,7 @@ done
 journalctl --no-pager --output cat --lines 10 --unit managednode-routes
 exit 1`
 
-// routeStep returns shell that sets, for good, the routes that the guest's network configuration lacks, or "" if it lacks none.
+// routeStep returns shell that permanently sets the routes that the guest's network configuration lacks, or "" if it lacks none.
 func routeStep(m Machine) string {
 	switch {
 	case m.CloudNetwork:
@@ -71,7 +71,7 @@ func routeFiles(m Machine) []file {
 	var ranks, routes strings.Builder
 	dropped := false
 	for i, iface := range m.Interfaces {
-		dev := "dev=$(device " + shellWord(strings.ToLower(iface.MAC)) + ")\n"
+		dev := "dev=$(device " + shellQuote(strings.ToLower(iface.MAC)) + ")\n"
 		static := staticRoutes(m.Interfaces, i)
 		switch {
 		case iface.DHCP4 && !iface.UseDHCPRoutes:

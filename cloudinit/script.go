@@ -90,7 +90,7 @@ done
 const needLease = `[ -n "$ip" ] || { echo "no DHCP lease on the primary interface ($primary_mac)"; exit 1; }
 `
 
-// InstanceIDPlaceholder stands in a provider ID for the machine's UUID, which the join script fills in.
+// InstanceIDPlaceholder takes the place of the machine's UUID in a provider ID. The join script fills it in.
 const InstanceIDPlaceholder = "@instance-id@"
 
 // findInstanceID falls back on the firmware, since not every datasource has the cloud's UUID as its instance ID.
@@ -105,16 +105,16 @@ func preparations(m Machine, p plan) (steps []step) {
 	if strings.HasSuffix(m.ProviderID, InstanceIDPlaceholder) {
 		shell := findInstanceID
 		for _, f := range p.files {
-			shell += " " + shellWord(strings.TrimPrefix(f.path, Dir+"/"))
+			shell += " " + shellQuote(strings.TrimPrefix(f.path, Dir+"/"))
 		}
 		steps = append(steps, step{name: "provider-id", shell: shell})
 	}
 	if mac := leasedMAC(m); mac != "" && p.setLeasedIP != "" {
-		steps = append(steps, step{"node-ip", fmt.Sprintf(findLease, shellWord(mac), 120, 4) + needLease + p.setLeasedIP, always})
+		steps = append(steps, step{"node-ip", fmt.Sprintf(findLease, shellQuote(mac), 120, 4) + needLease + p.setLeasedIP, always})
 	}
 	if p.addLeasedIPv6 != "" {
-		// No lease is no failure, since the cluster may not need one.
-		shell := fmt.Sprintf(findLease, shellWord(strings.ToLower(primaryInterface(m.Interfaces).MAC)), 60, 6) + `[ -z "$ip" ] || ` + p.addLeasedIPv6
+		// A missing lease is not an error, since the cluster may not need one.
+		shell := fmt.Sprintf(findLease, shellQuote(strings.ToLower(primaryInterface(m.Interfaces).MAC)), 60, 6) + `[ -z "$ip" ] || ` + p.addLeasedIPv6
 		steps = append(steps, step{name: "node-ipv6", shell: shell})
 	}
 	return steps
@@ -126,14 +126,14 @@ func joinScript(m Machine, p plan) string {
 	s.WriteString(awaitReboots + checkpoint + runStep + addCheckpoints + runCommands + commandsStep)
 	for i, st := range slices.Concat(preparations(m, p), p.steps) {
 		// Not indented, which would change a quoted word of several lines.
-		fmt.Fprintf(&s, "\nstep%d() {\n%s\n}\nrun %s step%[1]d %[4]s\n", i, st.shell, st.name, shellWord(cmp.Or(st.retryIf, "false")))
+		fmt.Fprintf(&s, "\nstep%d() {\n%s\n}\nrun %s step%[1]d %[4]s\n", i, st.shell, st.name, shellQuote(cmp.Or(st.retryIf, "false")))
 	}
 	return s.String() + scriptTail
 }
 
 // replaceLeasedIP returns shell that puts $ip into the lines of a file that a sed address picks.
 func replaceLeasedIP(lines, file string) string {
-	return fmt.Sprintf(`sed -i %s"$ip/" %s`, shellWord(lines+"s/"+leasedIP+"/"), shellWord(file))
+	return fmt.Sprintf(`sed -i %s"$ip/" %s`, shellQuote(lines+"s/"+leasedIP+"/"), shellQuote(file))
 }
 
-func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -27,7 +27,7 @@ type plan struct {
 }
 
 // step is shell that runs in Dir, and fails at its first command that does.
-// $interrupted has one character for each reboot that has cut it short.
+// $interrupted has one character for each reboot that has interrupted it.
 type step struct {
 	name, shell string
 	// retryIf is shell that decides, after a failure, whether to try again until the join's timeout. Empty means never.
@@ -41,7 +41,7 @@ type file struct {
 	mode          fs.FileMode
 }
 
-// newFile returns a file for root alone. It puts a relative name in Dir.
+// newFile returns a file that only root can read. It puts a relative name in Dir.
 func newFile(name string, content []byte) file {
 	if !path.IsAbs(name) {
 		name = path.Join(Dir, name)
@@ -67,7 +67,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 		return nil, err
 	}
 	files := slices.Concat(p.files, routeFiles(m), []file{newFile(systemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
-	theirs, err := userParts(m.CloudConfig, slices.Concat(files, unitFiles))
+	fromUser, err := userParts(m.CloudConfig, slices.Concat(files, unitFiles))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	}
 	last := newPart(typeCloudConfig, cloudConfigHeader+string(config))
 	last.header.Set("Merge-Type", "dict(no_replace,recurse_list)+list(append)")
-	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, theirs, []part{last})), nil
+	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, fromUser, []part{last})), nil
 }
 
 type cloudConfig struct {
@@ -87,7 +87,7 @@ type cloudConfig struct {
 
 const systemConfigPath = "/etc/cloud/cloud.cfg.d/99-managednode.cfg"
 
-// systemConfig lies under the user data, and keeps the host name once that has been wiped.
+// systemConfig has lower precedence than the user data. It keeps the host name after the user data is wiped.
 type systemConfig struct {
 	Host hostName `yaml:",inline"`
 	// User makes cloud-init create the default user, even if the user data lists only other users.

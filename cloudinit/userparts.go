@@ -11,7 +11,7 @@ import (
 // userParts checks the user's own user data, and returns it as parts. reserved are the files that it must not write.
 func userParts(text string, reserved []file) ([]part, error) {
 	if len(text) > maxYAMLBytes {
-		return nil, fmt.Errorf("it is larger than %d KiB; shorten it", maxYAMLBytes>>10)
+		return nil, fmt.Errorf("the user data is larger than %d KiB; shorten it", maxYAMLBytes>>10)
 	}
 	text = normalizeText(text)
 	switch {

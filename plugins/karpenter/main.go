@@ -73,7 +73,7 @@ func run() error {
 	cloud := overlay.Decorate(own, op.GetClient(), op.InstanceTypeStore)
 	cluster := state.NewCluster(op.Clock, op.GetClient(), cloud)
 	core := controllers.NewControllers(ctx, op.Manager, op.Clock, op.GetClient(), op.EventRecorder, cloud, own, cluster, op.InstanceTypeStore)
-	op.WithControllers(ctx, append(core, provider.Follower{Provider: own})...)
+	op.WithControllers(ctx, append(core, provider.ClaimController{Provider: own})...)
 	return op.Manager.Start(ctx)
 }
 

@@ -35,8 +35,8 @@ func lifelike(node *corev1.Node) {
 type cost struct{ cpuSeconds, calls, writes float64 }
 
 // grow makes a fleet at once, in a cloud that takes no time. Its pods are there beforehand.
-func grow(b *testing.B, nodes int) (*world, *manager, cost) {
-	w := newWorld(b, cmp.Or(os.Getenv("PROVIDER"), sandbox.VSphere), 0, 0)
+func grow(b *testing.B, nodes int) (*environment, *manager, cost) {
+	w := newEnvironment(b, cmp.Or(os.Getenv("PROVIDER"), sandbox.VSphere), 0, 0)
 	w.Expect(each(slices.Repeat(w.names(nodes), podsPerNode), 16, func(node string) error {
 		return w.cluster.Client.Create(b.Context(), &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: node + "-pod-"},
@@ -56,7 +56,7 @@ func grow(b *testing.B, nodes int) (*world, *manager, cost) {
 }
 
 // reportStatus has every kubelet report once, spread over d.
-func (w *world) reportStatus(d time.Duration) {
+func (w *environment) reportStatus(d time.Duration) {
 	var all corev1.NodeList
 	w.Expect(w.cluster.Client.List(w.b.Context(), &all)).To(Succeed())
 	turn := time.NewTicker(d / time.Duration(len(all.Items)))

@@ -25,7 +25,7 @@ import (
 // floor makes nodes with bare govmomi calls: clone, reconfigure, power on. The login, the
 // lookups and one token for all are done beforehand, and the VM's MAC and UUID cost it no call.
 type floor struct {
-	*world
+	*environment
 	vc       sandbox.VCenter
 	template *object.VirtualMachine
 	folder   *object.Folder
@@ -34,8 +34,8 @@ type floor struct {
 	clones   chan struct{}
 }
 
-func newFloor(w *world) *floor {
-	f, ctx := &floor{world: w, clones: make(chan struct{}, vsphere.DefaultMaxClones)}, w.b.Context()
+func newFloor(w *environment) *floor {
+	f, ctx := &floor{environment: w, clones: make(chan struct{}, vsphere.DefaultMaxClones)}, w.b.Context()
 	f.vc, _ = w.cloud.(sandbox.VCenter)
 	u := must(url.Parse(f.vc.URL()))
 	u.User = url.UserPassword(vcenter.Username, vcenter.Password)

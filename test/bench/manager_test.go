@@ -32,12 +32,12 @@ rules: [{level: Metadata, users: ["system:serviceaccount:managednode-system:mana
 // manager is bin/manager, with the arguments of its Deployment.
 type manager struct {
 	*sandbox.Manager
-	world          *world
+	environment    *environment
 	metrics, pprof string
 }
 
-func (w *world) startManager() *manager {
-	m := &manager{world: w, metrics: sandbox.FreeAddress(), pprof: sandbox.FreeAddress()}
+func (w *environment) startManager() *manager {
+	m := &manager{environment: w, metrics: sandbox.FreeAddress(), pprof: sandbox.FreeAddress()}
 	args, log := []string{"--metrics-bind-address=" + m.metrics, "--metrics-secure=false"}, io.Discard
 	if *profiles != "" {
 		file := must(os.OpenFile(w.profile(".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
@@ -49,12 +49,12 @@ func (w *world) startManager() *manager {
 	return m
 }
 
-func (w *world) profile(suffix string) string {
+func (w *environment) profile(suffix string) string {
 	return filepath.Join(*profiles, strings.ReplaceAll(w.b.Name(), "/", "-")+suffix)
 }
 
 func (m *manager) get(address, path string) ([]byte, error) {
-	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(m.world.b.Context(), http.MethodGet, "http://"+address+path, nil)))
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(m.environment.b.Context(), http.MethodGet, "http://"+address+path, nil)))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (m *manager) saveProfile(suffix, path string) {
 		return
 	}
 	if profile, err := m.get(m.pprof, "/debug/pprof/"+path); err == nil {
-		_ = os.WriteFile(m.world.profile(suffix), profile, 0o600)
+		_ = os.WriteFile(m.environment.profile(suffix), profile, 0o600)
 	}
 }
 
@@ -94,7 +94,7 @@ func (m *manager) cpuSeconds() float64 { return m.metric("process_cpu_seconds_to
 
 // cloudCalls asks vCenter, since the manager's metric leaves out the long polls of its watch.
 func (m *manager) cloudCalls() float64 {
-	if vc, ok := m.world.cloud.(sandbox.VCenter); ok {
+	if vc, ok := m.environment.cloud.(sandbox.VCenter); ok {
 		return float64(vc.Count())
 	}
 	return m.metric("managednode_cloud_calls_total")
@@ -111,7 +111,7 @@ func (m *manager) peakMiB() float64 {
 // settle waits until the manager has made at least so many passes, and then none for a while.
 func (m *manager) settle(atLeast int) {
 	last := -1.0
-	m.world.Eventually(func() bool {
+	m.environment.Eventually(func() bool {
 		before := last
 		last = m.passes()
 		return last == before && last >= float64(atLeast)
@@ -121,7 +121,7 @@ func (m *manager) settle(atLeast int) {
 // writes counts the operator's writes by verb and resource. Those to its own Lease are left out.
 type writes map[string]int
 
-func (w *world) writes() writes {
+func (w *environment) writes() writes {
 	counts := writes{}
 	for lines := bufio.NewScanner(bytes.NewReader(must(os.ReadFile(filepath.Join(w.dir, "audit.log"))))); lines.Scan(); {
 		var event struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/managednode/operator/test/sandbox"
 )
 
-// BenchmarkApplyToReady times the operator and the floor on vSphere, in turn and each in a new world that has made one node before.
+// BenchmarkApplyToReady times the operator and the floor on vSphere, in turn and each in a new environment that has made one node before.
 func BenchmarkApplyToReady(b *testing.B) {
 	for _, c := range []struct {
 		nodes       int
@@ -22,7 +22,7 @@ func BenchmarkApplyToReady(b *testing.B) {
 			var operator, floor time.Duration
 			operatorCPU, floorCPU := cpuTimes{}, cpuTimes{}
 			for b.Loop() {
-				w := newWorld(b, sandbox.VSphere, c.clone, c.boot)
+				w := newEnvironment(b, sandbox.VSphere, c.clone, c.boot)
 				m := w.startManager()
 				w.apply(1)
 				m.settle(0)
@@ -31,7 +31,7 @@ func BenchmarkApplyToReady(b *testing.B) {
 				profiled()
 				w.close()
 
-				w = newWorld(b, sandbox.VSphere, c.clone, c.boot)
+				w = newEnvironment(b, sandbox.VSphere, c.clone, c.boot)
 				bare := newFloor(w)
 				bare.make(1)
 				floor += floorCPU.charge(func() time.Duration { return bare.make(c.nodes) })

@@ -52,12 +52,12 @@ func (*bizflyCloud) refusal(status int, r *http.Request, body []byte) *reply {
 	return newReply(status, "application/json", string(text))
 }
 
-// translate keeps the catalogue from leading past the proxy.
+// translate keeps the catalog from leading past the proxy.
 func (c *bizflyCloud) translate(body []byte) []byte {
 	return bytes.ReplaceAll(body, []byte(c.real), []byte(c.proxy))
 }
 
-// machines goes by the server's name, so that one which lacks its mark counts too.
+// machines goes by the server's name, so that one which lacks its ownership tag counts too.
 func (c *bizflyCloud) machines() (machines []machine) {
 	for _, m := range c.server.Machines() {
 		if !slices.Contains(c.planted, m.ID) {
@@ -101,4 +101,4 @@ func (c *bizflyCloud) attachVolume(_ context.Context, machineID string) (foreign
 }
 
 func (c *bizflyCloud) failNextBuild(variant int) { c.server.FailNext(buildFailure(variant)) }
-func (c *bizflyCloud) spareNextBuild() bool      { return c.server.SpareNext() }
+func (c *bizflyCloud) cancelBuildFailure() bool  { return c.server.SpareNext() }

@@ -47,11 +47,11 @@ type cloud interface {
 	plant(t *testing.T, lookalike string) []foreign
 }
 
-// buildFailer is a cloud that can accept an order and then fail it.
+// buildFailer is a cloud that can accept a create call and then fail it.
 type buildFailer interface {
 	failNextBuild(variant int)
-	// spareNextBuild takes that back, and returns false if it is too late.
-	spareNextBuild() bool
+	// cancelBuildFailure cancels that, and returns false if it is too late.
+	cancelBuildFailure() bool
 }
 
 // volumeAttacher is a cloud where a CSI driver's volume can be lost with a machine.
@@ -64,7 +64,7 @@ type site struct {
 	fleet    *guest.Fleet
 	clock    fastClock
 	injector *injector
-	// contrary settles the other way what only a live account could settle.
+	// contrary reverses the fake's assumptions about behavior that only a live account could confirm.
 	contrary bool
 }
 
@@ -110,12 +110,12 @@ func buildFailure(variant int) iaas.Failure {
 	return []iaas.Failure{iaas.Vanishes, iaas.Errors}[variant%2]
 }
 
-func restCall(r *http.Request, isOrder bool) call {
+func restCall(r *http.Request, isCreate bool) call {
 	c := call{name: r.Method + " " + r.URL.Path[max(0, len(r.URL.Path)-50):], class: write}
 	if r.Method == http.MethodGet {
 		c.class = read
-	} else if isOrder {
-		c.class = order
+	} else if isCreate {
+		c.class = createCall
 	}
 	return c
 }

@@ -48,17 +48,17 @@ func startCluster(t *testing.T) *cluster {
 	c.api = must(c.APIServer())(t)
 	t.Cleanup(c.api.Kill)
 	c.patient = rest.CopyConfig(c.Config)
-	c.patient.Wrap(func(next http.RoundTripper) http.RoundTripper { return patience{next, c} })
+	c.patient.Wrap(func(next http.RoundTripper) http.RoundTripper { return retryTransport{next, c} })
 	c.k8s = must(client.NewWithWatch(c.patient, client.Options{Scheme: c.Client.Scheme()}))(t)
-	c.openDoor(t)
+	c.proxyClusterInfo(t)
 	return c
 }
 
-// openDoor has cluster-info name a patient proxy, since a simulated guest tries its token only once.
-func (c *cluster) openDoor(t *testing.T) {
+// proxyClusterInfo has cluster-info name a patient proxy, since a simulated guest tries its token only once.
+func (c *cluster) proxyClusterInfo(t *testing.T) {
 	to := must(url.Parse(c.Config.Host))(t)
 	proxy := httputil.NewSingleHostReverseProxy(to)
-	proxy.Transport = patience{must(rest.TransportFor(rest.AnonymousClientConfig(c.Config)))(t), c}
+	proxy.Transport = retryTransport{must(rest.TransportFor(rest.AnonymousClientConfig(c.Config)))(t), c}
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // Guests are halted in mid-request.
 	door := httptest.NewUnstartedServer(proxy)
 	door.Config.ErrorLog, door.TLS = proxy.ErrorLog, &tls.Config{Certificates: []tls.Certificate{must(c.api.Certificate())(t)}}
@@ -85,13 +85,13 @@ func (c *cluster) await(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// patience repeats a request that a restart has spoilt.
-type patience struct {
+// retryTransport repeats a request that failed because of a restart.
+type retryTransport struct {
 	next    http.RoundTripper
 	cluster *cluster
 }
 
-func (p patience) RoundTrip(r *http.Request) (*http.Response, error) {
+func (p retryTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	for refusals := 0; p.cluster.await(r.Context()); sleep(r.Context(), glance) {
 		turn, attempt := p.cluster.turns.Load(), r.Clone(r.Context())
 		if r.GetBody != nil {

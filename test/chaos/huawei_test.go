@@ -14,8 +14,8 @@ import (
 	"github.com/managednode/operator/test/sandbox/huawei"
 )
 
-// markInName is what follows the ManagedNode's name in a CCE node's.
-var markInName = regexp.MustCompile(`-[a-z2-7]{20}-.*`)
+// tagInName is what follows the ManagedNode's name in a CCE node's.
+var tagInName = regexp.MustCompile(`-[a-z2-7]{20}-.*`)
 
 type huaweiCloud struct {
 	base
@@ -57,7 +57,7 @@ func (*huaweiCloud) translate(body []byte) []byte { return body }
 func (c *huaweiCloud) machines() (machines []machine) {
 	for _, m := range c.server.Machines() {
 		if !slices.Contains(c.planted, m.ID) {
-			machines = append(machines, hostedMachine(m, markInName.ReplaceAllString(m.Name, "")))
+			machines = append(machines, hostedMachine(m, tagInName.ReplaceAllString(m.Name, "")))
 		}
 	}
 	return machines
@@ -74,4 +74,4 @@ func (c *huaweiCloud) plant(_ *testing.T, lookalike string) (planted []foreign) 
 }
 
 func (c *huaweiCloud) failNextBuild(variant int) { c.server.FailNext(buildFailure(variant)) }
-func (c *huaweiCloud) spareNextBuild() bool      { return c.server.SpareNext() }
+func (c *huaweiCloud) cancelBuildFailure() bool  { return c.server.SpareNext() }

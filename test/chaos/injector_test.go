@@ -64,12 +64,12 @@ func (in *injector) arm(plan callPlan) {
 	in.plan = plan
 }
 
-// draw returns the fault that is due for a call, and a function that puts it back if it could not hit.
-func (in *injector) draw(c call) (fault callFault, putBack func()) {
+// nextFault returns the fault that is due for a call, and a function that puts it back if it could not hit.
+func (in *injector) nextFault(c call) (fault callFault, putBack func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	classes := []callClass{c.class}
-	if c.class == order {
+	if c.class == createCall {
 		classes = append(classes, write)
 	}
 	for _, class := range classes {
@@ -93,7 +93,7 @@ func (in *injector) serve(x exchange) {
 	if x.call.class != read {
 		defer in.wrote()
 	}
-	f, putBack := in.draw(x.call)
+	f, putBack := in.nextFault(x.call)
 	victim := in.cloud.name() + " " + x.call.name
 	switch f.kind {
 	case "":
@@ -114,19 +114,19 @@ func (in *injector) serve(x exchange) {
 		failer, _ := in.cloud.(buildFailer)
 		failer.failNextBuild(f.variant)
 		reply := x.forward()
-		if failer.spareNextBuild() {
+		if failer.cancelBuildFailure() {
 			putBack()
 		} else {
 			in.journal.hit(f.kind, victim)
 		}
 		x.answer(reply)
 	default:
-		in.spoil(x, f, func() { in.journal.hit(f.kind, victim) })
+		in.injectNetworkFault(x, f, func() { in.journal.hit(f.kind, victim) })
 	}
 }
 
-// spoil plays a fault of the network or of the cloud's gateway.
-func (in *injector) spoil(x exchange, f callFault, hit func()) {
+// injectNetworkFault injects a fault of the network or of the cloud's gateway.
+func (in *injector) injectNetworkFault(x exchange, f callFault, hit func()) {
 	var answer *reply
 	if f.kind == replyLost || f.kind == callFailsLate {
 		x.forward()

@@ -71,8 +71,8 @@ type journal struct {
 	mu         sync.Mutex
 	history    []string
 	violations []violation
-	// lastWord is the length of the history when the run was stopped.
-	lastWord int
+	// linesAtStop is the length of the history when the run was stopped.
+	linesAtStop int
 }
 
 func (j *journal) note(format string, args ...any) {
@@ -95,8 +95,8 @@ func (j *journal) violate(found ...violation) {
 			j.violations = append(j.violations, v)
 		}
 		j.awaited = slices.DeleteFunc(j.awaited, func(r rule) bool { return r == v.rule })
-		if len(j.awaited) == 0 && j.lastWord == 0 {
-			j.lastWord = len(j.history)
+		if len(j.awaited) == 0 && j.linesAtStop == 0 {
+			j.linesAtStop = len(j.history)
 			j.stop()
 		}
 	}
@@ -119,7 +119,7 @@ func (j *journal) report() string {
 		lines = append(lines, fmt.Sprintf("BROKEN %s: %s", v.rule, v.detail))
 	}
 	lines = append(lines, "Recent history, in real seconds:")
-	end := cmp.Or(j.lastWord, len(j.history))
+	end := cmp.Or(j.linesAtStop, len(j.history))
 	lines = append(lines, j.history[max(0, end-recent):end]...)
 	return strings.Join(lines, "\n")
 }

@@ -81,7 +81,7 @@ func shortfall(name string, spec v1alpha1.ManagedNodeSpec, s state) string {
 }
 
 func machineShortfall(spec v1alpha1.ManagedNodeSpec, m machine) string {
-	// A flavour may be bigger than what was asked for, up to twice the size.
+	// A flavor may be bigger than what was asked for, up to twice the size.
 	size := func(cpus, memoryMiB int32) int32 { return cpus*4096 + memoryMiB }
 	if m.cpus < spec.VCPUs || m.memoryMiB < spec.MemorySizeInMb || m.diskMiB < spec.DiskSizeInMb || size(m.cpus, m.memoryMiB) > 2*size(spec.VCPUs, spec.MemorySizeInMb) {
 		return fmt.Sprintf("asks for %v and has a machine of %d vCPUs, %d MiB and %d MiB of disk", spec.Size, m.cpus, m.memoryMiB, m.diskMiB)

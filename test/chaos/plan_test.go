@@ -19,7 +19,7 @@ const (
 	callHangs   faultKind = "hang"
 	callDelayed faultKind = "delay"
 	replyLost   faultKind = "lost-reply"
-	// buildFails has the cloud accept an order, and fail to build the machine.
+	// buildFails has the cloud accept a create call, and fail to build the machine.
 	buildFails faultKind = "failed-build"
 	// killedInCall kills the leader between the cloud's work and its reply.
 	killedInCall faultKind = "kill-in-call"
@@ -33,13 +33,13 @@ const (
 	apiRestarted  faultKind = "api-restart"
 )
 
-// callClass is what a call does to its cloud. An order is a write too.
+// callClass is what a call does to its cloud. A create call is a write too.
 type callClass int
 
 const (
 	read callClass = iota
 	write
-	order
+	createCall
 )
 
 // callFault waits for a call of its class, after letting some pass.
@@ -70,7 +70,7 @@ func between(rng *rand.Rand, least, most time.Duration) time.Duration {
 	return least + time.Duration(rng.Int64N(int64(most-least)))
 }
 
-// plan deals out n faults. One in twelve is for a process, since each of those stops all work for seconds.
+// plan distributes n faults. One in twelve is for a process, since each of those stops all work for seconds.
 func plan(rng *rand.Rand, n int, clouds []cloud) (processes []processFault, calls []callPlan) {
 	kinds := []faultKind{leaderKilled, apiRestarted, handover, standbyKilled}
 	for i := range n / 12 {
@@ -87,11 +87,11 @@ func plan(rng *rand.Rand, n int, clouds []cloud) (processes []processFault, call
 			kind: pick(rng, callFails, callFailsLate, callThrottled, callHangs, callDelayed, replyLost), pass: rng.IntN(3),
 			length: between(rng, 2*time.Second, longestSilence), variant: rng.IntN(6),
 		}
-		class := pick(rng, read, read, read, write, write, order)
+		class := pick(rng, read, read, read, write, write, createCall)
 		switch _, fails := clouds[at].(buildFailer); {
 		case i%22 == 0:
-			class, f.kind = pick(rng, write, order), killedInCall
-		case class == order && fails && rng.IntN(3) == 0:
+			class, f.kind = pick(rng, write, createCall), killedInCall
+		case class == createCall && fails && rng.IntN(3) == 0:
 			f.kind = buildFails
 		case class == read:
 			f.pass = rng.IntN(25)

@@ -109,8 +109,8 @@ func (r *replicas) leader(ctx context.Context) string {
 	return name
 }
 
-// strike plays a fault on a replica, and returns its name. That is empty if there was none to hit.
-func (r *replicas) strike(ctx context.Context, kind faultKind) string {
+// injectFault injects a fault on a replica, and returns its name. That is empty if there was none to hit.
+func (r *replicas) injectFault(ctx context.Context, kind faultKind) string {
 	leader := r.leader(ctx)
 	name, m := r.take(func(name string) bool { return leader != "" && (name == leader) != (kind == standbyKilled) })
 	if m == nil {

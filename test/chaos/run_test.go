@@ -23,7 +23,7 @@ import (
 const (
 	// settleWithin is on the fast clock, as is timePerFault. It leaves room for a few of Bizfly's twenty minutes, one after another.
 	settleWithin = 75 * time.Minute
-	// timePerFault bounds the storm.
+	// timePerFault bounds the time in which faults are injected.
 	timePerFault = 3 * time.Minute
 )
 
@@ -36,7 +36,7 @@ type settings struct {
 	awaited []rule
 }
 
-// run is one seed's world.
+// run is one seed's environment.
 type run struct {
 	settings
 	journal   *journal
@@ -63,7 +63,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-// play runs one seed: the storm, the calm, and the deletion of everything.
+// play runs one seed: faults, then convergence, then the deletion of everything.
 func play(t *testing.T, s settings) *journal {
 	ctx, stop := context.WithCancel(t.Context())
 	j := &journal{began: time.Now(), dir: must(os.MkdirTemp("", fmt.Sprintf("chaos-seed-%d-", s.seed)))(t), stop: stop, awaited: s.awaited}
@@ -89,7 +89,7 @@ func play(t *testing.T, s settings) *journal {
 	background.Go(func() { r.replicas.keep(ctx, "manager-a") })
 	background.Go(func() { r.replicas.keep(ctx, "manager-b") })
 
-	for _, stage := range []func(context.Context){r.storm, r.calm, r.empty} {
+	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.empty} {
 		if ctx.Err() == nil {
 			stage(ctx)
 		}
@@ -118,20 +118,20 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 		if starters[name] == nil {
 			t.Fatalf("there is no provider %q; choose among %s, %s and %s", name, sandbox.VSphere, sandbox.Bizfly, sandbox.Huawei)
 		}
-		in := &injector{clock: r.clock, journal: r.journal, wrote: r.monitor.look, killLeader: func() string { return r.replicas.strike(ctx, leaderKilled) }}
+		in := &injector{clock: r.clock, journal: r.journal, wrote: r.monitor.look, killLeader: func() string { return r.replicas.injectFault(ctx, leaderKilled) }}
 		in.cloud = starters[name](t, site{fleet: fleet, clock: r.clock, injector: in, contrary: r.seed%2 == 0})
 		r.injectors, r.monitor.clouds, lookalikes = append(r.injectors, in), append(r.monitor.clouds, in.cloud), append(lookalikes, name+"-1")
 		r.monitor.guard(in.cloud.plant(t, name+"-1")...)
 		for _, secret := range sandbox.Secrets(in.cloud.fake()) {
 			check(t, k8s.Create(ctx, secret))
 		}
-		check(t, k8s.Create(ctx, shapeGroup(in.cloud)))
+		check(t, k8s.Create(ctx, configureGroup(in.cloud)))
 	}
 	return plantObjects(ctx, t, k8s, lookalikes)
 }
 
-// storm has the user at work until every planned fault has hit.
-func (r *run) storm(ctx context.Context) {
+// injectFaults has the user at work until every planned fault has hit.
+func (r *run) injectFaults(ctx context.Context) {
 	processes, calls := plan(rand.New(rand.NewPCG(r.seed, 2)), r.faults, r.monitor.clouds)
 	for i, in := range r.injectors {
 		in.arm(calls[i])
@@ -143,7 +143,7 @@ func (r *run) storm(ctx context.Context) {
 	}).Stop()
 	var striking sync.WaitGroup
 	defer striking.Wait()
-	striking.Go(func() { r.strike(ctx, processes) })
+	striking.Go(func() { r.injectFault(ctx, processes) })
 
 	r.user.begin(r.monitor.clouds)
 	for hits := 0; hits < r.faults && ctx.Err() == nil; _, hits = r.journal.faults.read() {
@@ -151,14 +151,14 @@ func (r *run) storm(ctx context.Context) {
 	}
 }
 
-func (r *run) strike(ctx context.Context, faults []processFault) {
+func (r *run) injectFault(ctx context.Context, faults []processFault) {
 	for _, f := range faults {
 		for r.replicas.leader(ctx) == "" && sleep(ctx, glance) {
 			continue
 		}
 		for victim, pause := "", f.after; victim == "" && sleep(ctx, pause); pause = glance {
 			if f.kind != apiRestarted {
-				victim = r.replicas.strike(ctx, f.kind)
+				victim = r.replicas.injectFault(ctx, f.kind)
 			} else if victim = r.restartAPI(ctx); ctx.Err() != nil {
 				return
 			}
@@ -177,14 +177,14 @@ func (r *run) restartAPI(ctx context.Context) string {
 	return "kube-apiserver is back"
 }
 
-// calm waits until everything is as the user last wished.
-func (r *run) calm(ctx context.Context) {
+// awaitConvergence waits until everything is as the user last asked.
+func (r *run) awaitConvergence(ctx context.Context) {
 	r.journal.note("STAGE no more faults")
 	for _, in := range r.injectors {
 		in.arm(callPlan{})
 	}
 	for _, s := range r.user.slots {
-		s.concede()
+		s.releaseContested()
 	}
 	r.await(ctx, func(s state) []violation { return unconverged(r.user.wanted(), s) })
 }

@@ -73,7 +73,7 @@ func converged() (v1alpha1.ManagedNodeSpec, state) {
 
 func TestRuleOnConvergence(t *testing.T) {
 	type spec = v1alpha1.ManagedNodeSpec
-	for mention, spoil := range map[string]func(*spec, *state){
+	for mention, injectNetworkFault := range map[string]func(*spec, *state){
 		"":                   func(*spec, *state) {},
 		"does not exist":     func(_ *spec, s *state) { s.objects = nil },
 		"is not at rest":     func(_ *spec, s *state) { s.objects[0].Generation++ },
@@ -94,7 +94,7 @@ func TestRuleOnConvergence(t *testing.T) {
 		"join token t": func(_ *spec, s *state) { s.tokens = []string{"t"} },
 	} {
 		wanted, s := converged()
-		spoil(&wanted, &s)
+		injectNetworkFault(&wanted, &s)
 		expect(t, unconverged(map[string]spec{"a": wanted}, s), converges, mention)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/managednode/operator/test/sandbox"
 )
 
-// meanPause is the time between two wishes for one cloud, on the fast clock.
+// meanPause is the time between two edits for one cloud, on the fast clock.
 const meanPause = 30 * time.Second
 
 // user writes ManagedNodes. Only one goroutine may use it.
@@ -31,7 +31,7 @@ type user struct {
 	blocked []*slot
 }
 
-// begin makes the slots, and wishes for a node in two thirds of them.
+// begin makes the slots, and asks for a node in two thirds of them.
 func (u *user) begin(clouds []cloud) {
 	for _, c := range clouds {
 		for n := range slotsPerCloud {
@@ -49,22 +49,22 @@ func (u *user) begin(clouds []cloud) {
 	}
 }
 
-func (u *user) make(s *slot, w wish) {
-	s.change(u.rng, w)
-	u.journal.edits.add(string(w), 1)
-	u.journal.note("USER %s %s", w, s)
+func (u *user) make(s *slot, kind editKind) {
+	s.change(u.rng, kind)
+	u.journal.edits.add(string(kind), 1)
+	u.journal.note("USER %s %s", kind, s)
 }
 
-// act makes the next wish. One creation in three is taken back before it can have ended.
+// act makes the next edit. One creation in three is taken back before it can have ended.
 func (u *user) act(ctx context.Context) {
 	s := pick(u.rng, u.slots...)
-	w := s.draw(u.rng)
-	if w == attach {
+	kind := s.nextEdit(u.rng)
+	if kind == attach {
 		u.attach(ctx, s)
 		return
 	}
-	u.make(s, w)
-	if (w == create || w == recreate) && u.rng.IntN(3) == 0 {
+	u.make(s, kind)
+	if (kind == create || kind == recreate) && u.rng.IntN(3) == 0 {
 		u.wait(ctx, between(u.rng, 0, buildTime))
 		u.make(s, pick(u.rng, remove, recreate))
 	}
@@ -113,11 +113,11 @@ func (u *user) apply(ctx context.Context) {
 
 func (u *user) applyOne(ctx context.Context, s *slot) error {
 	mn := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
-	if s.doomed {
+	if s.mustDelete {
 		if err := u.k8s.Delete(ctx, mn); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		s.doomed = false
+		s.mustDelete = false
 	}
 	if s.spec == nil {
 		s.dirty = false

@@ -61,7 +61,7 @@ func (*vsphereCloud) classify(r *http.Request, body []byte) call {
 	}
 	c := call{name: string(found[1]), waits: string(found[1]) == "WaitForUpdatesEx"}
 	if c.name == vcenter.Clone {
-		c.class = order
+		c.class = createCall
 	} else if slices.Contains(vcenter.Changes, c.name) {
 		c.class = write
 	}
@@ -83,7 +83,7 @@ func (c *vsphereCloud) translate(body []byte) []byte {
 	})
 }
 
-// machines goes by the VM's name, so that one which lacks its mark counts too.
+// machines goes by the VM's name, so that one which lacks its ownership tag counts too.
 func (c *vsphereCloud) machines() (machines []machine) {
 	for _, vm := range c.vc.VMs() {
 		if !slices.Contains(c.planted, vm.ID) {
@@ -122,13 +122,13 @@ func (c *vsphereCloud) leftovers() (names []string) {
 }
 
 func (c *vsphereCloud) plant(t *testing.T, lookalike string) []foreign {
-	mark := func(cluster string) map[string]string {
+	ownershipTags := func(cluster string) map[string]string {
 		return map[string]string{"managednode.cluster": cluster, "managednode.name": lookalike, "managednode.incarnation": uuid.NewString()}
 	}
 	return []foreign{
-		c.plantVM(t, "", lookalike, mark(otherCluster)),
-		// A clone made by hand inherits the whole mark.
-		c.plantVM(t, vcenter.Folder, lookalike+"-copy", mark(clusterID)),
+		c.plantVM(t, "", lookalike, ownershipTags(otherCluster)),
+		// A clone made by hand inherits all the ownership tags.
+		c.plantVM(t, vcenter.Folder, lookalike+"-copy", ownershipTags(clusterID)),
 		c.plantVM(t, vcenter.Folder, takenByVM, nil),
 	}
 }

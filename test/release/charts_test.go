@@ -43,7 +43,7 @@ func admitPod(name string) corev1.PodTemplateSpec {
 
 var _ = Describe("The charts", func() {
 	It("install, upgrade and uninstall, and never cost a machine", func() {
-		startWorld(sandbox.VSphere)
+		startEnvironment(sandbox.VSphere)
 		installCharts(sandbox.VSphere)
 		chart, binary := dist("managednode-operator-*.tgz"), dist("manager-linux-*")
 		admitPod("operator")
@@ -111,7 +111,7 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 	})
 
 	It("need no right in kube-system for CCE, and name the feature that another group lacks", func() {
-		startWorld(sandbox.Huawei)
+		startEnvironment(sandbox.Huawei)
 		installCharts(sandbox.Huawei, "--set=features.joinTokens=false,extraArgs={--cloud-poll-interval=100ms}")
 		Expect(can(operator, "get secrets --namespace=kube-system")).To(BeFalse())
 		startManager(dist("manager-linux-*"))
@@ -128,7 +128,7 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 	})
 
 	It("add the autoscalers, each with rights of its own and none to a Secret", func() {
-		startWorld(sandbox.VSphere)
+		startEnvironment(sandbox.VSphere)
 		kubectl("apply", "--server-side", "--filename", dist("karpenter-crds.yaml"))
 		installCharts(sandbox.VSphere, "--set=karpenter.enabled=true,clusterAutoscaler.enabled=true,clusterAutoscaler.tlsSecret=tls")
 		for _, name := range []string{"karpenter", "cluster-autoscaler"} {
@@ -141,7 +141,7 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 	})
 
 	It("refuse bad values by name, and render the monitoring objects", func() {
-		startWorld(sandbox.VSphere)
+		startEnvironment(sandbox.VSphere)
 		chart := dist("managednode-operator-*.tgz")
 		helm("lint", "--strict", chart, dist("managednode-crds-*.tgz"))
 		for set, field := range map[string]string{"replica=3": "replica", "logLevel=loud": "logLevel", "nodeGroups.lab.domain=x": "provider", "secrets.vsphere.password=1": "password"} {

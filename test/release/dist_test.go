@@ -68,7 +68,7 @@ var _ = Describe("What make dist writes", func() {
 	})
 
 	It("runs the main job from the image, as its user and with only a pod's files, after install.yaml", func() {
-		startWorld(sandbox.VSphere)
+		startEnvironment(sandbox.VSphere)
 		if _, err := cluster.Kubectl(ctx, "", "apply", "--filename", dist("install.yaml")); hasPolicies() {
 			Expect(err).NotTo(HaveOccurred())
 		} else {
@@ -108,7 +108,7 @@ var _ = It("A manager that is built from a clone runs the main job, with the clo
 	run(filepath.Join(dir, "clone"), "make", "build")
 	Expect(os.Rename(filepath.Join(dir, "clone", "bin", "manager"), filepath.Join(dir, "manager"))).To(Succeed())
 	Expect(os.RemoveAll(filepath.Join(dir, "clone"))).To(Succeed())
-	startWorld(sandbox.Bizfly)
+	startEnvironment(sandbox.Bizfly)
 	installCharts(sandbox.Bizfly)
 	startManager(filepath.Join(dir, "manager"), "--cloud-poll-interval=100ms")
 	applyNodes()

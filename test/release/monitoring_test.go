@@ -41,7 +41,7 @@ var _ = Describe("Monitoring", func() {
 	})
 
 	It("serves, to its readers alone, every metric that an alert or the dashboard names", func() {
-		startWorld(sandbox.VSphere)
+		startEnvironment(sandbox.VSphere)
 		installCharts(sandbox.VSphere, "--set=metrics.readers[0].name=prometheus,metrics.readers[0].namespace="+sandbox.Namespace)
 		metrics, probes := sandbox.FreeAddress(), sandbox.FreeAddress()
 		startManager(dist("manager-linux-*"), "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes)

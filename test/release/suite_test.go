@@ -44,8 +44,8 @@ var (
 	logs    *gbytes.Buffer
 )
 
-// startWorld starts an empty cluster and a cloud, until the spec or its ordered container ends.
-func startWorld(provider string) {
+// startEnvironment starts an empty cluster and a cloud, until the spec or its ordered container ends.
+func startEnvironment(provider string) {
 	cluster, logs = must(sandbox.StartCluster(ctx, nil)), gbytes.NewBuffer()
 	DeferCleanup(cluster.Stop)
 	fleet := must(guest.Start(cluster.Config, clock.RealClock{}))

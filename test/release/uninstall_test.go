@@ -16,7 +16,7 @@ import (
 
 var _ = DescribeTable("Deleting what kubectl installed keeps the ManagedNodes, and installing again takes them back", func(source func() string, running bool) {
 	const nodesCRD = "crd/managednodes.nodemanager.aldunelabs.com"
-	startWorld(sandbox.VSphere)
+	startEnvironment(sandbox.VSphere)
 	if !hasPolicies() {
 		Skip("Without admission policies the CRDs are deleted, which test/e2e covers")
 	}

@@ -25,7 +25,7 @@ type APIServer struct {
 	kill    func()
 }
 
-// APIServer takes the process over from envtest, which can only stop it gently and for good. Kill it before the cluster stops.
+// APIServer takes the process over from envtest, which can only stop it gracefully and permanently. Kill it before the cluster stops.
 func (c *Cluster) APIServer() (*APIServer, error) {
 	ours := "--cert-dir=" + c.env.ControlPlane.GetAPIServer().CertDir
 	dirs, _ := filepath.Glob("/proc/[0-9]*") // The pattern is valid.
@@ -55,7 +55,7 @@ func killChild(pid int) {
 	})
 }
 
-// Kill ends the process with no chance to tidy up.
+// Kill ends the process with no chance to clean up.
 func (a *APIServer) Kill() {
 	a.kill()
 	a.kill = func() {}

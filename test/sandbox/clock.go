@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	clocktesting "k8s.io/utils/clock/testing"
 )
 
@@ -19,18 +20,7 @@ type Clock struct {
 // NewClock starts a clock.
 func NewClock() *Clock {
 	c := &Clock{FakeClock: clocktesting.NewFakeClock(time.Now()), stop: make(chan struct{})}
-	go func() {
-		ticker := time.NewTicker(2 * time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				c.Advance(0)
-			case <-c.stop:
-				return
-			}
-		}
-	}()
+	go wait.NonSlidingUntil(func() { c.Advance(0) }, 2*time.Millisecond, c.stop)
 	return c
 }
 

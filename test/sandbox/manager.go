@@ -70,7 +70,7 @@ func (m *Manager) Stop() error {
 	return m.Err
 }
 
-// Kill ends the process with no chance to tidy up.
+// Kill ends the process with no chance to clean up.
 func (m *Manager) Kill() {
 	_ = m.cmd.Process.Kill() // It may have ended already.
 	<-m.Exited

@@ -1,4 +1,4 @@
-// Package sandbox is a world for the operator to run in with no cloud account:
+// Package sandbox is an environment for the operator to run in with no cloud account:
 // a real etcd and kube-apiserver, simulated clouds, and simulated guests.
 package sandbox
 

@@ -24,7 +24,7 @@ func (r Resolver) agent(ctx context.Context, program string, spec *v1alpha1.Agen
 			return agent, invalid(program+".install.version", "%s is not a release of %s", agent.InstallVersion, program)
 		}
 		if !takesBootstrapTokens(agent.InstallVersion) {
-			return agent, invalid(program+".install.version", "%s cannot join with a bootstrap token; use v1.24.11, v1.25.7, v1.26.2 or a later release", agent.InstallVersion)
+			return agent, invalid(program+".install.version", "%s cannot join with a bootstrap token. Use v1.24.11, v1.25.7, v1.26.2 or a later release", agent.InstallVersion)
 		}
 	}
 	ca := spec.CABundle
@@ -39,7 +39,7 @@ func (r Resolver) agent(ctx context.Context, program string, spec *v1alpha1.Agen
 	}
 	hash, err := caHash([]byte(ca))
 	if err != nil {
-		return agent, invalid(program+".caBundle", "%v; give the server's CA as it serves it at /cacerts", err)
+		return agent, invalid(program+".caBundle", "%v. Set it to what the server returns at /cacerts", err)
 	}
 	agent.Token = fmt.Sprintf("K10%x::%s", hash, token)
 	return agent, nil
@@ -55,8 +55,8 @@ func takesBootstrapTokens(release string) bool {
 	return v.Minor() > 26 || listed && v.Patch() >= firstPatch
 }
 
-// caHash is the digest by which a token pins the CA: of the file itself if
-// that holds one certificate, and else of the root to which the first leads.
+// caHash returns the digest that pins the CA in a token. It covers the whole file
+// if that has one certificate, and otherwise the root of the first certificate's chain.
 func caHash(bundle []byte) (hash [sha256.Size]byte, err error) {
 	certs, err := cert.ParseCertsPEM(bundle)
 	if err != nil {
@@ -80,8 +80,8 @@ func caHash(bundle []byte) (hash [sha256.Size]byte, err error) {
 	return hash, errors.New("the chain has no root")
 }
 
-// NodePassword names the Secret in kube-system by which a server refuses a
-// new machine under an old name. It is empty where there is no such thing.
+// NodePassword returns the name of the node's password Secret in kube-system, or "" unless the group uses k3s or rke2.
+// While that Secret exists, a server refuses a new machine with the same name.
 func NodePassword(group *v1alpha1.NodeGroup, node string) string {
 	if k := kind(group); k == k3s || k == rke2 {
 		return node + ".node-password." + k

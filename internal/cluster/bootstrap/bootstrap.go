@@ -1,4 +1,4 @@
-// Package bootstrap completes a group's way of joining with what the cluster knows of itself.
+// Package bootstrap resolves a group's spec.bootstrap, filling in the cluster's endpoint, CA and version.
 package bootstrap
 
 import (
@@ -24,13 +24,13 @@ type Resolver struct {
 	Version discovery.ServerVersionInterface
 	// Namespace is the operator's own.
 	Namespace string
-	// Recent, if set, keeps what was read of the cluster for a moment.
+	// Recent, if set, briefly caches what was read from the cluster.
 	Recent *cache.Expiring
 }
 
 // Check says what would keep the group's nodes from joining.
 func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
-	r.Recent = nil // A verdict on an old reading would stand until the next check.
+	r.Recent = nil // A result based on stale data would stay until the next check.
 	if err := checkPlaceholders(group); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
 	return nil
 }
 
-// The ways to join, by their fields in the API.
+// The bootstrap methods, named as in the API.
 const (
 	kubeadm  = "kubeadm"
 	k3s      = "k3s"
@@ -75,7 +75,7 @@ func kind(group *v1alpha1.NodeGroup) string {
 	return ""
 }
 
-// Resolve returns the way in which one of the group's nodes joins with token.
+// Resolve returns the distribution with which a worker of the group joins, using token.
 func (r Resolver) Resolve(ctx context.Context, group *v1alpha1.NodeGroup, token string) (cloudinit.Distribution, error) {
 	switch b := group.Spec.Bootstrap; kind(group) {
 	case kubeadm:
@@ -89,16 +89,16 @@ func (r Resolver) Resolve(ctx context.Context, group *v1alpha1.NodeGroup, token 
 	case external:
 		e := b.External
 		if e.Command[0] == "" || strings.HasPrefix(e.Command[0], "-") || slices.ContainsFunc(e.Command, hasNUL) {
-			return nil, invalid("external.command", "must begin with a program, and cannot hold a NUL character")
+			return nil, invalid("external.command", "must begin with a program, and cannot contain a NUL character")
 		}
 		return cloudinit.External{Endpoint: string(e.Endpoint), Token: token, ConfigPath: e.ConfigPath, Command: e.Command, ExtraConfig: e.ExtraConfig}, nil
 	}
-	return nil, problem.Stalledf(v1alpha1.ReasonInvalidBootstrap, "spec.bootstrap: this cloud does not join nodes itself; set a way to join")
+	return nil, problem.Stalledf(v1alpha1.ReasonInvalidBootstrap, "spec.bootstrap: this cloud does not join nodes itself. Set one of kubeadm, k3s, rke2 or external")
 }
 
 func hasNUL(s string) bool { return strings.ContainsRune(s, 0) }
 
-// TokenUse says what the tokens of the group's nodes must be good for.
+// TokenUse returns the permissions that the group's join tokens need.
 func TokenUse(group *v1alpha1.NodeGroup) jointoken.Use {
 	switch k := kind(group); k {
 	case k3s, rke2:

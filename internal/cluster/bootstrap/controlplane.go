@@ -29,7 +29,7 @@ type ControlPlane struct {
 	config   clusterConfiguration
 }
 
-// clusterConfiguration is as much of kubeadm's as matters here.
+// clusterConfiguration is the part of kubeadm's ClusterConfiguration that the operator reads.
 type clusterConfiguration struct {
 	Endpoint string `json:"controlPlaneEndpoint"`
 	Etcd     struct {
@@ -45,14 +45,14 @@ const datastoreKey = "datastore-endpoint"
 // ControlPlane reads all that a node needs to leave. Check covers what it needs to join.
 func (r Resolver) ControlPlane(ctx context.Context, group *v1alpha1.NodeGroup) (*ControlPlane, error) {
 	if group.Spec.ControlPlane == nil {
-		return nil, unfit("NodeGroup %s has no spec.controlPlane, which leads to etcd; set it", group.Name)
+		return nil, invalidControlPlane("NodeGroup %s has no spec.controlPlane, which the operator needs to reach etcd. Set it", group.Name)
 	}
 	c := &ControlPlane{resolver: r, group: group}
 	if name := group.Spec.ControlPlane.Secret; name != "" {
 		var secret corev1.Secret
 		key := client.ObjectKey{Namespace: r.Namespace, Name: string(name)}
 		if err := r.Client.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
-			return nil, problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s, which NodeGroup %s names in controlPlane.secret, does not exist; create it", key, group.Name)
+			return nil, problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s, which NodeGroup %s names in controlPlane.secret, does not exist. Create it", key, group.Name)
 		} else if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (c *ControlPlane) readConfig(ctx context.Context) error {
 		return fmt.Errorf("reading ConfigMap kubeadm-config: %w", err)
 	}
 	if text := stored.Data["ClusterConfiguration"]; text == "" || yaml.Unmarshal([]byte(text), &c.config) != nil {
-		return unfit("ConfigMap kube-system/kubeadm-config has no readable ClusterConfiguration; run kubeadm init phase upload-config kubeadm")
+		return invalidControlPlane("ConfigMap kube-system/kubeadm-config has no readable ClusterConfiguration. Run kubeadm init phase upload-config kubeadm")
 	}
 	return nil
 }
@@ -103,20 +103,20 @@ func (c *ControlPlane) Check(ctx context.Context, now time.Time) error {
 	}
 	if k, ok := distribution.(cloudinit.Kubeadm); ok {
 		if c.config.Endpoint == "" {
-			return unfit("The cluster has no controlPlaneEndpoint, without which kubeadm adds no control-plane node; set it in ConfigMap kube-system/kubeadm-config")
+			return invalidControlPlane("The cluster has no controlPlaneEndpoint, which kubeadm needs to add a control-plane node. Set it in ConfigMap kube-system/kubeadm-config")
 		}
 		return c.checkPKI(k.CA, now)
 	}
 	if kind(c.group) != external && c.secret.Text("token") == "" {
-		return c.badSecret("has no key token; copy it from /var/lib/rancher/%s/server/token", kind(c.group))
+		return c.badSecret("has no key token. Copy it from /var/lib/rancher/%s/server/token", kind(c.group))
 	}
 	if err := cloudinit.Validate(distribution); err != nil {
-		return unfit("spec.controlPlane.extraConfig of NodeGroup %s: %v", c.group.Name, err)
+		return invalidControlPlane("spec.controlPlane.extraConfig of NodeGroup %s: %v", c.group.Name, err)
 	}
 	return nil
 }
 
-// Resolve returns the way in which a control-plane node joins. certificateKey is for kubeadm.
+// Resolve returns the distribution with which a control-plane node joins. certificateKey is for kubeadm.
 func (c *ControlPlane) Resolve(ctx context.Context, token, certificateKey string) (cloudinit.Distribution, error) {
 	worker, err := c.resolver.Resolve(ctx, c.group, token)
 	return Server{
@@ -127,10 +127,10 @@ func (c *ControlPlane) Resolve(ctx context.Context, token, certificateKey string
 	}.From(worker), err
 }
 
-func unfit(format string, args ...any) error {
+func invalidControlPlane(format string, args ...any) error {
 	return problem.Stalledf(v1alpha1.ReasonInvalidControlPlane, format, args...)
 }
 
 func (c *ControlPlane) badSecret(format string, args ...any) error {
-	return unfit("Secret %s/%s %s", c.resolver.Namespace, c.group.Spec.ControlPlane.Secret, fmt.Sprintf(format, args...))
+	return invalidControlPlane("Secret %s/%s %s", c.resolver.Namespace, c.group.Spec.ControlPlane.Secret, fmt.Sprintf(format, args...))
 }

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -40,16 +41,16 @@ func (r Resolver) kubeadm(ctx context.Context, group *v1alpha1.NodeGroup, token 
 		}
 	}
 	if _, err := cert.ParseCertsPEM(k.CA); err != nil {
-		return k, invalid("kubeadm.caBundle", "no certificate can be read; give the cluster's CA as PEM")
+		return k, invalid("kubeadm.caBundle", "no certificate can be read. Set it to the cluster's CA as PEM")
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.KubeletExtraArgs)) {
 		if !flagName.MatchString(name) {
 			flag, _, _ := strings.Cut(name, "=") // What follows may be a secret.
-			return k, invalid("kubeadm.kubeletExtraArgs", "%q is no flag name; write it without dashes in front or a value, such as max-pods", flag)
+			return k, invalid("kubeadm.kubeletExtraArgs", "%q is not a flag name. Write only the name, without leading dashes, such as max-pods", flag)
 		}
 	}
 	if len(spec.IgnorePreflightErrors) > 1 && slices.ContainsFunc(spec.IgnorePreflightErrors, isAll) {
-		return k, invalid("kubeadm.ignorePreflightErrors", "kubeadm refuses all beside other checks; list it alone")
+		return k, invalid("kubeadm.ignorePreflightErrors", "kubeadm does not accept all together with other checks. List it alone")
 	}
 	var err error
 	k.Version, err = r.version(spec.Version)
@@ -60,18 +61,16 @@ var isAll = regexp.MustCompile(`(?i)^all$`).MatchString
 
 func (r Resolver) fillFromClusterInfo(ctx context.Context, k *cloudinit.Kubeadm) error {
 	key := client.ObjectKey{Namespace: metav1.NamespacePublic, Name: bootstrapapi.ConfigMapClusterInfo}
-	info, err := recall(r.Recent, key.Name, func() (info corev1.ConfigMap, err error) { err = r.Client.Get(ctx, key, &info); return info, err })
+	info, err := cached(r.Recent, key.Name, func() (info corev1.ConfigMap, err error) { err = r.Client.Get(ctx, key, &info); return info, err })
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading ConfigMap %s: %w", key, err)
 	}
 	config, err := clientcmd.Load([]byte(info.Data[bootstrapapi.KubeConfigKey]))
 	if err != nil || len(config.Clusters) != 1 {
-		return invalid("kubeadm.endpoint", "ConfigMap %s is missing or does not name one cluster; set endpoint and caBundle", key)
+		return invalid("kubeadm.endpoint", "ConfigMap %s is missing or does not name exactly one cluster. Set endpoint and caBundle", key)
 	}
 	for _, cluster := range config.Clusters {
-		if k.Server == "" {
-			k.Server = cluster.Server
-		}
+		k.Server = cmp.Or(k.Server, cluster.Server)
 		if len(k.CA) == 0 {
 			k.CA = cluster.CertificateAuthorityData
 		}
@@ -81,7 +80,7 @@ func (r Resolver) fillFromClusterInfo(ctx context.Context, k *cloudinit.Kubeadm)
 
 func (r Resolver) version(text string) (*version.Version, error) {
 	if text == "" {
-		info, err := recall(r.Recent, "version", r.Version.ServerVersion)
+		info, err := cached(r.Recent, "version", r.Version.ServerVersion)
 		if err != nil {
 			return nil, fmt.Errorf("reading the API server's version: %w", err)
 		}
@@ -89,7 +88,7 @@ func (r Resolver) version(text string) (*version.Version, error) {
 	}
 	v, err := version.ParseGeneric(text)
 	if err != nil || !v.AtLeast(cloudinit.OldestKubeadm) {
-		return nil, invalid("kubeadm.version", "%q is not %s or later; set the version of kubeadm on the image", text, cloudinit.OldestKubeadm)
+		return nil, invalid("kubeadm.version", "%q is not %s or later. Set the version of kubeadm on the image", text, cloudinit.OldestKubeadm)
 	}
 	return v, nil
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// Certificates returns the files that kubeadm downloads on a control-plane node, or nil for any other way to join.
+// Certificates returns the files that kubeadm downloads on a control-plane node, or nil for any other bootstrap method.
 func (c *ControlPlane) Certificates() map[string][]byte {
 	if kind(c.group) != kubeadm {
 		return nil
@@ -37,20 +37,20 @@ func (c *ControlPlane) needed() map[string]bool {
 func (c *ControlPlane) pair(name string) (tls.Certificate, error) {
 	pair, err := tls.X509KeyPair(c.secret[name+".crt"], c.secret[name+".key"])
 	if err != nil {
-		return pair, c.badSecret("needs a matching %[1]s.crt and %[1]s.key; copy them from /etc/kubernetes/pki", name)
+		return pair, c.badSecret("needs a matching %[1]s.crt and %[1]s.key. Copy them from /etc/kubernetes/pki", name)
 	}
 	return pair, nil
 }
 
-// checkPKI finds what kubeadm would stumble over only once the machine exists.
+// checkPKI finds errors that kubeadm would report only after the machine is created.
 func (c *ControlPlane) checkPKI(clusterCA []byte, now time.Time) error {
 	needed := c.needed()
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(needed)), func(name string) bool { return !needed[name] || len(c.secret[name]) > 0 })
 	if len(missing) > 0 {
-		return c.badSecret("lacks %s; copy them from /etc/kubernetes/pki on a control-plane node", strings.Join(missing, ", "))
+		return c.badSecret("lacks %s. Copy them from /etc/kubernetes/pki on a control-plane node", strings.Join(missing, ", "))
 	}
 	if _, err := keyutil.ParsePrivateKeyPEM(c.secret["sa.key"]); err != nil {
-		return c.badSecret("has an sa.key that is no private key; copy it from /etc/kubernetes/pki")
+		return c.badSecret("has an sa.key that is not a private key. Copy it from /etc/kubernetes/pki")
 	}
 	trusted, _ := cert.ParseCertsPEM(clusterCA) // Resolve has checked it.
 	for _, name := range []string{"ca", "front-proxy-ca", "etcd-ca", "external-etcd"} {
@@ -61,9 +61,9 @@ func (c *ControlPlane) checkPKI(clusterCA []byte, now time.Time) error {
 		case err != nil:
 			return err
 		case now.After(pair.Leaf.NotAfter):
-			return c.badSecret("has a %s.crt that expired on %s; copy the renewed one", name, pair.Leaf.NotAfter.Format(time.DateOnly))
+			return c.badSecret("has a %s.crt that expired on %s. Copy the renewed one", name, pair.Leaf.NotAfter.Format(time.DateOnly))
 		case name == "ca" && !slices.ContainsFunc(trusted, pair.Leaf.Equal):
-			return c.badSecret("has a ca.crt that is not this cluster's; copy the PKI from one of its control-plane nodes")
+			return c.badSecret("has a ca.crt that is not this cluster's. Copy the PKI from one of its control-plane nodes")
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// Placeholder is what the plugin's import writes where a config does not say.
+// Placeholder is what kubectl managednode import writes for a value that the imported config lacks.
 const Placeholder = "CHANGEME"
 
 var placeholder = regexp.MustCompile(`^/?` + Placeholder + `(\.invalid)?(:\d+)?$`)
@@ -17,10 +17,10 @@ var placeholder = regexp.MustCompile(`^/?` + Placeholder + `(\.invalid)?(:\d+)?$
 // IsPlaceholder reports whether text is the Placeholder, bare or in the form of a path or a host. Longer text may mention it.
 func IsPlaceholder(text string) bool { return placeholder.MatchString(text) }
 
-// checkPlaceholders finds those that would show only once a machine has failed to join.
+// checkPlaceholders finds leftover placeholders, which would otherwise show up as a failed join.
 func checkPlaceholders(group *v1alpha1.NodeGroup) error {
 	unfilled := func(field, what string) error {
-		return invalid(kind(group)+"."+field, "it still has the placeholder %s; replace it with %s", Placeholder, what)
+		return invalid(kind(group)+"."+field, "it still has the placeholder %s. Replace it with %s", Placeholder, what)
 	}
 	var endpoint v1alpha1.HostPort
 	switch b := group.Spec.Bootstrap; kind(group) {
@@ -48,7 +48,7 @@ func checkPlaceholders(group *v1alpha1.NodeGroup) error {
 func (c *ControlPlane) checkPlaceholders() error {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.secret)), func(key string) bool { return !IsPlaceholder(c.secret.Text(key)) })
 	if len(keys) > 0 {
-		return c.badSecret("still has the placeholder %s in %s; copy each from a control-plane node, or remove a key that is not needed", Placeholder, strings.Join(keys, ", "))
+		return c.badSecret("still has the placeholder %s in %s. Copy each from a control-plane node, or remove a key that is not needed", Placeholder, strings.Join(keys, ", "))
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func stallsWith(err error, text string) bool {
 func TestCheckStallsOnAPlaceholder(t *testing.T) {
 	for way, want := range map[string]string{
 		"kubeadm: {endpoint: 'CHANGEME:6443'}":                                        "spec.bootstrap.kubeadm.endpoint: it still has the placeholder",
-		"k3s: {endpoint: 'CHANGEME.invalid:6443'}":                                    "k3s.endpoint: it still has the placeholder CHANGEME; replace it with a server's host:port",
+		"k3s: {endpoint: 'CHANGEME.invalid:6443'}":                                    "k3s.endpoint: it still has the placeholder CHANGEME. Replace it with a server's host:port",
 		"rke2: {endpoint: 'CHANGEME.invalid:9345'}":                                   "rke2.endpoint",
 		"external: {endpoint: 'CHANGEME.invalid:6443', configPath: /c, command: [a]}": "external.endpoint",
 		"external: {endpoint: 's:1', configPath: /CHANGEME, command: [a]}":            "external.configPath",
@@ -47,8 +47,8 @@ func TestCheckStallsOnAPlaceholder(t *testing.T) {
 
 func TestControlPlaneStallsOnAPlaceholder(t *testing.T) {
 	for want, secret := range map[string]providers.Secret{
-		"Secret ns/plane still has the placeholder CHANGEME in token;": {"token": []byte("CHANGEME\n")},
-		"in datastore-endpoint, datastore.key;":                        {"token": []byte("t"), datastoreKey: []byte(Placeholder), "datastore.key": []byte(Placeholder)},
+		"Secret ns/plane still has the placeholder CHANGEME in token.": {"token": []byte("CHANGEME\n")},
+		"in datastore-endpoint, datastore.key.":                        {"token": []byte("t"), datastoreKey: []byte(Placeholder), "datastore.key": []byte(Placeholder)},
 		"":                                                             {"token": []byte("t")},
 	} {
 		plane := ControlPlane{resolver: Resolver{Namespace: "ns"}, group: joiningBy(t, filledIn), secret: secret}

@@ -14,7 +14,7 @@ type Server struct {
 	Datastore          cloudinit.Datastore
 }
 
-// From turns the way in which a worker joins into that of a control-plane node.
+// From converts a worker's distribution to a control-plane node's.
 func (s Server) From(worker cloudinit.Distribution) cloudinit.Distribution {
 	server := func(a cloudinit.Agent) cloudinit.Agent {
 		a.Token, a.ExtraConfig, a.Datastore = s.Token, cmp.Or(s.ExtraConfig, a.ExtraConfig), s.Datastore

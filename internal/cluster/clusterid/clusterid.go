@@ -1,4 +1,4 @@
-// Package clusterid finds the id with which this cluster marks its machines.
+// Package clusterid finds the cluster id, which is part of the ownership tag of each machine.
 package clusterid
 
 import (
@@ -21,8 +21,8 @@ const (
 	Key           = "id"
 )
 
-// Load returns the id kept in namespace. If there is none, it stores the id that the
-// cluster's Nodes were marked with before an uninstall, or else the UID of kube-system.
+// Load returns the id kept in namespace. If there is none, it stores the id that an earlier
+// installation left on the cluster's Nodes, or else the UID of kube-system.
 func Load(ctx context.Context, c client.Client, namespace string) (string, error) {
 	key := client.ObjectKey{Namespace: namespace, Name: ConfigMapName}
 	var stored corev1.ConfigMap

@@ -17,8 +17,8 @@ import (
 
 const advice = "install this version's CRDs, from the chart managednode-crds or config/crd"
 
-// Check says in one line which CRD is missing or too old. The API server would drop
-// a field that its CRD lacks, such as the record of a machine, without a word.
+// Check says in one line which CRD is missing or too old. The API server would silently
+// drop a field that its CRD lacks, such as status.machine.
 func Check(ctx context.Context, reader client.Reader) error {
 	for _, kind := range []struct {
 		plural string

@@ -63,7 +63,7 @@ func (d Drainer) Delete(ctx context.Context, pods ...*corev1.Pod) error {
 }
 
 // Purge removes every pod of a Node at once. Call it only when the machine no
-// longer runs, or a StatefulSet would start a twin beside a live pod.
+// longer runs, or a StatefulSet would start a duplicate of a pod that is still running.
 func (d Drainer) Purge(ctx context.Context, node string) error {
 	pods, err := d.pods(ctx, node)
 	if err != nil {

@@ -35,7 +35,7 @@ func TrimAttachment(a *storagev1.VolumeAttachment) {
 	}
 }
 
-// volumes names the node's attachments, but for those that the staying pods hold and will never release.
+// volumes names the node's attachments, except those in use by the pods that stay.
 func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod) ([]string, error) {
 	var list storagev1.VolumeAttachmentList
 	if err := d.Attachments.List(ctx, &list, client.MatchingFields{byNode: node}); err != nil {
@@ -44,7 +44,7 @@ func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod
 	if len(list.Items) == 0 {
 		return nil, nil
 	}
-	held, err := d.heldVolumes(ctx, staying)
+	inUse, err := d.volumesInUse(ctx, staying)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod
 		switch volume := a.Spec.Source.PersistentVolumeName; {
 		case volume == nil:
 			names = append(names, a.Name)
-		case !held.Has(*volume):
+		case !inUse.Has(*volume):
 			names = append(names, fmt.Sprintf("%s (volume %s)", a.Name, *volume))
 		}
 	}
@@ -61,8 +61,8 @@ func (d Drainer) volumes(ctx context.Context, node string, staying []*corev1.Pod
 	return names, nil
 }
 
-func (d Drainer) heldVolumes(ctx context.Context, pods []*corev1.Pod) (sets.Set[string], error) {
-	held := sets.New[string]()
+func (d Drainer) volumesInUse(ctx context.Context, pods []*corev1.Pod) (sets.Set[string], error) {
+	inUse := sets.New[string]()
 	for _, pod := range pods {
 		for _, volume := range pod.Spec.Volumes {
 			key := client.ObjectKey{Namespace: pod.Namespace}
@@ -78,8 +78,8 @@ func (d Drainer) heldVolumes(ctx context.Context, pods []*corev1.Pod) (sets.Set[
 			if err := d.Client.Get(ctx, key, &claim); client.IgnoreNotFound(err) != nil {
 				return nil, fmt.Errorf("reading PersistentVolumeClaim %s: %w", key, err)
 			}
-			held.Insert(claim.Spec.VolumeName)
+			inUse.Insert(claim.Spec.VolumeName)
 		}
 	}
-	return held, nil
+	return inUse, nil
 }

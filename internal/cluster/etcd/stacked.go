@@ -48,22 +48,24 @@ func (s Stacked) call(ctx context.Context, endpoint string, f func(context.Conte
 	return f(ctx, conn)
 }
 
-// view is what one endpoint says.
-type view struct {
+// endpointStatus is one endpoint's reply.
+type endpointStatus struct {
 	endpoint string
 	status   *pb.StatusResponse
 	members  []*pb.Member
 	err      error
 }
 
-func (v view) leads() bool { return v.err == nil && v.status.Leader == v.status.Header.MemberId }
+func (v endpointStatus) isLeader() bool {
+	return v.err == nil && v.status.Leader == v.status.Header.MemberId
+}
 
-func (s Stacked) ask(ctx context.Context, endpoints []string) []view {
-	views := make([]view, len(endpoints))
-	var asking sync.WaitGroup
+func (s Stacked) query(ctx context.Context, endpoints []string) []endpointStatus {
+	statuses := make([]endpointStatus, len(endpoints))
+	var wg sync.WaitGroup
 	for i, endpoint := range endpoints {
-		asking.Go(func() {
-			v := &views[i]
+		wg.Go(func() {
+			v := &statuses[i]
 			v.endpoint, v.err = endpoint, s.call(ctx, endpoint, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
 				if v.status, err = pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{}); err != nil || v.status.IsLearner {
 					return err
@@ -74,8 +76,8 @@ func (s Stacked) ask(ctx context.Context, endpoints []string) []view {
 			})
 		})
 	}
-	asking.Wait()
-	return views
+	wg.Wait()
+	return statuses
 }
 
 func (s Stacked) endpoints(ctx context.Context) (endpoints []string, err error) {
@@ -89,7 +91,7 @@ func (s Stacked) endpoints(ctx context.Context) (endpoints []string, err error) 
 		}
 	}
 	if len(endpoints) == 0 {
-		return nil, problem.Stalledf(v1alpha1.ReasonEtcdUnhealthy, "No pod in kube-system has the labels component=etcd, tier=control-plane and the annotation %s, so etcd cannot be found", URLsAnnotation)
+		return nil, problem.Stalledf(v1alpha1.ReasonEtcdUnhealthy, "etcd cannot be found. Check that its pods in kube-system have the labels component=etcd, tier=control-plane and the annotation %s", URLsAnnotation)
 	}
 	return endpoints, nil
 }
@@ -100,23 +102,23 @@ func (s Stacked) Members(ctx context.Context) (Members, error) {
 	if err != nil {
 		return nil, err
 	}
-	views := s.ask(ctx, endpoints)
-	var unasked []string
-	for _, v := range views {
+	statuses := s.query(ctx, endpoints)
+	var discovered []string
+	for _, v := range statuses {
 		for _, m := range v.members {
 			if len(m.ClientURLs) > 0 && !slices.Contains(endpoints, m.ClientURLs[0]) {
-				endpoints, unasked = append(endpoints, m.ClientURLs[0]), append(unasked, m.ClientURLs[0])
+				endpoints, discovered = append(endpoints, m.ClientURLs[0]), append(discovered, m.ClientURLs[0])
 			}
 		}
 	}
-	views = append(views, s.ask(ctx, unasked)...)
+	statuses = append(statuses, s.query(ctx, discovered)...)
 
-	var leader view
+	var leader endpointStatus
 	why := "it has no leader"
-	for _, v := range views {
+	for _, v := range statuses {
 		if v.err != nil {
-			why = fmt.Sprintf("%s says %v", v.endpoint, v.err)
-		} else if v.leads() && v.status.RaftTerm >= leader.status.GetRaftTerm() {
+			why = fmt.Sprintf("%s returned %v", v.endpoint, v.err)
+		} else if v.isLeader() && v.status.RaftTerm >= leader.status.GetRaftTerm() {
 			leader = v
 		}
 	}
@@ -125,19 +127,19 @@ func (s Stacked) Members(ctx context.Context) (Members, error) {
 	}
 	var all Members
 	for _, m := range leader.members {
-		all = append(all, member(m, leader.status.Leader, views))
+		all = append(all, member(m, leader.status.Leader, statuses))
 	}
 	return all, nil
 }
 
-func member(m *pb.Member, leader uint64, views []view) Member {
+func member(m *pb.Member, leader uint64, statuses []endpointStatus) Member {
 	out := Member{ID: m.ID, Name: m.Name, Learner: m.IsLearner, Leader: m.ID == leader}
 	for _, peer := range m.PeerURLs {
 		if u, err := url.Parse(peer); err == nil {
 			out.Peers = append(out.Peers, u.Hostname())
 		}
 	}
-	for _, v := range views {
+	for _, v := range statuses {
 		if v.err == nil && v.status.Header.MemberId == m.ID {
 			out.endpoint, out.Healthy = v.endpoint, v.status.Leader == leader && len(v.status.Errors) == 0
 		}
@@ -163,7 +165,7 @@ func (s Stacked) Remove(ctx context.Context, m Member, all Members) (err error) 
 		})
 	}
 	if err != nil {
-		return problem.Transientf(v1alpha1.ReasonEtcdUnhealthy, "etcd does not let member %s go yet: %v", m, err)
+		return problem.Transientf(v1alpha1.ReasonEtcdUnhealthy, "etcd cannot remove member %s yet: %v", m, err)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// ClientTLS mints a short-lived client certificate from etcd's CA. It never leaves memory.
+// ClientTLS issues a short-lived client certificate from etcd's CA. It never leaves memory.
 func ClientTLS(ca tls.Certificate) (*tls.Config, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -8,13 +8,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// Set makes obj hold the finalizer or not. It patches, since an update would rewrite spec.
-func Set(ctx context.Context, c client.Writer, obj client.Object, name string, held bool) error {
-	if controllerutil.ContainsFinalizer(obj, name) == held {
+// Set adds the finalizer to obj if present is true, and otherwise removes it. It patches, since an update would rewrite spec.
+func Set(ctx context.Context, c client.Writer, obj client.Object, name string, present bool) error {
+	if controllerutil.ContainsFinalizer(obj, name) == present {
 		return nil
 	}
 	before := obj.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has its original's type.
-	if held {
+	if present {
 		controllerutil.AddFinalizer(obj, name)
 	} else {
 		controllerutil.RemoveFinalizer(obj, name)

@@ -28,7 +28,7 @@ const (
 // certificatesName is fixed by kubeadm, which is one reason why control-plane nodes take turns.
 var certificatesName = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kubeadm-certs"}
 
-// addCertificateKey keeps the key beside the token, so that both end together.
+// addCertificateKey keeps the key beside the token, so that both expire together.
 func addCertificateKey(token *corev1.Secret) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
@@ -52,7 +52,7 @@ func (s Store) certificates(ctx context.Context) (*corev1.Secret, error) {
 	return secret, nil
 }
 
-// CheckCertificates refuses to overwrite an upload of someone else's that can still be used.
+// CheckCertificates refuses to overwrite certificates that someone else uploaded and that have not expired.
 func (s Store) CheckCertificates(ctx context.Context, now time.Time) error {
 	secret, err := s.certificates(ctx)
 	if err != nil || metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.OwnerAnnotation) {
@@ -63,15 +63,15 @@ func (s Store) CheckCertificates(ctx context.Context, now time.Time) error {
 		if err := s.Client.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: owner.Name}, &token); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("reading the owner of Secret %s: %w", certificatesName, err)
 		}
-		if expires, _ := time.Parse(time.RFC3339, string(token.Data[bootstrapapi.BootstrapTokenExpirationKey])); expires.After(now) {
+		if expires := expiresAt(&token); expires.After(now) {
 			return problem.Transientf(v1alpha1.ReasonWaitingForTurn,
-				"Secret %s holds an upload by kubeadm until %s; delete it if no join needs it", certificatesName, expires.Format(time.RFC3339))
+				"Secret %s has certificates that kubeadm uploaded, valid until %s. Delete it if no join needs it", certificatesName, expires.Format(time.RFC3339))
 		}
 	}
 	return nil
 }
 
-// Publish writes files to kubeadm-certs, under t's key. Should the operator stop, they expire with t.
+// Publish writes files to kubeadm-certs, encrypted with t's key. If the operator stops, they expire with t.
 func (s Store) Publish(ctx context.Context, t *Token, files map[string][]byte) error {
 	secret, err := s.certificates(ctx)
 	if err != nil || t.owns(secret) {
@@ -104,7 +104,7 @@ func (s Store) Publish(ctx context.Context, t *Token, files map[string][]byte) e
 	return nil
 }
 
-func (s Store) withdraw(ctx context.Context, t *Token) error {
+func (s Store) unpublish(ctx context.Context, t *Token) error {
 	if t.CertificateKey() == "" {
 		return nil
 	}
@@ -112,8 +112,5 @@ func (s Store) withdraw(ctx context.Context, t *Token) error {
 	if err != nil || !t.owns(secret) {
 		return err
 	}
-	if err := s.Client.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting Secret %s: %w", certificatesName, err)
-	}
-	return nil
+	return s.delete(ctx, "Secret "+certificatesName.String(), secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
 }

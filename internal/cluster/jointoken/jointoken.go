@@ -20,10 +20,10 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Lifetime is how long a token outlives its last renewal, should the operator stop.
+// Lifetime is how long a token stays valid after its last renewal.
 const Lifetime = 15 * time.Minute
 
-// Use says what a token is good for.
+// Use lists what a token may be used for.
 type Use struct {
 	// Distribution names the group that has the rights of a joining node: kubeadm, k3s or rke2.
 	Distribution string
@@ -42,14 +42,16 @@ func (t *Token) Value() string {
 		string(t.secret.Data[bootstrapapi.BootstrapTokenIDKey]), string(t.secret.Data[bootstrapapi.BootstrapTokenSecretKey]))
 }
 
-// Serial tells this token from the node's earlier and later ones, and is no secret.
+// Serial distinguishes this token from the node's earlier and later ones. It is not secret.
 func (t *Token) Serial() string { return string(t.secret.UID) }
 
 // RenewAt returns when the token is due for renewal.
-func (t *Token) RenewAt() time.Time {
-	// An unreadable time yields the zero time, which is due.
-	expires, _ := time.Parse(time.RFC3339, string(t.secret.Data[bootstrapapi.BootstrapTokenExpirationKey]))
-	return expires.Add(-Lifetime * 2 / 3)
+func (t *Token) RenewAt() time.Time { return expiresAt(t.secret).Add(-Lifetime * 2 / 3) }
+
+// expiresAt returns the zero time if the expiration cannot be read, so that the token counts as expired.
+func expiresAt(token *corev1.Secret) time.Time {
+	expires, _ := time.Parse(time.RFC3339, string(token.Data[bootstrapapi.BootstrapTokenExpirationKey]))
+	return expires
 }
 
 // +kubebuilder:rbac:groups="",namespace=kube-system,resources=secrets,verbs=get;create;update;delete
@@ -127,20 +129,20 @@ func (s Store) Revoke(ctx context.Context, t *Token) error {
 	if t == nil {
 		return nil
 	}
-	if err := s.withdraw(ctx, t); err != nil {
+	if err := s.unpublish(ctx, t); err != nil {
 		return err
 	}
-	if err := s.Client.Delete(ctx, t.secret, client.Preconditions{UID: &t.secret.UID}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting the join token: %w", err)
-	}
-	return nil
+	return s.delete(ctx, "the join token", t.secret, client.Preconditions{UID: &t.secret.UID})
 }
 
-// RemoveSecret deletes another of a join's Secrets in kube-system.
+// RemoveSecret deletes a Secret in kube-system that a join left behind, such as a node password.
 func (s Store) RemoveSecret(ctx context.Context, name string) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}}
-	if err := s.Client.Delete(ctx, secret); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting Secret %s: %w", name, err)
+	return s.delete(ctx, "Secret "+name, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}})
+}
+
+func (s Store) delete(ctx context.Context, what string, secret *corev1.Secret, opts ...client.DeleteOption) error {
+	if err := s.Client.Delete(ctx, secret, opts...); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting %s: %w", what, err)
 	}
 	return nil
 }

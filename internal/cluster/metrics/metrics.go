@@ -19,9 +19,9 @@ var (
 	nodes      = gauge("nodes", "ManagedNodes by phase.", "phase")
 	updates    = gauge("updates", "ManagedNodes whose update is pending, running or failed.", "state")
 	groupReady = gauge("nodegroup_ready", "1 if the NodeGroup is Ready, else 0.")
-	orphans    = gauge("orphans", "Machines that bear this cluster's mark and have no ManagedNode.")
-	// These two have a series only for a node that is in trouble or on its way, so that a big fleet at rest has none.
-	stalled    = gauge("stalled", "1 for each ManagedNode that needs a person.", "name", "reason")
+	orphans    = gauge("orphans", "Machines that have this cluster's ownership tag but no ManagedNode.")
+	// These two have a series only for a node that is stalled or not Ready, so that a large healthy fleet has none.
+	stalled    = gauge("stalled", "1 for each ManagedNode that needs manual action.", "name", "reason")
 	phaseStart = gauge("phase_start_time_seconds", "When the phase of a ManagedNode that is not Ready began.", "name", "phase")
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// Desired is what a Node is to carry.
+// Desired is what the operator sets on a Node.
 type Desired struct {
 	ProviderID  string
 	Labels      map[string]string
@@ -31,7 +31,7 @@ func (d Desired) Keys() v1alpha1.NodeKeys {
 	return keys
 }
 
-// Apply returns a copy of node that carries d, without the keys that we set
+// Apply returns a copy of node with d applied, and without the keys that we set
 // earlier and d lacks. registered names what the kubelet set on our behalf.
 func Apply(node *corev1.Node, d Desired, registered *v1alpha1.NodeKeys) *corev1.Node {
 	out := Disown(Uncordon(node))

@@ -1,4 +1,4 @@
-// Package nodes recognises a machine's Node, and edits only our own keys on it. It does no I/O.
+// Package nodes recognizes a machine's Node, and edits only our own keys on it. It does no I/O.
 package nodes
 
 import (

@@ -22,19 +22,19 @@ func LegacyOwner(node *corev1.Node) string {
 	return ""
 }
 
-// Disown returns a copy of node without that reference, by which the garbage collector would delete it.
+// Disown returns a copy of node without its LegacyOwner reference, so that the garbage collector does not delete it.
 func Disown(node *corev1.Node) *corev1.Node {
 	out := node.DeepCopy()
 	out.OwnerReferences = slices.DeleteFunc(out.OwnerReferences, isManagedNode)
 	return out
 }
 
-// DeclaredAddresses returns the static addresses that the operator has noted on the Node.
+// DeclaredAddresses returns the static addresses that the operator has recorded on the Node.
 func DeclaredAddresses(node *corev1.Node) []string {
 	return strings.FieldsFunc(node.Annotations[v1alpha1.AddressesAnnotation], func(r rune) bool { return r == ',' })
 }
 
-// Addresses returns those, and the ones that the kubelet reports.
+// Addresses returns the declared addresses, and the ones that the kubelet reports.
 func Addresses(node *corev1.Node) []string {
 	all := DeclaredAddresses(node)
 	for _, a := range node.Status.Addresses {

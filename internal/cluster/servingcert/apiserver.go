@@ -10,7 +10,7 @@ import (
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests/approval,verbs=update
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kubelet-serving,verbs=approve
 
-// APIServer is the way to the API server's certificate.
+// APIServer reads the API server's certificate.
 type APIServer struct {
 	Client *http.Client
 	URL    string

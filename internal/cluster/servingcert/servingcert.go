@@ -1,4 +1,4 @@
-// Package servingcert judges a kubelet's request for a serving certificate.
+// Package servingcert validates a kubelet's request for a serving certificate.
 package servingcert
 
 import (
@@ -27,10 +27,10 @@ const (
 	maxSeconds = 367 * 24 * 60 * 60
 )
 
-// ErrNotAllowed marks a request for something that is the node's own, but that its group has not allowed.
+// ErrNotAllowed means that a requested name or address belongs to the node, but its group does not allow it.
 var ErrNotAllowed = errors.New("the NodeGroup does not allow")
 
-// Source is who says that an address is a node's.
+// Source is where a node's address was learned from.
 type Source int
 
 // The sources, from the least trusted.
@@ -43,24 +43,24 @@ const (
 	Cloud
 )
 
-// Identity is what a node is known by, and what its group allows.
+// Identity is a node's name and addresses, and what its group allows.
 type Identity struct {
 	Node string
 	// Addresses are those that the node has, and no other Node.
 	Addresses map[netip.Addr]Source
 	Group     *v1alpha1.NodeGroupSpec
 	// APIServer is the API server's own certificate. Whoever writes a ManagedNode
-	// chooses its name and addresses, and must not get to pass for the cluster.
+	// chooses its name and addresses, and must not be able to impersonate the cluster.
 	APIServer *x509.Certificate
 }
 
 var clusterName = regexp.MustCompile(`(?i)^(localhost|kubernetes|kubernetes\.default)$|\.svc(\.|$)`)
 
-func (i Identity) passesForCluster(host string) bool {
+func (i Identity) impersonatesCluster(host string) bool {
 	return clusterName.MatchString(host) || i.APIServer.VerifyHostname(host) == nil
 }
 
-// Check says why csr is not one that the node's kubelet may be granted.
+// Check returns an error unless csr may be approved for the node's kubelet.
 func Check(csr *certificatesv1.CertificateSigningRequest, node Identity) error {
 	spec, user := csr.Spec, NodeUserPrefix+node.Node
 	usages := sets.New(spec.Usages...).Delete(certificatesv1.UsageKeyEncipherment)
@@ -76,7 +76,7 @@ func Check(csr *certificatesv1.CertificateSigningRequest, node Identity) error {
 	}
 	block, rest := pem.Decode(spec.Request)
 	if block == nil || block.Type != "CERTIFICATE REQUEST" || len(bytes.TrimSpace(rest)) > 0 {
-		return errors.New("it does not hold exactly one request")
+		return errors.New("it does not contain exactly one request")
 	}
 	request, err := x509.ParseCertificateRequest(block.Bytes)
 	if err != nil || request.CheckSignature() != nil {
@@ -112,7 +112,7 @@ func (i Identity) checkHost(name string) error {
 	switch {
 	case name != i.Node && (!inDomain || !strings.EqualFold(name, i.Node+suffix)):
 		return fmt.Errorf("%.100q is not this node's name", name)
-	case i.passesForCluster(name):
+	case i.impersonatesCluster(name):
 		return fmt.Errorf("%s is a name of the API server or of a Service", name)
 	case strings.Contains(name, ".") && !inDomain:
 		// A node's name is its author's choice, and with a dot it could be any host's.
@@ -124,8 +124,8 @@ func (i Identity) checkHost(name string) error {
 func (i Identity) checkAddress(addr netip.Addr) error {
 	switch source := i.Addresses[addr]; {
 	case source == 0:
-		return fmt.Errorf("%s is not an address of this node alone", addr)
-	case i.passesForCluster(addr.String()):
+		return fmt.Errorf("%s is not this node's address, or another Node has it too", addr)
+	case i.impersonatesCluster(addr.String()):
 		return fmt.Errorf("%s is an address of the API server", addr)
 	case source == Cloud, source == Manifest && i.inPool(addr), i.inCIDRs(addr):
 		return nil

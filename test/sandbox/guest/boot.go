@@ -19,7 +19,7 @@ const leaseInterval = 10 * time.Second
 // tokenRetries last 2.5 s, where kubeadm's last minutes. The API server reads tokens from a cache, which an instant boot can outrun.
 var tokenRetries = wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8}
 
-// live is one guest from power-on to its halt.
+// live runs one guest from power-on to its halt.
 func (f *Fleet) live(ctx context.Context, g *guest, hardware Hardware, q Quirks, holds [2]chan struct{}) {
 	err := f.boot(ctx, g, hardware, q, holds)
 	f.locked(func() { g.Boots, g.Err = g.Boots+1, err })

@@ -21,7 +21,7 @@ type Server struct {
 
 // ControlPlane is what control-plane guests join.
 type ControlPlane interface {
-	// Admit judges a server before its kubelet starts.
+	// Admit validates a server before its kubelet starts.
 	Admit(ctx context.Context, s Server) error
 	// Run starts its etcd member, which joins at the first boot. halt is to be called after an error too.
 	Run(ctx context.Context, s Server, first bool) (halt func(), err error)

@@ -22,11 +22,11 @@ type Forecast struct {
 	mn      *v1alpha1.ManagedNode
 	size    v1alpha1.Size
 	kubelet v1alpha1.Kubelet
-	// offering is zero on a cloud that has no flavours.
+	// offering is zero on a cloud that has no flavors.
 	offering v1alpha1.Offering
 }
 
-// Of chooses as the operator does, for a group that has spec.autoscaling.
+// Of resolves the next node of a group that has spec.autoscaling, as the operator would.
 func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	mn := instance.New(group)
 	resolved, err := spec.Machine(mn, group)
@@ -45,8 +45,8 @@ func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 
 	choice, p := flavors.Choose(list, resolved.Requirements)
 	if p != nil {
-		// A shortage passes, and it is for a failed launch to report it.
-		choice, p = flavors.Choose(restocked(list), resolved.Requirements)
+		// Sold-out flavors come back. A failed launch reports the shortage, so the template ignores it.
+		choice, p = flavors.Choose(includingSoldOut(list), resolved.Requirements)
 	}
 	if p != nil {
 		return nil, p
@@ -56,7 +56,7 @@ func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	return f, nil
 }
 
-func restocked(list []v1alpha1.Offering) []v1alpha1.Offering {
+func includingSoldOut(list []v1alpha1.Offering) []v1alpha1.Offering {
 	list = slices.Clone(list)
 	for i, o := range list {
 		list[i].Zones = slices.Concat(o.Zones, o.SoldOut)

@@ -13,7 +13,7 @@ const (
 	perGiB  = 0.004
 )
 
-// PricePerHour is the group's price for the machine type or its flavour, else the cloud's, else an estimate.
+// PricePerHour is the group's price for the machine type or its flavor, else the cloud's, else an estimate.
 func (f *Forecast) PricePerHour() float64 {
 	own := map[string]string{}
 	for _, p := range f.group.Spec.Prices {

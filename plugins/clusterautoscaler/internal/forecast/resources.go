@@ -29,7 +29,7 @@ func (f *Forecast) capacity() corev1.ResourceList {
 
 func (f *Forecast) allocatable(capacity corev1.ResourceList) (corev1.ResourceList, error) {
 	left := capacity.DeepCopy()
-	take := func(name corev1.ResourceName, amount *resource.Quantity) {
+	subtract := func(name corev1.ResourceName, amount *resource.Quantity) {
 		if amount == nil {
 			return
 		}
@@ -40,16 +40,16 @@ func (f *Forecast) allocatable(capacity corev1.ResourceList) (corev1.ResourceLis
 		left[name] = rest
 	}
 	for _, reserved := range []v1alpha1.Reservation{f.kubelet.KubeReserved, f.kubelet.SystemReserved} {
-		take(corev1.ResourceCPU, reserved.CPU)
-		take(corev1.ResourceMemory, reserved.Memory)
-		take(corev1.ResourceEphemeralStorage, reserved.EphemeralStorage)
+		subtract(corev1.ResourceCPU, reserved.CPU)
+		subtract(corev1.ResourceMemory, reserved.Memory)
+		subtract(corev1.ResourceEphemeralStorage, reserved.EphemeralStorage)
 	}
 	for signal, name := range map[string]corev1.ResourceName{"memory.available": corev1.ResourceMemory, "nodefs.available": corev1.ResourceEphemeralStorage} {
 		amount, err := threshold(cmp.Or(f.kubelet.EvictionHard[signal], defaultEvictionHard[signal]), capacity[name])
 		if err != nil {
 			return nil, fmt.Errorf("spec.kubelet.evictionHard: %s: %w", signal, err)
 		}
-		take(name, &amount)
+		subtract(name, &amount)
 	}
 	return left, nil
 }

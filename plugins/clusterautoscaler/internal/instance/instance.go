@@ -21,7 +21,7 @@ const (
 	suffixLength = 8
 )
 
-// New returns a further ManagedNode for a group that has spec.autoscaling. It must be created as FieldManager.
+// New returns a new ManagedNode for a group that has spec.autoscaling. It must be created as FieldManager.
 func New(group *v1alpha1.NodeGroup) *v1alpha1.ManagedNode {
 	prefix := strings.ReplaceAll(group.Name[:min(len(group.Name), maxPrefix)], ".", "-")
 	name := strings.TrimRight(prefix, "-") + "-" + rand.String(suffixLength)
@@ -31,7 +31,7 @@ func New(group *v1alpha1.NodeGroup) *v1alpha1.ManagedNode {
 		Spec: v1alpha1.ManagedNodeSpec{
 			NodeGroup: group.Name, MachineType: scaling.MachineType, Zone: scaling.Zone,
 			NodeSettings: v1alpha1.NodeSettings{
-				// Where the cloud has flavours, the operator writes the flavour over this.
+				// Where the cloud has flavors, the operator writes the flavor over this.
 				Labels:      []v1alpha1.Label{v1alpha1.Label(corev1.LabelInstanceTypeStable + "=" + scaling.MachineType)},
 				Annotations: []v1alpha1.Annotation{"cluster-autoscaler.kubernetes.io/scale-down-disabled=false"},
 			},
@@ -40,7 +40,7 @@ func New(group *v1alpha1.NodeGroup) *v1alpha1.ManagedNode {
 }
 
 // Ours reports whether the plugin made mn, and nobody has since applied a manifest over it. A label can be
-// copied, so the API server's record of who wrote spec.nodegroup decides. In any doubt mn is a person's.
+// copied, so the API server's record of who wrote spec.nodegroup decides. If that is unclear, mn counts as a user's.
 func Ours(mn *v1alpha1.ManagedNode) bool {
 	if mn.Labels[v1alpha1.ClusterAutoscalerLabel] != mn.Name || mn.Annotations[corev1.LastAppliedConfigAnnotation] != "" {
 		return false
@@ -65,8 +65,8 @@ func Ours(mn *v1alpha1.ManagedNode) bool {
 	return slices.Equal(authors, []string{FieldManager})
 }
 
-// IDs returns all that the autoscaler may know mn by, the present one first. The last is a placeholder,
-// which holds the UID so that it cannot come to mean a later ManagedNode of the same name.
+// IDs returns every ID that the autoscaler may know mn by, the current one first. The last is a placeholder,
+// which includes the UID so that it cannot come to mean a later ManagedNode of the same name.
 func IDs(mn *v1alpha1.ManagedNode) []string {
 	var ids []string
 	if record := mn.Status.Machine; record != nil && record.PromisedID != "" {

@@ -35,17 +35,17 @@ func Describe(mn *v1alpha1.ManagedNode) *externalgrpc.Instance {
 	return &externalgrpc.Instance{Id: IDs(mn)[0], Status: status}
 }
 
-// joined is true for an undecodable node, which would else be deleted as a failed launch.
+// joined is true for an undecodable node, which would otherwise be deleted as a failed launch.
 func joined(mn *v1alpha1.ManagedNode) bool {
 	return mn.DecodeError != "" || mn.Status.Machine != nil && mn.Status.Machine.JoinedAt != nil
 }
 
-// delivered stays true while an update or a repair replaces the machine.
-func delivered(mn *v1alpha1.ManagedNode) bool { return joined(mn) || mn.Status.Operations > 0 }
+// everJoined stays true while an update or a repair replaces the machine.
+func everJoined(mn *v1alpha1.ManagedNode) bool { return joined(mn) || mn.Status.Operations > 0 }
 
 // failure returns why the launch has failed, or nil.
 func failure(mn *v1alpha1.ManagedNode) *externalgrpc.InstanceErrorInfo {
-	if delivered(mn) {
+	if everJoined(mn) {
 		return nil
 	}
 	conditions := mn.Status.Conditions
@@ -69,7 +69,7 @@ func Target(nodes []*v1alpha1.ManagedNode) (size int32) {
 	return size
 }
 
-// Cancellable returns those that have never joined, the least loss first: failed, not yet ordered, newest.
+// Cancellable returns those that have never joined, cheapest to lose first: failed, not yet created, newest.
 func Cancellable(nodes []*v1alpha1.ManagedNode) []*v1alpha1.ManagedNode {
 	progress := func(mn *v1alpha1.ManagedNode) int {
 		switch {
@@ -81,7 +81,7 @@ func Cancellable(nodes []*v1alpha1.ManagedNode) []*v1alpha1.ManagedNode {
 		return 2
 	}
 	pending := slices.DeleteFunc(slices.Clone(nodes), func(mn *v1alpha1.ManagedNode) bool {
-		return delivered(mn) || mn.DeletionTimestamp != nil || mn.Spec.DeletionProtection
+		return everJoined(mn) || mn.DeletionTimestamp != nil || mn.Spec.DeletionProtection
 	})
 	slices.SortStableFunc(pending, func(a, b *v1alpha1.ManagedNode) int {
 		return cmp.Or(cmp.Compare(progress(a), progress(b)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time))

@@ -2,13 +2,11 @@ package server
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/cert"
 )
 
 // mutualTLS reads dir again for each connection, of which there are few, and so needs no restart after a renewal.
@@ -34,13 +32,9 @@ func loadTLS(dir string) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	authority, err := os.ReadFile(filepath.Join(dir, "ca.crt"))
+	clients, err := cert.NewPool(filepath.Join(dir, "ca.crt"))
 	if err != nil {
 		return nil, err
-	}
-	clients := x509.NewCertPool()
-	if !clients.AppendCertsFromPEM(authority) {
-		return nil, errors.New("ca.crt holds no certificate")
 	}
 	return &tls.Config{
 		Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients,

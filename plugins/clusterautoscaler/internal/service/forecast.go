@@ -18,7 +18,7 @@ import (
 func (s *Service) NodeGroupTemplateNodeInfo(ctx context.Context, req *pb.NodeGroupTemplateNodeInfoRequest) (*pb.NodeGroupTemplateNodeInfoResponse, error) {
 	f, err := s.forecast(ctx, req.GetId())
 	if status.Code(err) == codes.FailedPrecondition {
-		// Unimplemented makes the autoscaler pass over this group. Another error can halt its loop for all groups.
+		// Unimplemented makes the autoscaler skip this group. Another error can halt its loop for all groups.
 		s.log.Info("Offering no template", "nodegroup", req.GetId(), "why", status.Convert(err).Message())
 		return nil, status.Error(codes.Unimplemented, status.Convert(err).Message())
 	} else if err != nil {
@@ -32,7 +32,7 @@ func (s *Service) NodeGroupTemplateNodeInfo(ctx context.Context, req *pb.NodeGro
 	return &pb.NodeGroupTemplateNodeInfoResponse{NodeInfo: data, NodeBytes: data}, err
 }
 
-// PricingNodePrice prices a further node of a group. The autoscaler asks with a renamed copy of the
+// PricingNodePrice prices a new node of a group. The autoscaler asks with a renamed copy of the
 // template or of a live Node, and both carry the group's annotation.
 func (s *Service) PricingNodePrice(ctx context.Context, req *pb.PricingNodePriceRequest) (*pb.PricingNodePriceResponse, error) {
 	period, err := hours(req)
@@ -74,7 +74,7 @@ func (s *Service) forecast(ctx context.Context, name string) (*forecast.Forecast
 	}
 	f, err := forecast.Of(g.NodeGroup)
 	if err != nil {
-		return nil, status.Errorf(codes.FailedPrecondition, "NodeGroup %s can make no autoscaled node: %v", name, err)
+		return nil, status.Errorf(codes.FailedPrecondition, "NodeGroup %s cannot create an autoscaled node: %v", name, err)
 	}
 	return f, nil
 }

@@ -24,9 +24,9 @@ type Service struct {
 
 	client client.Client
 	log    logr.Logger
-	// resizing makes a check of a size and the change that it allows one act.
+	// resizing makes checking a group's size and changing it atomic.
 	resizing sync.Mutex
-	last     atomic.Pointer[view]
+	last     atomic.Pointer[snapshot]
 }
 
 // New returns a Service. c must read from the API server, not from a cache.
@@ -74,7 +74,7 @@ func (s *Service) NodeGroups(ctx context.Context, _ *pb.NodeGroupsRequest) (*pb.
 	return reply, nil
 }
 
-// NodeGroupForNode goes by the provider ID alone: anyone can give a Node a name or a label.
+// NodeGroupForNode matches only the provider ID: anyone can give a Node a name or a label.
 func (s *Service) NodeGroupForNode(ctx context.Context, req *pb.NodeGroupForNodeRequest) (*pb.NodeGroupForNodeResponse, error) {
 	v, err := s.recent(ctx)
 	if err != nil {

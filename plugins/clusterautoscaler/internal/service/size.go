@@ -53,7 +53,7 @@ func (s *Service) NodeGroupIncreaseSize(ctx context.Context, req *pb.NodeGroupIn
 }
 
 // NodeGroupDeleteNodes deletes the named nodes, or none if one of them is not the autoscaler's to delete.
-// It leaves minSize to the autoscaler, which must be able to clear away a failed launch at any size.
+// It leaves minSize to the autoscaler, which must be able to delete a failed launch at any size.
 func (s *Service) NodeGroupDeleteNodes(ctx context.Context, req *pb.NodeGroupDeleteNodesRequest) (*pb.NodeGroupDeleteNodesResponse, error) {
 	s.resizing.Lock()
 	defer s.resizing.Unlock()
@@ -100,7 +100,7 @@ func (s *Service) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.NodeG
 			return status.Errorf(codes.FailedPrecondition, "cannot cancel %d nodes of NodeGroup %s: only %d have yet to join", left, g.Name, len(pending))
 		}
 		for _, mn := range pending[:left] {
-			// The version keeps a node that has joined since the list.
+			// The resource version protects a node that has joined since the list.
 			if err := s.delete(ctx, mn, client.Preconditions{UID: &mn.UID, ResourceVersion: &mn.ResourceVersion}); err != nil {
 				return err
 			}

@@ -24,5 +24,5 @@ func TestListsDecodeAroundABadObject(t *testing.T) {
 		{"metadata": {"name": "bad"}, "status": {"conditions": [{"lastTransitionTime": "2026-01-01t00:00:00z"}], "providerID": "id"}}
 	]}`), &nodes)).To(Succeed())
 	mn := &nodes.Items[0]
-	g.Expect(mn).To(And(HaveField("Name", "bad"), HaveField("ID()", "id"), HaveField("Dead()", false), HaveField("Drift()", ""), HaveField("DecodeError", Not(BeEmpty()))))
+	g.Expect(mn).To(And(HaveField("Name", "bad"), HaveField("ID()", "id"), HaveField("MachineLost()", false), HaveField("Drift()", ""), HaveField("DecodeError", Not(BeEmpty()))))
 }

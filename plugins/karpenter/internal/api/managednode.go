@@ -35,7 +35,7 @@ type ManagedNodeSpec struct {
 	DiskType      string  `json:"diskType,omitempty"`
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 	UpdatePolicy  string  `json:"updatePolicy,omitempty"`
-	// Only a person sets these two.
+	// Only a user sets these two.
 	DeletionPolicy     string `json:"deletionPolicy,omitempty"`
 	DeletionProtection bool   `json:"deletionProtection,omitempty"`
 }
@@ -48,7 +48,7 @@ type ManagedNodeStatus struct {
 	Update     Update             `json:"update,omitzero"`
 }
 
-// Machine is the record of an order.
+// Machine is the record of a create request.
 type Machine struct {
 	PromisedID string `json:"promisedID,omitempty"`
 }
@@ -85,11 +85,11 @@ func (in *ManagedNode) Progress() metav1.Condition {
 	if ready := meta.FindStatusCondition(in.Status.Conditions, "Ready"); ready != nil {
 		return *ready
 	}
-	return metav1.Condition{Reason: ReasonQueued, Message: "The operator has not looked at it; is it running?"}
+	return metav1.Condition{Reason: ReasonQueued, Message: "The operator has not reconciled it yet. Check that the operator is running"}
 }
 
-// Stuck reports whether a node that is on its way needs a person, or capacity that may be long in coming.
-func (in *ManagedNode) Stuck() bool {
+// Stalled reports whether a launching node needs manual action, or capacity that may not come soon.
+func (in *ManagedNode) Stalled() bool {
 	switch in.Progress().Reason {
 	case ReasonLimitReached, ReasonQuotaExceeded, ReasonBalanceTooLow, ReasonPoolExhausted, ReasonOutOfCapacity, ReasonSoldOut:
 		return true
@@ -98,25 +98,25 @@ func (in *ManagedNode) Stuck() bool {
 	return meta.IsStatusConditionTrue(in.Status.Conditions, "Stalled") && in.Progress().Status != metav1.ConditionTrue
 }
 
-// Current reports whether the machine is known to be as its group asks.
-func (in *ManagedNode) Current() bool {
+// UpToDate reports whether the machine is known to be as its group asks.
+func (in *ManagedNode) UpToDate() bool {
 	return meta.IsStatusConditionTrue(in.Status.Conditions, "UpToDate")
 }
 
-// Troubled reports whether a node that has no ID yet waits for anything but its turn or its order.
-func (in *ManagedNode) Troubled() bool {
+// Delayed reports whether a node that has no ID yet waits for anything but its turn or its create call.
+func (in *ManagedNode) Delayed() bool {
 	reason := in.Progress().Reason
 	return reason != ReasonQueued && reason != ReasonCreating && reason != ReasonOutcomeUnknown
 }
 
-// Dead reports whether the cloud has lost the machine, or given up on it.
-func (in *ManagedNode) Dead() bool {
+// MachineLost reports whether the machine is missing from the cloud, or has failed there.
+func (in *ManagedNode) MachineLost() bool {
 	reason := in.Progress().Reason
 	return reason == ReasonMachineMissing || reason == ReasonMachineFailed
 }
 
-// Kept reports whether a person has asked that the machine not be destroyed.
-func (in *ManagedNode) Kept() bool {
+// Protected reports whether a user has asked that the machine not be destroyed.
+func (in *ManagedNode) Protected() bool {
 	return in.Spec.DeletionProtection || in.Spec.DeletionPolicy == "Retain"
 }
 

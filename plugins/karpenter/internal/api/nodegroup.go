@@ -39,7 +39,7 @@ type NodeGroupSpec struct {
 	Prices        []Price       `json:"prices,omitempty"`
 }
 
-// Kubelet has the settings that bear on what pods can use.
+// Kubelet has the settings that affect what pods can use.
 type Kubelet struct {
 	MaxPods        int32             `json:"maxPods,omitempty"`
 	KubeReserved   Reservation       `json:"kubeReserved,omitzero"`
@@ -66,7 +66,7 @@ type Limits struct {
 	Max Size `json:"max,omitzero"`
 }
 
-// Price is what a machine type or a flavour costs.
+// Price is what a machine type or a flavor costs.
 type Price struct {
 	Name    string `json:"name"`
 	PerHour string `json:"perHour"`
@@ -82,7 +82,7 @@ type NodeGroupStatus struct {
 	Unsupported        []Unsupported      `json:"unsupported,omitempty"`
 }
 
-// Offering is a flavour.
+// Offering is a flavor.
 type Offering struct {
 	Name           string   `json:"name"`
 	VCPUs          int32    `json:"vcpus"`
@@ -94,7 +94,7 @@ type Offering struct {
 	SoldOut        []string `json:"soldOut,omitempty"`
 }
 
-// Unsupported is something that the cloud cannot honour.
+// Unsupported is something that the cloud cannot honor.
 type Unsupported struct {
 	Feature string `json:"feature"`
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 )
 
-// Labels by which a NodePool or a pod selects a provider's own traits.
+// Labels by which a NodePool or a pod selects provider-specific properties.
 const (
 	CategoryLabel = api.Group + "/category"
 	DiskTypeLabel = api.Group + "/disk-type"
@@ -28,46 +28,46 @@ type Catalog struct {
 	Clock clock.PassiveClock
 
 	mu      sync.Mutex
-	lessons map[string]*lessons
+	byGroup map[string]*history
 }
 
-// lessons hold for one generation of a group, since an edit may undo any of them.
-type lessons struct {
+// history is what launches have shown about one generation of a group. An edit may invalidate any of it.
+type history struct {
 	uid        types.UID
 	generation int64
-	setbacks   []setback
-	measured   map[string]room
+	failures   []failure
+	measured   map[string]nodeResources
 }
 
-// about needs c.mu.
-func (c *Catalog) about(group *api.NodeGroup) *lessons {
-	l := c.lessons[group.Name]
-	if l == nil || l.uid != group.UID || l.generation < group.Generation {
-		if c.lessons == nil {
-			c.lessons = map[string]*lessons{}
+// historyOf returns the group's history without its expired failures. The caller must hold c.mu.
+func (c *Catalog) historyOf(group *api.NodeGroup) *history {
+	h := c.byGroup[group.Name]
+	if h == nil || h.uid != group.UID || h.generation < group.Generation {
+		if c.byGroup == nil {
+			c.byGroup = map[string]*history{}
 		}
-		l = &lessons{uid: group.UID, generation: group.Generation, measured: map[string]room{}}
-		c.lessons[group.Name] = l
+		h = &history{uid: group.UID, generation: group.Generation, measured: map[string]nodeResources{}}
+		c.byGroup[group.Name] = h
 	}
 	now := c.Clock.Now()
-	l.setbacks = slices.DeleteFunc(l.setbacks, func(s setback) bool { return !now.Before(s.until) })
-	return l
+	h.failures = slices.DeleteFunc(h.failures, func(f failure) bool { return !now.Before(f.until) })
+	return h
 }
 
-// InstanceTypes returns all of a group's, those that cannot be had now included.
+// InstanceTypes returns all of a group's, including those that are unavailable now.
 func (c *Catalog) InstanceTypes(group *api.NodeGroup) []*cloudprovider.InstanceType {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l := c.about(group)
+	h := c.historyOf(group)
 	var all []*cloudprovider.InstanceType
 	for _, s := range shapesOf(group) {
-		r := estimate(s.size, group.Spec.Kubelet).with(l.measured[s.name])
+		r := estimate(s.size, group.Spec.Kubelet).with(h.measured[s.name])
 		it := &cloudprovider.InstanceType{
 			Name: s.name, Requirements: requirements(group, s),
 			Capacity: r.capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: r.reserved},
 		}
 		for _, zone := range slices.Concat(s.zones, s.soldOut) {
-			avoided := slices.ContainsFunc(l.setbacks, func(b setback) bool { return b.covers(s, zone) })
+			avoided := slices.ContainsFunc(h.failures, func(f failure) bool { return f.covers(s, zone) })
 			it.Offerings = append(it.Offerings, &cloudprovider.Offering{
 				Requirements: scheduling.NewRequirements(in(corev1.LabelTopologyZone, zone), in(karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeOnDemand)),
 				Price:        s.price, Available: !avoided && slices.Contains(s.zones, zone),

@@ -14,7 +14,7 @@ import (
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 )
 
-func flavoured() *api.NodeGroup {
+func withFlavors() *api.NodeGroup {
 	return &api.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "lab"}, Status: api.NodeGroupStatus{
 		DiskTypes: []string{"SSD", "HDD"},
 		Offerings: []api.Offering{
@@ -62,15 +62,15 @@ func TestChoose(t *testing.T) {
 		claim *karpv1.NodeClaim
 		want  api.ManagedNodeSpec
 	}{
-		"the cheapest":       {group: flavoured(), claim: claimFor("1"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b"}},
-		"one that fits":      {group: flavoured(), claim: claimFor("3"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
-		"none that fits":     {group: flavoured(), claim: claimFor("9")},
-		"not a sold-out one": {group: flavoured(), claim: claimFor("1", corev1.LabelTopologyZone, "a"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
-		"by architecture":    {group: flavoured(), claim: claimFor("1", corev1.LabelArchStable, "arm64"), want: api.ManagedNodeSpec{MachineType: "l", Zone: "b"}},
-		"by instance type":   {group: flavoured(), claim: claimFor("1", corev1.LabelInstanceTypeStable, "l"), want: api.ManagedNodeSpec{MachineType: "l", Zone: "b"}},
-		"by category":        {group: flavoured(), claim: claimFor("1", CategoryLabel, "premium"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
-		"by disk type":       {group: flavoured(), claim: claimFor("1", DiskTypeLabel, "HDD"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b", DiskType: "HDD"}},
-		"to consolidate":     {group: flavoured(), claim: claimFor("1", karpv1.CapacityTypeLabelKey, "spot"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b"}},
+		"the cheapest":       {group: withFlavors(), claim: claimFor("1"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b"}},
+		"one that fits":      {group: withFlavors(), claim: claimFor("3"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
+		"none that fits":     {group: withFlavors(), claim: claimFor("9")},
+		"not a sold-out one": {group: withFlavors(), claim: claimFor("1", corev1.LabelTopologyZone, "a"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
+		"by architecture":    {group: withFlavors(), claim: claimFor("1", corev1.LabelArchStable, "arm64"), want: api.ManagedNodeSpec{MachineType: "l", Zone: "b"}},
+		"by instance type":   {group: withFlavors(), claim: claimFor("1", corev1.LabelInstanceTypeStable, "l"), want: api.ManagedNodeSpec{MachineType: "l", Zone: "b"}},
+		"by category":        {group: withFlavors(), claim: claimFor("1", CategoryLabel, "premium"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"}},
+		"by disk type":       {group: withFlavors(), claim: claimFor("1", DiskTypeLabel, "HDD"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b", DiskType: "HDD"}},
+		"to consolidate":     {group: withFlavors(), claim: claimFor("1", karpv1.CapacityTypeLabelKey, "spot"), want: api.ManagedNodeSpec{MachineType: "s", Zone: "b"}},
 		"no trait it lacks":  {group: typed(), claim: claimFor("1", DiskTypeLabel, "HDD")},
 		"no invented zone":   {group: typed(), claim: claimFor("1"), want: api.ManagedNodeSpec{MachineType: "tiny"}},
 		"a failure domain": {
@@ -84,7 +84,7 @@ func TestChoose(t *testing.T) {
 		},
 		"none above the limits": {group: typed(), edit: func(g *api.NodeGroup) { g.Spec.Limits.Max.VCPUs = 4 }, claim: claimFor("3")},
 		"by the group's price": {
-			group: flavoured(), edit: func(g *api.NodeGroup) {
+			group: withFlavors(), edit: func(g *api.NodeGroup) {
 				g.Spec.Prices = []api.Price{{Name: "s", PerHour: "2"}, {Name: "m", PerHour: "1"}}
 			},
 			claim: claimFor("1"), want: api.ManagedNodeSpec{MachineType: "m", Zone: "a"},
@@ -104,7 +104,7 @@ func TestChoose(t *testing.T) {
 }
 
 func TestEstimatesAreInTheCurrencyOfTheKnownPrices(t *testing.T) {
-	group := flavoured()
+	group := withFlavors()
 	group.Status.Offerings[0].PricePerHour, group.Status.Offerings[1].PricePerHour = "1000", "9"
 	group.Spec.Prices = []api.Price{{Name: "m", PerHour: "2000"}}
 	var prices []float64
@@ -114,7 +114,7 @@ func TestEstimatesAreInTheCurrencyOfTheKnownPrices(t *testing.T) {
 	NewWithT(t).Expect(prices).To(HaveExactElements(1000.0, 2000.0, BeNumerically("~", 4000, 0.01)))
 }
 
-func TestRoomIsEstimatedUntilANodeHasShownIt(t *testing.T) {
+func TestCapacityIsEstimatedUntilANodeReportsIt(t *testing.T) {
 	g, group := NewWithT(t), typed()
 	c, _ := newCatalog()
 	group.Spec.Kubelet = api.Kubelet{
@@ -149,7 +149,7 @@ func TestAvoid(t *testing.T) {
 		api.ReasonBalanceTooLow: nil,
 	} {
 		t.Run(reason, func(t *testing.T) {
-			g, group := NewWithT(t), flavoured()
+			g, group := NewWithT(t), withFlavors()
 			c, clock := newCatalog()
 			mn := &api.ManagedNode{
 				ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelTopologyZone: "a"}}, Spec: api.ManagedNodeSpec{MachineType: "m"},

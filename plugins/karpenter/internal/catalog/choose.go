@@ -12,7 +12,7 @@ import (
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 )
 
-// Choice is what to order for a claim, and the labels that its Node will have.
+// Choice is what to create for a claim, and the labels that its Node will have.
 type Choice struct {
 	Spec   api.ManagedNodeSpec
 	Labels map[string]string

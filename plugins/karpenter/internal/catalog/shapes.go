@@ -18,7 +18,7 @@ const defaultZone = "default"
 // defaultSize is the operator's, for what a machine type leaves out.
 var defaultSize = api.Size{VCPUs: 2, MemorySizeInMb: 2048, DiskSizeInMb: 10240}
 
-// shape is a flavour or a machine type.
+// shape is a flavor or a machine type.
 type shape struct {
 	name, architecture, category string
 	size                         api.Size
@@ -30,7 +30,7 @@ type shape struct {
 	price  float64
 }
 
-// shapesOf returns the cloud's flavours, or on a cloud that has none the group's machine types.
+// shapesOf returns the cloud's flavors, or on a cloud that has none the group's machine types.
 func shapesOf(group *api.NodeGroup) []shape {
 	var shapes []shape
 	for _, o := range group.Status.Offerings {
@@ -81,7 +81,7 @@ func atMost(s, most api.Size) bool {
 
 // price takes the group's prices, then the cloud's. The rest are estimated at the rate of those, so that they compare.
 func price(shapes []shape, given []api.Price) {
-	// A vCPU counts as 4 GiB, as it does where the operator chooses a flavour.
+	// A vCPU counts as 4 GiB, as it does where the operator chooses a flavor.
 	weight := func(s shape) float64 { return float64(s.size.VCPUs) + float64(s.size.MemorySizeInMb)/4096 }
 	byName := map[string]string{}
 	for _, p := range given {

@@ -17,12 +17,12 @@ import (
 	"github.com/managednode/operator/plugins/karpenter/internal/catalog"
 )
 
-// LaunchTimeout is twice Karpenter's own, since Bizfly tells a server's ID only once it is built.
+// LaunchTimeout is twice Karpenter's own, since Bizfly returns a server's ID only once it is built.
 const LaunchTimeout = 10 * time.Minute
 
 const (
-	// troubleTimeout is short, since all of Karpenter waits for a claim that has no ID.
-	troubleTimeout = time.Minute
+	// delayTimeout is short, since all of Karpenter waits for a claim that has no ID.
+	delayTimeout = time.Minute
 	// headStart lets us give up before Karpenter does, which would neither say why nor avoid the cause.
 	headStart = 2 * time.Minute
 	// idWait bounds one call, during which Karpenter cannot delete the claim or time it out.
@@ -31,8 +31,8 @@ const (
 	idPoll = 100 * time.Millisecond
 )
 
-// Create implements cloudprovider.CloudProvider. Karpenter takes the provider ID once and for all, so
-// this fails, to be called again, until that is known. The ManagedNode of a claim that is given up goes with its owner.
+// Create implements cloudprovider.CloudProvider. Karpenter reads the provider ID only once, so
+// this fails, to be called again, until that is known. If the claim is deleted, its ManagedNode is garbage collected.
 func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
 	group, err := p.group(ctx, claim.Spec.NodeClassRef.Name)
 	if apierrors.IsNotFound(err) {
@@ -41,21 +41,21 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		return nil, err
 	}
 	if _, err = p.owned(ctx, claim); cloudprovider.IsNodeClaimNotFoundError(err) {
-		err = p.order(ctx, group, claim)
+		err = p.createManagedNode(ctx, group, claim)
 	}
 	if err != nil {
 		return nil, err
 	}
 
 	mn := &api.ManagedNode{}
-	hopeless := func() bool {
-		return mn.Stuck() || mn.ID() == "" && (p.age(claim) > LaunchTimeout-headStart || mn.Troubled() && p.age(claim) > troubleTimeout)
+	shouldGiveUp := func() bool {
+		return mn.Stalled() || mn.ID() == "" && (p.age(claim) > LaunchTimeout-headStart || mn.Delayed() && p.age(claim) > delayTimeout)
 	}
 	err = wait.PollUntilContextTimeout(ctx, idPoll, idWait, true, func(ctx context.Context) (bool, error) {
 		if err := p.Client.Get(ctx, client.ObjectKey{Name: claim.Name}, mn); err != nil {
 			return false, client.IgnoreNotFound(err)
 		}
-		return !owns(claim, mn) || mn.DeletionTimestamp != nil || mn.ID() != "" || hopeless(), nil
+		return !owns(claim, mn) || mn.DeletionTimestamp != nil || mn.ID() != "" || shouldGiveUp(), nil
 	})
 	switch progress := mn.Progress(); {
 	case wait.Interrupted(err):
@@ -63,8 +63,8 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	case err != nil:
 		return nil, err
 	case !owns(claim, mn) || mn.DeletionTimestamp != nil:
-		return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("ManagedNode %s is another's, or is being deleted", mn.Name))
-	case hopeless():
+		return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("ManagedNode %s belongs to another owner, or is being deleted", mn.Name))
+	case shouldGiveUp():
 		return nil, cloudprovider.NewInsufficientCapacityError(p.failed(ctx, group, claim, mn))
 	}
 
@@ -78,13 +78,13 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s no longer offers %s", group.Name, mn.Spec.MachineType))
 }
 
-func (p *Provider) order(ctx context.Context, group *api.NodeGroup, claim *karpv1.NodeClaim) error {
+func (p *Provider) createManagedNode(ctx context.Context, group *api.NodeGroup, claim *karpv1.NodeClaim) error {
 	if !ready(group) {
 		return cloudprovider.NewNodeClassNotReadyError(fmt.Errorf("NodeGroup %s is not ready", group.Name))
 	}
 	choice, found := p.Catalog.Choose(group, claim)
 	if !found {
-		return cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s has no offering left that serves this claim", group.Name))
+		return cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s has no available offering that fits this NodeClaim", group.Name))
 	}
 	mn := &api.ManagedNode{
 		ObjectMeta: metav1.ObjectMeta{
@@ -104,14 +104,14 @@ func (p *Provider) order(ctx context.Context, group *api.NodeGroup, claim *karpv
 	return client.IgnoreAlreadyExists(p.Client.Create(ctx, mn))
 }
 
-// failed keeps Karpenter from ordering the same again, and tells the NodePool, which outlives the claim.
+// failed keeps Karpenter from trying the same offering again, and tells the NodePool, which outlives the claim.
 func (p *Provider) failed(ctx context.Context, group *api.NodeGroup, claim *karpv1.NodeClaim, mn *api.ManagedNode) error {
 	progress, pool := mn.Progress(), &karpv1.NodePool{}
-	if id := claim.Status.ProviderID; id != "" && id != mn.ID() && !mn.Stuck() {
-		progress.Reason, progress.Message = catalog.ReasonOrderFailed, "The machine that was ordered did not come about"
+	if id := claim.Status.ProviderID; id != "" && id != mn.ID() && !mn.Stalled() {
+		progress.Reason, progress.Message = catalog.ReasonCreateFailed, "The cloud accepted the create call but did not create the machine"
 	}
 	p.Catalog.Avoid(group, mn, progress.Reason)
-	err := fmt.Errorf("ManagedNode %s (%s) is given up after %s. %s: %s", mn.Name, mn.Spec.MachineType, p.age(claim).Round(time.Second), progress.Reason, progress.Message)
+	err := fmt.Errorf("ManagedNode %s (%s) failed to launch after %s. %s: %s", mn.Name, mn.Spec.MachineType, p.age(claim).Round(time.Second), progress.Reason, progress.Message)
 	if p.Client.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, pool) == nil {
 		p.warn(pool, "LaunchFailed", err.Error())
 	}

@@ -68,7 +68,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 			}
 		}
 	} else if len(all) == 0 {
-		p.warn(pool, "NoInstanceTypes", fmt.Sprintf("NodeGroup %s has no machine type or flavour within its limits; add spec.machineTypes, or widen spec.limits", group.Name))
+		p.warn(pool, "NoInstanceTypes", fmt.Sprintf("NodeGroup %s has no machine type or flavor within its limits. Add spec.machineTypes, or widen spec.limits", group.Name))
 	}
 	return all, nil
 }
@@ -93,7 +93,7 @@ func checkTaints(group *api.NodeGroup, template karpv1.NodeClaimTemplateSpec) er
 	return nil
 }
 
-// Delete implements cloudprovider.CloudProvider. The operator lets go of a ManagedNode only when its machine is gone.
+// Delete implements cloudprovider.CloudProvider. The operator removes a ManagedNode's finalizer only when its machine is gone.
 func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 	mn, err := p.owned(ctx, claim)
 	if err != nil || mn.DeletionTimestamp != nil {
@@ -112,9 +112,9 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 }
 
 // List implements cloudprovider.CloudProvider. Karpenter removes a claim that is not listed once its Node is not Ready.
-// That is right for a dead machine, which would else use up its pool's disruption budget for good.
+// That is right for a lost machine, which would otherwise use up its pool's disruption budget forever.
 func (p *Provider) List(ctx context.Context) ([]*karpv1.NodeClaim, error) {
-	return p.claims(ctx, func(mn *api.ManagedNode) bool { return !mn.Dead() || mn.Kept() })
+	return p.claims(ctx, func(mn *api.ManagedNode) bool { return !mn.MachineLost() || mn.Protected() })
 }
 
 // Get implements cloudprovider.CloudProvider.
@@ -148,7 +148,7 @@ func asClaim(mn *api.ManagedNode) *karpv1.NodeClaim {
 	}
 }
 
-// claimOf returns nil for a ManagedNode that a person wrote, even if it is a copy of one of ours.
+// claimOf returns nil for a ManagedNode that a user wrote, even if it is a copy of one of ours.
 func claimOf(mn *api.ManagedNode) *metav1.OwnerReference {
 	if ref := metav1.GetControllerOf(mn); ref != nil && ref.APIVersion == claimVersion && ref.Kind == claimKind && ref.Name == mn.Name {
 		return ref

@@ -76,13 +76,13 @@ func (r *rig) edit(edit func(*api.ManagedNode)) {
 	r.Expect(r.Client.Update(ctx, mn)).To(Succeed())
 }
 
-func (r *rig) order() {
+func (r *rig) createManagedNode() {
 	_, err := r.create()
 	r.Expect(err).To(MatchError(ContainSubstring("no ID yet")))
 }
 
 func (r *rig) launch() {
-	r.order()
+	r.createManagedNode()
 	r.edit(func(mn *api.ManagedNode) { mn.Status.Machine.PromisedID = "vm://1" })
 	launched, err := r.create()
 	r.Expect(err).NotTo(HaveOccurred())
@@ -91,7 +91,7 @@ func (r *rig) launch() {
 
 // follow reports whether the claim is left.
 func (r *rig) follow() bool {
-	_, err := Follower{r.Provider}.Reconcile(ctx, r.claim)
+	_, err := ClaimController{r.Provider}.Reconcile(ctx, r.claim)
 	r.Expect(err).NotTo(HaveOccurred())
 	return r.Client.Get(ctx, client.ObjectKeyFromObject(r.claim), &karpv1.NodeClaim{}) == nil
 }
@@ -130,7 +130,7 @@ func TestAClaimOwnsOneManagedNodeFromLaunchToDeletion(t *testing.T) {
 	r.Expect(r.Delete(ctx, r.claim)).To(MatchError(cloudprovider.IsNodeClaimNotFoundError, "not found"))
 }
 
-func TestAPersonsManagedNodeIsLeftAlone(t *testing.T) {
+func TestAUsersManagedNodeIsLeftAlone(t *testing.T) {
 	for name, owners := range map[string][]metav1.OwnerReference{
 		"no owner":         nil,
 		"an earlier claim": {{APIVersion: claimVersion, Kind: claimKind, Name: "web-1", UID: "0", Controller: new(true)}},
@@ -147,7 +147,7 @@ func TestAPersonsManagedNodeIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestNothingIsOrderedFromAGroupThatWasNotChecked(t *testing.T) {
+func TestNothingIsCreatedFromAGroupThatWasNotChecked(t *testing.T) {
 	r := newRig(t)
 	r.class.Generation++
 	r.Expect(r.Client.Update(ctx, r.class)).To(Succeed())
@@ -158,7 +158,7 @@ func TestNothingIsOrderedFromAGroupThatWasNotChecked(t *testing.T) {
 
 func TestASoldOutOfferingIsGivenUpAndAvoided(t *testing.T) {
 	r := newRig(t)
-	r.order()
+	r.createManagedNode()
 	r.edit(waitingFor(api.ReasonSoldOut))
 	r.Expect(r.create()).Error().To(MatchError(cloudprovider.IsInsufficientCapacityError, "given up"))
 	r.Expect(r.available()).To(ConsistOf("large"))
@@ -168,7 +168,7 @@ func TestASoldOutOfferingIsGivenUpAndAvoided(t *testing.T) {
 func TestAFailureAfterTheLaunchEndsOnlyAClaimWithNoNode(t *testing.T) {
 	for name, fail := range map[string]func(*api.ManagedNode){
 		"sold out":      waitingFor(api.ReasonSoldOut),
-		"ordered again": func(mn *api.ManagedNode) { mn.Status.Machine.PromisedID = "vm://2" },
+		"created again": func(mn *api.ManagedNode) { mn.Status.Machine.PromisedID = "vm://2" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -184,12 +184,12 @@ func TestAFailureAfterTheLaunchEndsOnlyAClaimWithNoNode(t *testing.T) {
 }
 
 func TestALaunchThatDragsOnIsGivenUpWithItsCause(t *testing.T) {
-	for reason, limit := range map[string]time.Duration{"CloudError": troubleTimeout, api.ReasonCreating: LaunchTimeout - headStart} {
+	for reason, limit := range map[string]time.Duration{"CloudError": delayTimeout, api.ReasonCreating: LaunchTimeout - headStart} {
 		r := newRig(t)
-		r.order()
+		r.createManagedNode()
 		r.edit(waitingFor(reason))
 		r.clock.Step(limit - 5*time.Second)
-		r.order()
+		r.createManagedNode()
 		r.clock.Step(10 * time.Second)
 		r.Expect(r.create()).Error().To(MatchError(cloudprovider.IsInsufficientCapacityError, "given up"))
 		r.Expect(r.available()).To(BeEmpty())
@@ -252,7 +252,7 @@ func TestAProtectedNodeIsNotDisrupted(t *testing.T) {
 	}
 }
 
-func TestANodeThatAPersonTakesOverIsReleased(t *testing.T) {
+func TestANodeThatAUserTakesOverIsReleased(t *testing.T) {
 	r := newRig(t)
 	node := r.register()
 	r.edit(func(mn *api.ManagedNode) { mn.OwnerReferences = nil })
@@ -261,7 +261,7 @@ func TestANodeThatAPersonTakesOverIsReleased(t *testing.T) {
 	r.Expect(r.claim.Status.ProviderID).To(BeEmpty())
 }
 
-func TestADeadMachineIsNotListed(t *testing.T) {
+func TestALostMachineIsNotListed(t *testing.T) {
 	r := newRig(t)
 	r.launch()
 	r.Expect(r.List(ctx)).To(HaveLen(1))

@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// visibleMemory is the share of a machine's memory that its kernel is taken to leave.
+	// visibleMemory is the share of a machine's memory that its kernel is assumed to leave.
 	visibleMemory = 0.925
 	defaultPods   = 110
 )
 
-// room is what a Node has, and the part of it that pods cannot use.
-type room struct{ capacity, reserved corev1.ResourceList }
+// nodeResources is a Node's capacity, and the part of it that pods cannot use.
+type nodeResources struct{ capacity, reserved corev1.ResourceList }
 
-func estimate(size api.Size, kubelet api.Kubelet) room {
+func estimate(size api.Size, kubelet api.Kubelet) nodeResources {
 	memory, disk := int64(float64(size.MemorySizeInMb)*visibleMemory)<<20, int64(size.DiskSizeInMb)<<20
-	return room{
+	return nodeResources{
 		capacity: corev1.ResourceList{
 			corev1.ResourceCPU:              *resource.NewQuantity(int64(size.VCPUs), resource.DecimalSI),
 			corev1.ResourceMemory:           *resource.NewQuantity(memory, resource.BinarySI),
@@ -56,7 +56,7 @@ func threshold(level string, total int64) resource.Quantity {
 	return quantity
 }
 
-func (r room) with(measured room) room {
+func (r nodeResources) with(measured nodeResources) nodeResources {
 	maps.Copy(r.capacity, measured.capacity)
 	maps.Copy(r.reserved, measured.reserved)
 	return r
@@ -65,7 +65,7 @@ func (r room) with(measured room) room {
 // Measure replaces the estimate for an instance type by what one of its Nodes reports. An estimate
 // that is too high would have Karpenter launch node after node for a pod that fits on none.
 func (c *Catalog) Measure(group *api.NodeGroup, instanceType string, node *corev1.Node) {
-	r := room{capacity: corev1.ResourceList{}, reserved: corev1.ResourceList{}}
+	r := nodeResources{capacity: corev1.ResourceList{}, reserved: corev1.ResourceList{}}
 	for name := range karpv1.WellKnownResources {
 		if has, free := node.Status.Capacity[name], node.Status.Allocatable[name]; !free.IsZero() {
 			r.capacity[name] = has.DeepCopy()
@@ -76,5 +76,5 @@ func (c *Catalog) Measure(group *api.NodeGroup, instanceType string, node *corev
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.about(group).measured[instanceType] = r
+	c.historyOf(group).measured[instanceType] = r
 }

@@ -21,34 +21,34 @@ const (
 	contested = poolFrom + 1
 )
 
-// slot is a name, and what the user wishes for it. Wishes follow from the seed alone, whatever the operator does.
+// slot is a name, and the spec that the user wants for it. Edits follow from the seed alone, whatever the operator does.
 type slot struct {
 	name   string
 	cloud  cloud
 	number int
 	// spec is nil while no ManagedNode is wanted.
 	spec *v1alpha1.ManagedNodeSpec
-	// doomed says that the present object is to be deleted first, and dirty that the cluster has not heard all of this yet.
-	doomed, dirty bool
+	// mustDelete says that the current object is to be deleted first, and dirty that the cluster has not heard all of this yet.
+	mustDelete, dirty bool
 }
 
-// wish is a kind of change.
-type wish string
+// editKind is a kind of change.
+type editKind string
 
 const (
-	create    wish = "create"
-	relabel   wish = "relabel"
-	resize    wish = "resize"
-	growDisk  wish = "grow the disk of"
-	replace   wish = "replace"
-	readdress wish = "readdress"
-	remove    wish = "delete"
-	recreate  wish = "delete and create"
-	attach    wish = "attach a volume to"
+	create    editKind = "create"
+	relabel   editKind = "relabel"
+	resize    editKind = "resize"
+	growDisk  editKind = "grow the disk of"
+	replace   editKind = "replace"
+	readdress editKind = "readdress"
+	remove    editKind = "delete"
+	recreate  editKind = "delete and create"
+	attach    editKind = "attach a volume to"
 )
 
-// shapeGroup gives a cloud's group a pool, and lets it replace nodes by itself.
-func shapeGroup(c cloud) *v1alpha1.NodeGroup {
+// configureGroup gives a cloud's group a pool, and lets it replace nodes by itself.
+func configureGroup(c cloud) *v1alpha1.NodeGroup {
 	group := c.group()
 	ip := func(last int) v1alpha1.IP { return v1alpha1.IP(fmt.Sprint(c.subnet(), ".", last)) }
 	// Not the bare name: an Event is called <object>.<16 digits>, which after six letters looks like a join token.
@@ -60,25 +60,25 @@ func shapeGroup(c cloud) *v1alpha1.NodeGroup {
 	return group
 }
 
-func (s *slot) draw(rng *rand.Rand) wish {
+func (s *slot) nextEdit(rng *rand.Rand) editKind {
 	if s.spec == nil {
 		return create
 	}
 	return pick(rng, relabel, relabel, resize, resize, growDisk, replace, readdress, remove, recreate, attach, attach)
 }
 
-// change makes a wish part of what is wanted.
-func (s *slot) change(rng *rand.Rand, w wish) {
+// change applies an edit to the wanted spec.
+func (s *slot) change(rng *rand.Rand, kind editKind) {
 	s.dirty = true
-	switch w {
+	switch kind {
 	case create, recreate:
-		s.doomed = s.doomed || w == recreate
+		s.mustDelete = s.mustDelete || kind == recreate
 		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
-		for _, part := range []wish{relabel, resize, replace, readdress} {
+		for _, part := range []editKind{relabel, resize, replace, readdress} {
 			s.change(rng, part)
 		}
 	case remove:
-		s.doomed, s.spec = true, nil
+		s.mustDelete, s.spec = true, nil
 	case relabel:
 		s.spec.Labels = []v1alpha1.Label{v1alpha1.Label(fmt.Sprint("chaos.test/edit=", rng.IntN(1000)))}
 	case resize:
@@ -105,8 +105,8 @@ func (s *slot) static(last int) []v1alpha1.Network {
 	return networks
 }
 
-// concede gives up the contested address, which not all can have.
-func (s *slot) concede() {
+// releaseContested gives up the contested address, which not all can have.
+func (s *slot) releaseContested() {
 	if s.spec != nil && len(s.spec.Networks) > 0 && s.spec.Networks[0].Address == s.static(contested)[0].Address {
 		s.spec.Networks, s.dirty = s.static(staticFrom+s.number), true
 	}

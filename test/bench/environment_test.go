@@ -1,4 +1,4 @@
-// Package bench measures the real manager, as a process of its own, against the floor that the cloud sets.
+// Package bench measures the real manager, as a process of its own, against the floor: the time that bare cloud calls take.
 package bench
 
 import (
@@ -31,8 +31,8 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// world is a cluster and a cloud with one group, and no operator yet.
-type world struct {
+// environment is a cluster and a cloud with one group, and no operator yet.
+type environment struct {
 	Gomega
 	b       *testing.B
 	dir     string
@@ -40,7 +40,7 @@ type world struct {
 	cloud   sandbox.Cloud
 	group   *v1alpha1.NodeGroup
 	made    int
-	// closers run in reverse, so that one world is gone before the next is timed.
+	// closers run in reverse, so that one environment is gone before the next is timed.
 	closers []func()
 }
 
@@ -51,10 +51,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newWorld(b *testing.B, provider string, build, boot time.Duration) *world {
+func newEnvironment(b *testing.B, provider string, build, boot time.Duration) *environment {
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	w, ctx := &world{Gomega: NewWithT(b), b: b, dir: b.TempDir()}, b.Context()
+	w, ctx := &environment{Gomega: NewWithT(b), b: b, dir: b.TempDir()}, b.Context()
 	b.Cleanup(w.close)
 	policy := filepath.Join(w.dir, "audit.yaml")
 	w.Expect(os.WriteFile(policy, []byte(auditPolicy), 0o600)).To(Succeed())
@@ -79,14 +79,14 @@ func newWorld(b *testing.B, provider string, build, boot time.Duration) *world {
 	return w
 }
 
-func (w *world) close() {
+func (w *environment) close() {
 	for _, closer := range slices.Backward(w.closers) {
 		closer()
 	}
 	w.closers = nil
 }
 
-func (w *world) names(n int) (names []string) {
+func (w *environment) names(n int) (names []string) {
 	for range n {
 		w.made++
 		names = append(names, fmt.Sprint("node-", w.made))
@@ -105,7 +105,7 @@ func each[T any](items []T, limit int, do func(T) error) error {
 }
 
 // apply returns the time from the first of n creates until all those ManagedNodes are Ready.
-func (w *world) apply(n int) time.Duration {
+func (w *environment) apply(n int) time.Duration {
 	names := w.names(n)
 	return w.timeUntilReady(&v1alpha1.ManagedNodeList{}, names, func(ctx context.Context) error {
 		return each(names, 4, func(name string) error {
@@ -115,7 +115,7 @@ func (w *world) apply(n int) time.Duration {
 }
 
 // timeUntilReady returns the time from calling start until a watch of the list's kind has shown each of the named objects Ready.
-func (w *world) timeUntilReady(list client.ObjectList, names []string, start func(context.Context) error) time.Duration {
+func (w *environment) timeUntilReady(list client.ObjectList, names []string, start func(context.Context) error) time.Duration {
 	ctx, cancel := context.WithTimeout(w.b.Context(), time.Minute+time.Duration(len(names))*time.Second/2)
 	defer cancel()
 	w.Expect(w.cluster.Client.List(ctx, list, client.Limit(1))).To(Succeed())

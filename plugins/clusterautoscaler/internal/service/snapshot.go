@@ -12,16 +12,16 @@ import (
 	"github.com/managednode/operator/plugins/clusterautoscaler/internal/instance"
 )
 
-// reuseFor spares the API server a list for each Node, all of which the autoscaler looks up in every loop.
+// reuseFor avoids one list call per Node. The autoscaler looks up every Node in every loop.
 const reuseFor = 2 * time.Second
 
-// view is one reading of the autoscaled groups. It is never changed.
-type view struct {
+// snapshot is one read of the autoscaled groups. It is never changed.
+type snapshot struct {
 	at     time.Time
 	groups []*group
 }
 
-// group is a NodeGroup with the plugin's own ManagedNodes. A person's are in no view, so no call can reach them.
+// group is a NodeGroup with the plugin's own ManagedNodes. A user's are in no snapshot, so no call can reach them.
 type group struct {
 	*v1alpha1.NodeGroup
 	nodes []*v1alpha1.ManagedNode
@@ -29,11 +29,11 @@ type group struct {
 }
 
 // read asks the API server.
-func (s *Service) read(ctx context.Context) (*view, error) {
+func (s *Service) read(ctx context.Context) (*snapshot, error) {
 	var (
 		groups v1alpha1.NodeGroupList
 		nodes  v1alpha1.ManagedNodeList
-		v      = &view{at: time.Now()}
+		v      = &snapshot{at: time.Now()}
 	)
 	if err := s.client.List(ctx, &groups); err != nil {
 		return nil, status.Errorf(codes.Unavailable, "listing NodeGroups: %v", err)
@@ -62,8 +62,8 @@ func (s *Service) read(ctx context.Context) (*view, error) {
 	return v, nil
 }
 
-// recent may return the last view. No call that reports or changes a size uses it.
-func (s *Service) recent(ctx context.Context) (*view, error) {
+// recent may return the last snapshot. No call that reports or changes a size uses it.
+func (s *Service) recent(ctx context.Context) (*snapshot, error) {
 	if v := s.last.Load(); v != nil && time.Since(v.at) < reuseFor {
 		return v, nil
 	}
@@ -78,7 +78,7 @@ func (s *Service) readGroup(ctx context.Context, name string) (*group, error) {
 	return v.group(name)
 }
 
-func (v *view) group(name string) (*group, error) {
+func (v *snapshot) group(name string) (*group, error) {
 	for _, g := range v.groups {
 		if g.Name == name {
 			return g, nil

@@ -9,7 +9,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/nodes"
 )
 
-// Fits reports whether a successor of pod could be scheduled on node, judging
+// Fits reports whether a replacement for pod could be scheduled on node, judging
 // by readiness, selectors and taints but not by free resources.
 func Fits(pod *corev1.Pod, node *corev1.Node) bool {
 	if pinned(pod) || node.Spec.Unschedulable || node.DeletionTimestamp != nil || !nodes.IsReady(node) {
@@ -18,7 +18,7 @@ func Fits(pod *corev1.Pod, node *corev1.Node) bool {
 	if match, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); err != nil || !match {
 		return false
 	}
-	repels := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	_, repelled := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, repels, true)
-	return !repelled
+	blocksScheduling := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	_, blocked := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, blocksScheduling, true)
+	return !blocked
 }
