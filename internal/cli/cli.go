@@ -8,12 +8,11 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/managednode/operator/internal/version"
 )
 
-// exitCode ends a command that has already said all there is to say.
+// exitCode is an error that sets the exit code and prints nothing.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
@@ -35,8 +34,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	c := &cluster{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
-	c.bindFlags(root)
+	c := newCluster(root)
 	root.AddCommand(planCommand(c), statusCommand(c), updateCommand(c), importCommand(c))
 
 	err := root.ExecuteContext(ctx)
@@ -53,8 +51,8 @@ func completeWith(cmd *cobra.Command, flag string, choices ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
 
-// takes checks the number of arguments, and says what is wanted.
-func takes(n int, what string) cobra.PositionalArgs {
+// exactArgs is like cobra.ExactArgs, but its error describes the arguments.
+func exactArgs(n int, what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) != n {
 			return fmt.Errorf("%s takes %s; see %s --help", cmd.Name(), what, cmd.CommandPath())

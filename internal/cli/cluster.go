@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,9 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -29,46 +32,46 @@ import (
 
 const completionTimeout = 5 * time.Second
 
-// cluster is what the flags say of the cluster. connect fills in the rest.
+// cluster has the connection flags. connect fills in the config and the client.
 type cluster struct {
-	rules     *clientcmd.ClientConfigLoadingRules
-	overrides clientcmd.ConfigOverrides
-	// namespace is the operator's. Both kinds are cluster-scoped, so the context's has no use.
+	flags *genericclioptions.ConfigFlags
+	// namespace is the operator's. Both kinds are cluster-scoped, so the context's namespace is not used.
 	namespace string
 
 	config *rest.Config
 	client client.WithWatch
 }
 
-func (c *cluster) bindFlags(root *cobra.Command) {
-	flags, names := root.PersistentFlags(), clientcmd.RecommendedConfigOverrideFlags("")
-	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
-	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
-	flags.StringVar(&c.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
-	flags.StringVarP(&c.namespace, "namespace", "n", "managednode-system", "The operator's own namespace")
+func newCluster(root *cobra.Command) *cluster {
+	c := &cluster{flags: genericclioptions.NewConfigFlags(false).WithDeprecatedPasswordFlag()}
+	c.flags.Namespace, c.flags.CacheDir = nil, nil
+	c.flags.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().StringVarP(&c.namespace, "namespace", "n", "managednode-system", "The operator's namespace")
 	_ = root.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) { // The flag exists.
-		config, err := c.rules.Load()
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveError
-		}
-		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+		return slices.Sorted(maps.Keys(c.kubeconfig().Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
+	return c
+}
+
+func (c *cluster) kubeconfig() clientcmdapi.Config {
+	config, _ := c.flags.ToRawKubeConfigLoader().RawConfig() // connect reports the error.
+	return config
 }
 
 func (c *cluster) connect(cmd *cobra.Command) (err error) {
-	c.config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules, &c.overrides).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return errors.New("there is no kubeconfig; set KUBECONFIG, or give --kubeconfig")
-	} else if err != nil {
+	if c.config, err = c.flags.ToRESTConfig(); err != nil {
 		return err
+	}
+	// With no configuration, cli-runtime falls back to localhost:8080.
+	if c.config.Host == clientcmd.ClusterDefaults.Server && *c.flags.APIServer == "" && c.kubeconfig().CurrentContext+*c.flags.Context == "" {
+		return errors.New("no cluster is configured; set KUBECONFIG, or pass --kubeconfig")
 	}
 	c.config.QPS, c.config.WarningHandler = -1, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	// These are all the kinds that the client can reach, which spares it discovery. Secrets are not among them.
+	// A fixed mapper avoids discovery, and keeps the client from reading any other kind, such as Secrets.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.ManagedNode), meta.RESTScopeRoot)
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.NodeGroup), meta.RESTScopeRoot)
@@ -106,7 +109,8 @@ func (c *cluster) completeNodes(cmd *cobra.Command, given []string, prefix strin
 func (c *cluster) bootstrap() (bootstrap.Resolver, error) {
 	server, err := discovery.NewDiscoveryClientForConfig(c.config)
 	return bootstrap.Resolver{
-		Client: &configMaps{Client: c.client, read: map[client.ObjectKey]*corev1.ConfigMap{}}, Version: &serverVersion{server: server}, Namespace: c.namespace,
+		Client:  &configMaps{Client: c.client, read: map[client.ObjectKey]*corev1.ConfigMap{}},
+		Version: serverVersion(sync.OnceValues(server.ServerVersion)), Namespace: c.namespace,
 	}, err
 }
 
@@ -119,7 +123,7 @@ type configMaps struct {
 func (c *configMaps) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	into, ok := obj.(*corev1.ConfigMap)
 	if !ok {
-		return fmt.Errorf("a preview reads no %T", obj)
+		return fmt.Errorf("plan cannot read a %T", obj)
 	}
 	if known := c.read[key]; known != nil {
 		known.DeepCopyInto(into)
@@ -127,7 +131,7 @@ func (c *configMaps) Get(ctx context.Context, key client.ObjectKey, obj client.O
 	}
 	err := c.Client.Get(ctx, key, into, opts...)
 	if apierrors.IsNotFound(err) {
-		// Before a migration the operator has no namespace, and the cluster's CA is in every one.
+		// Before a migration the operator's namespace does not exist. Every namespace has the cluster's CA.
 		err = c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespacePublic, Name: key.Name}, into, opts...)
 	}
 	if err == nil {
@@ -136,15 +140,7 @@ func (c *configMaps) Get(ctx context.Context, key client.ObjectKey, obj client.O
 	return err
 }
 
-// serverVersion asks once.
-type serverVersion struct {
-	server discovery.ServerVersionInterface
-	known  *version.Info
-}
+// serverVersion adapts a function to discovery.ServerVersionInterface.
+type serverVersion func() (*version.Info, error)
 
-func (s *serverVersion) ServerVersion() (_ *version.Info, err error) {
-	if s.known == nil {
-		s.known, err = s.server.ServerVersion()
-	}
-	return s.known, err
-}
+func (f serverVersion) ServerVersion() (*version.Info, error) { return f() }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/managednode/operator/internal/cli/legacyconfig"
 	"github.com/managednode/operator/internal/cli/textfile"
@@ -16,18 +17,18 @@ import (
 
 func importCommand(c *cluster) *cobra.Command {
 	var (
-		opts   legacyconfig.Options
-		output = asYAML
+		opts legacyconfig.Options
+		out  = output{"yaml", &printers.YAMLPrinter{}}
 	)
 	choices := strings.Join(legacyconfig.Distributions, ", ")
 	cmd := &cobra.Command{
 		Use:   "import CONFIG.json",
 		Short: "Print NodeGroups and Secrets for a config of kubernetes-vmware-autoscaler",
 		Long: "Print NodeGroups and Secrets for a config of kubernetes-vmware-autoscaler. It needs no cluster.\n\n" +
-			"Each key that is not carried over gets a warning, and " + legacyconfig.Placeholder + " stands for what is missing.\n" +
-			"The output holds the config's passwords.",
+			"Each key that is not imported gets a warning. Missing values are written as " + legacyconfig.Placeholder + ".\n" +
+			"The output contains the config's passwords.",
 		Example: "  kubectl managednode import config.json > groups.yaml",
-		Args:    takes(1, "one config file, or - for standard input"),
+		Args:    exactArgs(1, "one config file, or - for standard input"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Distribution != "" && !slices.Contains(legacyconfig.Distributions, opts.Distribution) {
 				return fmt.Errorf("--distribution is %q; it must be one of %s", opts.Distribution, choices)
@@ -46,17 +47,17 @@ func importCommand(c *cluster) *cobra.Command {
 			for _, warning := range result.Warnings {
 				cmd.PrintErrln("warning:", warning)
 			}
-			return printImport(cmd, output, result)
+			return printImport(cmd, out, result)
 		},
 	}
 	cmd.Flags().StringVar(&opts.Distribution, "distribution", "", "How nodes join: "+choices+". Default: as the config says, else k3s")
 	cmd.Flags().StringSliceVar(&opts.Groups, "group", nil, `The name of a group that the config's block "default" served; repeatable`)
 	completeWith(cmd, "distribution", legacyconfig.Distributions...)
-	output.bind(cmd)
+	out.bind(cmd)
 	return cmd
 }
 
-func printImport(cmd *cobra.Command, output format, result *legacyconfig.Result) error {
+func printImport(cmd *cobra.Command, out output, result *legacyconfig.Result) error {
 	list := metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
 	for i := range result.Secrets {
 		list.Items = append(list.Items, runtime.RawExtension{Object: &result.Secrets[i]})
@@ -64,11 +65,11 @@ func printImport(cmd *cobra.Command, output format, result *legacyconfig.Result)
 	for i := range result.Groups {
 		list.Items = append(list.Items, runtime.RawExtension{Object: &result.Groups[i]})
 	}
-	if output == asJSON {
-		return write(cmd.OutOrStdout(), output, list)
+	if out.format == "json" {
+		return out.print(cmd.OutOrStdout(), list)
 	}
 	for _, item := range list.Items {
-		if err := write(cmd.OutOrStdout(), output, item.Object); err != nil {
+		if err := out.print(cmd.OutOrStdout(), item.Object); err != nil {
 			return err
 		}
 	}

@@ -1,55 +1,58 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli/printable"
 )
 
-// format is the value of --output. Its zero value is text for people.
-type format string
+// output is the value of --output. Its zero value means text.
+type output struct {
+	format  string
+	printer printers.ResourcePrinter
+}
 
-const (
-	asJSON format = "json"
-	asYAML format = "yaml"
-)
+func (o *output) String() string { return o.format }
 
-func (f *format) String() string { return string(*f) }
+func (*output) Type() string { return "format" }
 
-func (*format) Type() string { return "format" }
-
-func (f *format) Set(text string) error {
-	if *f = format(text); *f != asJSON && *f != asYAML {
+func (o *output) Set(format string) error {
+	switch format {
+	case "json":
+		*o = output{format, &printers.JSONPrinter{}}
+	case "yaml":
+		*o = output{format, &printers.YAMLPrinter{}}
+	default:
 		return errors.New("it must be json or yaml")
 	}
 	return nil
 }
 
-func (f *format) bind(cmd *cobra.Command) {
-	cmd.Flags().VarP(f, "output", "o", "Print json or yaml")
-	completeWith(cmd, "output", string(asJSON), string(asYAML))
+func (o *output) bind(cmd *cobra.Command) {
+	cmd.Flags().VarP(o, "output", "o", "Output format: json or yaml")
+	completeWith(cmd, "output", "json", "yaml")
 }
 
-// write prints one document. Several in a row make a valid stream.
-func write[T any](w io.Writer, f format, data T) error {
-	if f == asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(data)
+func (o *output) isText() bool { return o.printer == nil }
+
+// print writes one document, which need not be a Kubernetes object. Several in a row make a valid stream.
+func (o *output) print(w io.Writer, document any) error {
+	var raw bytes.Buffer
+	encoder := json.NewEncoder(&raw)
+	encoder.SetEscapeHTML(false) // Keeps "old -> new" readable.
+	if err := encoder.Encode(document); err != nil {
+		return err
 	}
-	text, err := yaml.Marshal(data)
-	if err == nil {
-		_, err = io.WriteString(w, "---\n"+string(text))
-	}
-	return err
+	return o.printer.PrintObj(&runtime.Unknown{Raw: bytes.TrimSpace(raw.Bytes())}, w)
 }
 
 // describeDisks returns the name and the size of each disk.

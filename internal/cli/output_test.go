@@ -14,7 +14,7 @@ func TestEveryCommandListsDestroyedDisks(t *testing.T) {
 	var planned, status, update strings.Builder
 	printPlan(&planned, plan.Result{Items: []plan.Item{{Verdict: plan.Delete, DestroysDisks: disks}}})
 	describeUpdate(&update, mn)
-	if err := (&board{out: &status, shown: map[string]progress{}}).print(progressOf(mn)); err != nil {
+	if err := newStatusPrinter(&status, output{}, nil).print(progressOf(mn)); err != nil {
 		t.Fatal(err)
 	}
 	for command, text := range map[string]string{"plan": planned.String(), "status": status.String(), "update": update.String()} {
@@ -24,12 +24,37 @@ func TestEveryCommandListsDestroyedDisks(t *testing.T) {
 	}
 }
 
+func TestStatusStreams(t *testing.T) {
+	for format, want := range map[string]string{
+		"": "NAME     GROUP   PHASE   FOR   PROGRESS   BLOCKED BY\n" +
+			"a-long   lab     Ready   -     0/3        R: 2 -> 4\n" +
+			"b        lab     Ready   -     0/3        R: 2 -> 4\n",
+		"yaml": "reached: null\n---\nblockers:\n- message: 2 -> 4\n",
+		"json": "\"2 -> 4\"\n        }\n    ]\n}\n{\n",
+	} {
+		var flag output
+		if format != "" && flag.Set(format) != nil {
+			t.Fatalf("%s is refused", format)
+		}
+		var got strings.Builder
+		printer := newStatusPrinter(&got, flag, nil)
+		for _, name := range []string{"a-long", "a-long", "b"} {
+			if err := printer.print(progress{Name: name, Group: "lab", Phase: v1alpha1.PhaseReady, Blockers: []blocker{{"R", "2 -> 4"}}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !strings.Contains(got.String(), want) || strings.Count(got.String(), "a-long") != 1 {
+			t.Errorf("-o %q prints:\n%s", format, &got)
+		}
+	}
+}
+
 func TestUnhealthyNodeFailsOnlyADetailedPlan(t *testing.T) {
 	result := plan.Result{Items: []plan.Item{{Verdict: plan.Unhealthy, Reason: v1alpha1.ReasonMachineMissing}}}
-	if err := (planOptions{failOn: anyDisruption}).judge(result); err != nil {
+	if err := (planOptions{failOn: anyDisruption}).exitError(result); err != nil {
 		t.Errorf("got %v", err)
 	}
-	if err := (planOptions{detailed: true}).judge(result); err == nil || err.Error() != exitCode(2).Error() {
+	if err := (planOptions{detailed: true}).exitError(result); err == nil || err.Error() != exitCode(2).Error() {
 		t.Errorf("with --detailed-exitcode: got %v", err)
 	}
 	if got := headline(result.Items[0]); got != "unhealthy (MachineMissing)" {

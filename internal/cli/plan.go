@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli/manifests"
@@ -26,7 +27,7 @@ type planOptions struct {
 	files                                                []string
 	recursive, all, prune, cloudInit, userText, detailed bool
 	failOn                                               string
-	output                                               format
+	output                                               output
 }
 
 func planCommand(c *cluster) *cobra.Command {
@@ -36,23 +37,22 @@ func planCommand(c *cluster) *cobra.Command {
 		Short: "Show what applying ManagedNodes and NodeGroups would do",
 		Long: "Show what applying ManagedNodes and NodeGroups would do. It changes nothing, and needs no cloud credentials.\n" +
 			"Without -f it checks the cluster's own objects.\n\n" +
-			"The exit code is 1 after a refusal or an error, and else 0.",
+			"The exit code is 1 after a refusal or an error, and 0 otherwise.",
 		Example: "  kubectl managednode plan -R -f nodes/ --prune --fail-on-disruption\n  kubectl managednode plan --all -f groups.yaml",
-		Args:    takes(0, "its files by -f"),
+		Args:    exactArgs(0, "files only with -f"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd, c) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input; repeatable")
-	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Read the folders within a folder too")
+	fileFlags := genericclioptions.FileNameFlags{Filenames: &o.files, Recursive: &o.recursive, Usage: "A file, a folder, or - for standard input; repeatable"}
+	fileFlags.AddFlags(flags)
 	flags.BoolVar(&o.all, "all", false, "Check the cluster's own objects too")
-	flags.BoolVar(&o.prune, "prune", false, "Take the files for the whole set, and show the ManagedNodes that they lack as deleted")
+	flags.BoolVar(&o.prune, "prune", false, "Show ManagedNodes that are in the cluster but not in the files as deleted")
 	flags.BoolVar(&o.cloudInit, "cloud-init", false, "Show the cloud-init that the operator generates for each node")
 	flags.BoolVar(&o.userText, "show-user-text", false, "Like --cloud-init, but with your own cloudInit, extraConfig, command and kubelet arguments, secrets included")
 	flags.BoolVar(&o.detailed, "detailed-exitcode", false, "Exit with 2 if anything would change, or a node is unhealthy")
 	flags.StringVar(&o.failOn, "fail-on-disruption", "", "Exit with 1 on a reboot, replacement, repair or deletion: any, or automatic for one that needs no approval")
 	flags.Lookup("fail-on-disruption").NoOptDefVal = anyDisruption
 	completeWith(cmd, "fail-on-disruption", anyDisruption, automaticDisruption)
-	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json") // The flag exists.
 	o.output.bind(cmd)
 	return cmd
 }
@@ -62,32 +62,33 @@ func (o planOptions) run(cmd *cobra.Command, c *cluster) error {
 		return fmt.Errorf("--fail-on-disruption is %q; it must be %s or %s", o.failOn, anyDisruption, automaticDisruption)
 	}
 	if o.prune && len(o.files) == 0 {
-		return errors.New("--prune compares the cluster with files; give them with -f")
+		return errors.New("--prune compares the cluster with files; pass them with -f")
 	}
 	set, err := manifests.Read(o.files, o.recursive, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	for _, place := range set.Kindless {
-		cmd.PrintErrf("warning: %s: skipped, since it holds no object with a kind\n", place)
+	for _, place := range set.WithoutKind {
+		cmd.PrintErrf("warning: %s: skipped, because it has no object with a kind\n", place)
 	}
 	for _, folder := range set.Subfolders {
-		cmd.PrintErrf("warning: %s: skipped, since folders within folders need -R\n", folder)
+		cmd.PrintErrf("warning: %s: subfolder skipped; pass -R to read it\n", folder)
 	}
-	if len(o.files) > 0 && len(set.Manifests) == 0 {
-		return fmt.Errorf("there is no ManagedNode or NodeGroup in %s; folders within folders need -R", strings.Join(o.files, ", "))
+	// An empty -f gives no files, and must not turn into a check of the cluster.
+	if cmd.Flags().Changed("filename") && len(set.Manifests) == 0 {
+		return fmt.Errorf("there is no ManagedNode or NodeGroup in %q; check the paths given to -f", strings.Join(o.files, ", "))
 	}
 	req := plan.Request{Manifests: set.Manifests, All: o.all || len(o.files) == 0, Prune: o.prune, CloudInit: o.cloudInit || o.userText, UserText: o.userText}
 	if err := readCluster(cmd, c, &req); err != nil {
 		return err
 	}
 	result := plan.Make(cmd.Context(), req)
-	if o.output == "" {
+	if o.output.isText() {
 		printPlan(cmd.OutOrStdout(), result)
-	} else if err := write(cmd.OutOrStdout(), o.output, result); err != nil {
+	} else if err := o.output.print(cmd.OutOrStdout(), result); err != nil {
 		return err
 	}
-	return o.judge(result)
+	return o.exitError(result)
 }
 
 func readCluster(cmd *cobra.Command, c *cluster, req *plan.Request) (err error) {
@@ -109,7 +110,8 @@ func readCluster(cmd *cobra.Command, c *cluster, req *plan.Request) (err error) 
 	return err
 }
 
-func (o planOptions) judge(result plan.Result) error {
+// exitError returns the error that sets the exit code, or nil for 0.
+func (o planOptions) exitError(result plan.Result) error {
 	var disrupted []string
 	for _, item := range result.Items {
 		if o.failOn != "" && item.Disrupts(o.failOn == anyDisruption) {
@@ -178,7 +180,7 @@ func details(item plan.Item) []string {
 			add("node", m.NodeName)
 		}
 		add("size", fmt.Sprintf("%d vCPUs, %d MiB of memory, %d MiB of disk", m.VCPUs, m.MemorySizeInMb, m.DiskSizeInMb))
-		add("flavour", m.Flavor)
+		add("flavor", m.Flavor)
 		add("zone", m.Zone)
 		for _, a := range m.Addresses {
 			text := a.Address + " on " + a.Network

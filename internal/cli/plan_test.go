@@ -7,14 +7,15 @@ import (
 	"testing"
 )
 
-func TestPlanComplainsOfItsFiles(t *testing.T) {
+func TestPlanReportsFileProblems(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := os.MkdirAll("nodes/lab", 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for args, want := range map[string]string{
-		"-f nodes":    "warning: nodes/lab: skipped, since folders within folders need -R",
+		"-f nodes":    "warning: nodes/lab: subfolder skipped; pass -R to read it",
 		"-R -f nodes": "error: there is no ManagedNode",
+		"--filename=": "error: there is no ManagedNode",
 		"--prune":     "error: --prune compares",
 	} {
 		var stderr strings.Builder

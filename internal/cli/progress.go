@@ -12,13 +12,13 @@ import (
 	"github.com/managednode/operator/internal/cli/printable"
 )
 
-// progress is how one node stands.
+// progress is what status shows for one node.
 type progress struct {
 	Name       string         `json:"name"`
 	Group      string         `json:"group"`
 	Phase      v1alpha1.Phase `json:"phase"`
 	PhaseSince *metav1.Time   `json:"phaseSince,omitempty"`
-	// Reached are those of milestones that hold.
+	// Reached lists the milestones whose condition is true.
 	Reached []string `json:"reached"`
 	// Step and Message are the reason and the message of the Ready condition.
 	Step     string           `json:"step,omitempty"`
@@ -32,7 +32,7 @@ type blocker struct {
 	Message string `json:"message"`
 }
 
-// The phases that no status has.
+// These phases appear only in the output, never in a status.
 const (
 	phaseUnknown v1alpha1.Phase = "Unknown"
 	phaseDeleted v1alpha1.Phase = "Deleted"
@@ -40,8 +40,8 @@ const (
 
 var milestones = []string{v1alpha1.ConditionProvisioned, v1alpha1.ConditionJoined, v1alpha1.ConditionReady}
 
-// working has the reasons that say what goes on, and not what stands in the way.
-var working = []string{
+// progressReasons describe normal progress, so they are not blockers.
+var progressReasons = []string{
 	v1alpha1.ReasonCreating, v1alpha1.ReasonMachineExists, v1alpha1.ReasonStarting, v1alpha1.ReasonWaitingForNode, v1alpha1.ReasonNodeRegistered,
 	v1alpha1.ReasonNodeReady, v1alpha1.ReasonMatchesSpec, v1alpha1.ReasonAdopting, v1alpha1.ReasonUpdating, v1alpha1.ReasonRepairing,
 	v1alpha1.ReasonRemovingMember, v1alpha1.ReasonDraining, v1alpha1.ReasonShuttingDown, v1alpha1.ReasonDestroying, v1alpha1.ReasonCleaningUp,
@@ -65,7 +65,7 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 		p.Blockers = append(p.Blockers, blocker{v1alpha1.ReasonUndecodable, mn.DecodeError})
 	}
 	if status.ObservedGeneration != mn.Generation {
-		p.Blockers = append(p.Blockers, blocker{"NotObserved", fmt.Sprintf("The operator has not seen generation %d yet; if this lasts, check that it runs", mn.Generation)})
+		p.Blockers = append(p.Blockers, blocker{"NotObserved", fmt.Sprintf("The operator has not seen generation %d yet; if this persists, check that it is running", mn.Generation)})
 	}
 	for _, kind := range []string{
 		v1alpha1.ConditionStalled, v1alpha1.ConditionPaused, v1alpha1.ConditionReconciling, v1alpha1.ConditionProvisioned,
@@ -75,7 +75,7 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 		if c == nil || slices.ContainsFunc(p.Blockers, func(b blocker) bool { return b.Reason == c.Reason }) {
 			continue
 		}
-		if kind == v1alpha1.ConditionStalled || !slices.Contains(working, c.Reason) {
+		if kind == v1alpha1.ConditionStalled || !slices.Contains(progressReasons, c.Reason) {
 			p.Blockers = append(p.Blockers, blocker{c.Reason, printable.WithoutYAMLValues(c.Message)})
 		}
 	}

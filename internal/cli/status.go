@@ -11,23 +11,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/liggitt/tabwriter"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// rewatchAfter is the pause before a watch that has ended is taken up again.
+// rewatchAfter is the pause before a closed watch is restarted.
 const rewatchAfter = time.Second
 
 func statusCommand(c *cluster) *cobra.Command {
 	var (
 		follow bool
-		b      = board{shown: map[string]progress{}}
+		format output
 	)
 	cmd := &cobra.Command{
 		Use:               "status [NAME...]",
@@ -37,7 +39,7 @@ func statusCommand(c *cluster) *cobra.Command {
 			if err := c.connect(cmd); err != nil {
 				return err
 			}
-			b.out, b.names = cmd.OutOrStdout(), names
+			printer := newStatusPrinter(cmd.OutOrStdout(), format, names)
 			var list v1alpha1.ManagedNodeList
 			if err := c.client.List(cmd.Context(), &list); apierrors.IsNotFound(err) {
 				return fmt.Errorf("the cluster has no ManagedNode CRD; install the operator: %w", err)
@@ -45,71 +47,77 @@ func statusCommand(c *cluster) *cobra.Command {
 				return fmt.Errorf("listing ManagedNodes: %w", err)
 			}
 			if follow {
-				return b.follow(cmd, c.client, &list)
+				return printer.follow(cmd, c.client, &list)
 			}
-			return b.once(cmd, list.Items)
+			return printer.once(cmd, list.Items)
 		},
 	}
-	cmd.Flags().BoolVarP(&follow, "watch", "w", false, "Go on, and print each change")
-	b.output.bind(cmd)
+	cmd.Flags().BoolVarP(&follow, "watch", "w", false, "Keep running, and print each change")
+	format.bind(cmd)
 	return cmd
 }
 
-// board prints nodes, and remembers what it has said of each.
-type board struct {
+// statusPrinter prints nodes, and remembers the last row of each.
+type statusPrinter struct {
 	out    io.Writer
-	output format
+	output output
+	table  *tabwriter.Writer
 	// names is empty for all nodes.
-	names  []string
-	shown  map[string]progress
-	widths []int
+	names []string
+	shown map[string]progress
 }
 
-func (b *board) selected(all []v1alpha1.ManagedNode) []progress {
+func newStatusPrinter(out io.Writer, format output, names []string) *statusPrinter {
+	return &statusPrinter{out: out, output: format, table: printers.GetNewTabWriter(out), names: names, shown: map[string]progress{}}
+}
+
+func (s *statusPrinter) selected(all []v1alpha1.ManagedNode) []progress {
 	rows := []progress{}
 	for i := range all {
-		if len(b.names) == 0 || slices.Contains(b.names, all[i].Name) {
+		if len(s.names) == 0 || slices.Contains(s.names, all[i].Name) {
 			rows = append(rows, progressOf(&all[i]))
 		}
 	}
 	return rows
 }
 
-func (b *board) once(cmd *cobra.Command, all []v1alpha1.ManagedNode) error {
-	rows := b.selected(all)
-	for _, name := range b.names {
+func (s *statusPrinter) once(cmd *cobra.Command, all []v1alpha1.ManagedNode) error {
+	rows := s.selected(all)
+	for _, name := range s.names {
 		if !slices.ContainsFunc(rows, func(p progress) bool { return p.Name == name }) {
 			return fmt.Errorf("there is no ManagedNode %s", name)
 		}
 	}
 	switch {
-	case b.output != "":
-		return write(b.out, b.output, struct {
+	case !s.output.isText():
+		return s.output.print(s.out, struct {
 			Items []progress `json:"items"`
 		}{rows})
 	case len(rows) == 0:
 		cmd.PrintErrln("The cluster has no ManagedNode.")
 	}
-	return b.print(rows...)
+	return s.print(rows...)
 }
 
-// follow prints changes until it is interrupted. It outlasts a restart of the API server, which a change to the control plane brings.
-func (b *board) follow(cmd *cobra.Command, c client.WithWatch, list *v1alpha1.ManagedNodeList) error {
+// follow prints changes until it is interrupted. It survives a restart of the API server, which a control-plane update causes.
+func (s *statusPrinter) follow(cmd *cobra.Command, c client.WithWatch, list *v1alpha1.ManagedNodeList) error {
 	ctx := cmd.Context()
-	b.widths = []int{0, 0, len(v1alpha1.PhaseProvisioning), len("9m59s"), len("0/3 " + v1alpha1.ReasonWaitingForNode)}
-	for _, name := range b.names {
+	// Leave room for the usual values of later rows.
+	const gap = "   "
+	s.table.SetRememberedWidths([]int{0, 0, len(v1alpha1.PhaseProvisioning + gap), len("9m59s" + gap), len("0/3 " + v1alpha1.ReasonWaitingForNode + gap)})
+	for _, name := range s.names {
 		if !slices.ContainsFunc(list.Items, func(mn v1alpha1.ManagedNode) bool { return mn.Name == name }) {
 			cmd.PrintErrf("warning: there is no ManagedNode %s yet\n", name)
 		}
 	}
 	for {
-		if err := b.catchUp(list.Items); err != nil {
+		if err := s.printList(list.Items); err != nil {
 			return err
 		}
-		if err := b.watch(ctx, c, list.ResourceVersion); err != nil {
+		if err := s.watch(ctx, c, list.ResourceVersion); err != nil {
 			return err
 		}
-		for said := false; ; said = true {
+		for warned := false; ; warned = true {
 			select {
 			case <-ctx.Done():
 				return nil
@@ -120,39 +128,39 @@ func (b *board) follow(cmd *cobra.Command, c client.WithWatch, list *v1alpha1.Ma
 			if err == nil {
 				break
 			}
-			if isFinal(err) {
+			if isPermanent(err) {
 				return err
-			} else if !said {
-				cmd.PrintErrln("warning: trying again:", err)
+			} else if !warned {
+				cmd.PrintErrln("warning: retrying:", err)
 			}
 		}
 	}
 }
 
-func isFinal(err error) bool {
+func isPermanent(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
 }
 
-func (b *board) catchUp(all []v1alpha1.ManagedNode) error {
-	rows := b.selected(all)
-	gone := maps.Clone(b.shown)
+func (s *statusPrinter) printList(all []v1alpha1.ManagedNode) error {
+	rows := s.selected(all)
+	removed := maps.Clone(s.shown)
 	for _, p := range rows {
-		delete(gone, p.Name)
+		delete(removed, p.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		rows = append(rows, deleted(gone[name]))
+	for _, name := range slices.Sorted(maps.Keys(removed)) {
+		rows = append(rows, deleted(removed[name]))
 	}
-	return b.print(rows...)
+	return s.print(rows...)
 }
 
 func deleted(p progress) progress {
 	return progress{Name: p.Name, Group: p.Group, Phase: phaseDeleted, Reached: []string{}}
 }
 
-// watch returns nil when it is worth beginning again.
-func (b *board) watch(ctx context.Context, c client.WithWatch, since string) error {
+// watch returns nil if the watch should be restarted.
+func (s *statusPrinter) watch(ctx context.Context, c client.WithWatch, since string) error {
 	watcher, err := c.Watch(ctx, &v1alpha1.ManagedNodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: since}})
-	if isFinal(err) {
+	if isPermanent(err) {
 		return fmt.Errorf("watching ManagedNodes: %w", err)
 	} else if err != nil {
 		return nil
@@ -163,51 +171,33 @@ func (b *board) watch(ctx context.Context, c client.WithWatch, since string) err
 		if !ok {
 			break
 		}
-		rows := b.selected([]v1alpha1.ManagedNode{*mn})
+		rows := s.selected([]v1alpha1.ManagedNode{*mn})
 		if event.Type == watch.Deleted && len(rows) > 0 {
 			rows[0] = deleted(rows[0])
 		}
-		if err := b.print(rows...); err != nil {
+		if err := s.print(rows...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// print leaves out a row that says nothing new. Columns only grow, so that later rows line up.
-func (b *board) print(rows ...progress) error {
-	var table [][]string
-	if len(b.shown) == 0 && len(rows) > 0 && b.output == "" {
-		table = append(table, []string{"NAME", "GROUP", "PHASE", "FOR", "PROGRESS", "BLOCKED BY"})
+// print skips rows that have not changed. The table remembers its column widths, so later rows line up.
+func (s *statusPrinter) print(rows ...progress) error {
+	if len(s.shown) == 0 && len(rows) > 0 && s.output.isText() {
+		fmt.Fprintln(s.table, "NAME\tGROUP\tPHASE\tFOR\tPROGRESS\tBLOCKED BY")
 	}
 	for _, p := range rows {
-		if reflect.DeepEqual(b.shown[p.Name], p) {
+		if reflect.DeepEqual(s.shown[p.Name], p) {
 			continue
 		}
-		if b.shown[p.Name] = p; b.output == "" {
-			table = append(table, p.cells(time.Now()))
-		} else if err := write(b.out, b.output, p); err != nil {
+		if s.shown[p.Name] = p; s.output.isText() {
+			fmt.Fprintln(s.table, strings.Join(p.cells(time.Now()), "\t"))
+		} else if err := s.output.print(s.out, p); err != nil {
 			return err
 		}
 	}
-	for _, cells := range table {
-		for i, cell := range cells {
-			if i == len(b.widths) {
-				b.widths = append(b.widths, 0)
-			}
-			b.widths[i] = max(b.widths[i], len(cell))
-		}
-	}
-	for _, cells := range table {
-		var line string
-		for i, cell := range cells {
-			line += fmt.Sprintf("%-*s   ", b.widths[i], cell)
-		}
-		if _, err := fmt.Fprintln(b.out, strings.TrimRight(line, " ")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.table.Flush()
 }
 
 func (p progress) cells(now time.Time) []string {

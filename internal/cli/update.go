@@ -21,10 +21,10 @@ var consequences = map[v1alpha1.UpdateAction]string{
 	v1alpha1.ActionRetaint: "changes the taints of its Node",
 	v1alpha1.ActionResize:  "resizes the machine while it runs",
 	v1alpha1.ActionReboot:  "drains the Node, and resizes the machine while it is off",
-	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its disks, and makes another",
+	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its disks, and creates a new one",
 }
 
-// approval is what update prints as data.
+// approval is what update prints with --output.
 type approval struct {
 	Name     string           `json:"name"`
 	Update   *v1alpha1.Update `json:"update,omitempty"`
@@ -33,7 +33,7 @@ type approval struct {
 
 type updateOptions struct {
 	yes, dryRun bool
-	output      format
+	output      output
 }
 
 func updateCommand(c *cluster) *cobra.Command {
@@ -41,7 +41,7 @@ func updateCommand(c *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update NAME",
 		Short: "Show a node's pending update, and approve it",
-		Args:  takes(1, "the name of one ManagedNode"),
+		Args:  exactArgs(1, "the name of one ManagedNode"),
 		ValidArgsFunction: func(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			if len(given) > 0 {
 				return nil, cobra.ShellCompDirectiveNoFileComp
@@ -59,15 +59,15 @@ func updateCommand(c *cluster) *cobra.Command {
 				return err
 			}
 			text := cmd.OutOrStdout()
-			if o.output != "" {
+			if !o.output.isText() {
 				text = cmd.ErrOrStderr()
 			}
 			result := approval{Name: mn.Name, Update: mn.Status.Update}
 			var err error
-			if result.Approved, err = o.approve(cmd, c.client, &mn, text); err != nil || o.output == "" {
+			if result.Approved, err = o.approve(cmd, c.client, &mn, text); err != nil || o.output.isText() {
 				return err
 			}
-			return write(cmd.OutOrStdout(), o.output, result)
+			return o.output.print(cmd.OutOrStdout(), result)
 		},
 	}
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Approve without asking")
@@ -82,7 +82,7 @@ func (o updateOptions) approve(cmd *cobra.Command, c client.Client, mn *v1alpha1
 	case mn.DeletionTimestamp != nil:
 		return false, fmt.Errorf("%s is being deleted", mn.Name)
 	case mn.Status.ObservedGeneration != mn.Generation:
-		return false, fmt.Errorf("the operator has not seen the last edit of %s yet, so its status is stale; try again, and if this lasts, check that the operator runs", mn.Name)
+		return false, fmt.Errorf("the status of %s is stale: the operator has not seen the last edit; check that the operator is running, then try again", mn.Name)
 	case update == nil:
 		fmt.Fprintf(text, "%s has no update to approve.\n", mn.Name)
 		if state := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionUpToDate); state != nil {
@@ -95,14 +95,14 @@ func (o updateOptions) approve(cmd *cobra.Command, c client.Client, mn *v1alpha1
 	case update.Action == v1alpha1.ActionReplace && why != "":
 		return false, fmt.Errorf("the machine of %s cannot be replaced, since %s", mn.Name, why)
 	case mn.Annotations[v1alpha1.ApproveUpdateAnnotation] == update.ID:
-		fmt.Fprintln(text, "It is approved already.")
+		fmt.Fprintln(text, "This update is already approved.")
 		return true, nil
 	case o.dryRun:
 		return false, nil
 	case !o.yes && !confirmed(cmd):
-		return false, errors.New("not approved; answer yes, or give --yes")
+		return false, errors.New("not approved; answer yes, or pass --yes")
 	}
-	// The ID covers the object's UID and all that is asked, so it approves nothing else, however long the answer took.
+	// The ID covers the object's UID and the requested change, so a late answer cannot approve a different update.
 	before := mn.DeepCopy()
 	metav1.SetMetaDataAnnotation(&mn.ObjectMeta, v1alpha1.ApproveUpdateAnnotation, update.ID)
 	id := update.ID
@@ -110,7 +110,7 @@ func (o updateOptions) approve(cmd *cobra.Command, c client.Client, mn *v1alpha1
 		return false, err
 	}
 	if now := mn.Status.Update; mn.Generation != before.Generation || now != nil && now.ID != id {
-		return false, fmt.Errorf("%s has changed in the meantime, and the approval holds only for the update shown; run this again", mn.Name)
+		return false, fmt.Errorf("%s has changed, and the approval applies only to the update shown; run this command again", mn.Name)
 	}
 	fmt.Fprintf(text, "Approved. To follow it: kubectl managednode status --watch %s\n", mn.Name)
 	return true, nil
@@ -134,7 +134,7 @@ func describeUpdate(w io.Writer, mn *v1alpha1.ManagedNode) {
 
 func confirmed(cmd *cobra.Command) bool {
 	cmd.PrintErr("Approve it? [y/N] ")
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is a no.
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer means no.
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
 }

@@ -73,7 +73,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Eventually(func() int { return run("", "plan", "--as", reader).Code }).Should(BeZero())
 	})
 
-	It("foresees the nodes that the operator makes and refuses, and writes nothing", func() {
+	It("predicts the nodes that the operator creates and refuses, and writes nothing", func() {
 		startOperator()
 		files := []string{
 			group(pooled, "limits: {total: {nodes: 2}}", "cloudInit: 'password: hunter2'"), node("a", "vcpus: 4"), node("b"), node("c"),
@@ -102,7 +102,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(run("", "status", "c").Out).To(MatchRegexp(`c +lab +Failed +\S+ +0/3 LimitReached +LimitReached: .*limits.total.nodes`))
 	})
 
-	It("foresees an update, and approves it", func() {
+	It("predicts an update, and approves it", func() {
 		o := startOperator()
 		kubectlApply(group() + node("a", "labels: [tier=db]"))
 		mn := newNode("a")
@@ -114,13 +114,13 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(preview(group()+node("renamed"), 1, "-f", "-", "--prune", "--fail-on-disruption=automatic")["a"].Verdict).To(Equal(plan.Delete))
 
 		bigger := node("a", "vcpus: 4")
-		foreseen := preview(bigger, 0, "-f", "-", "--fail-on-disruption=automatic")["a"].Update
-		Expect(foreseen.Runs).To(Equal(plan.OnApproval))
+		predicted := preview(bigger, 0, "-f", "-", "--fail-on-disruption=automatic")["a"].Update
+		Expect(predicted.Runs).To(Equal(plan.OnApproval))
 		o.stop()
 		kubectlApply(bigger)
 		Expect(run("", "update", "a", "--yes")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("stale"))))
 		startOperator()
-		Eventually(latest(mn)).Should(HaveField("Status.Update", Equal(&v1alpha1.Update{ID: foreseen.ID, Action: foreseen.Action, Differences: foreseen.Differences})))
+		Eventually(latest(mn)).Should(HaveField("Status.Update", Equal(&v1alpha1.Update{ID: predicted.ID, Action: predicted.Action, Differences: predicted.Differences})))
 		Expect(run("", "status").Out).To(MatchRegexp(`a +lab +Ready +\S+ +3/3 NodeReady +DiffersFromSpec: .*vcpus: 2 -> 4`))
 		Expect(run("", "update", "a").Code).To(Equal(1))
 		Expect(run("", "update", "a", "--dry-run", "-o", "yaml").Out).To(ContainSubstring("approved: false"))
@@ -128,7 +128,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(run("y\n", "update", "a")).To(And(HaveField("Code", 0), HaveField("Out", ContainSubstring("vcpus: 2 -> 4"))))
 		Eventually(latest(mn)).Should(And(beReady(), HaveField("Status.Size.VCPUs", int32(4)), HaveField("Status.Operation", BeNil())))
 
-		By("refusing to approve the end of a protected machine")
+		By("refusing to approve the replacement of a protected machine")
 		kubectlApply(node("a", "vcpus: 4", "deletionProtection: true", "kubelet: {maxPods: 50}"))
 		Eventually(latest(mn)).Should(HaveField("Status.Update", Not(BeNil())))
 		Expect(run("", "update", "a", "--yes")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("deletionProtection"))))
@@ -156,7 +156,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(run("", "status", "a").Code).To(Equal(1))
 	})
 
-	It("imports a config, checks the predecessor's cluster with it, and foresees the adoption", func() {
+	It("imports a config, checks the predecessor's cluster with it, and predicts the adoption", func() {
 		config := filepath.Join(GinkgoT().TempDir(), "config.json")
 		Expect(os.WriteFile(config, fmt.Appendf(nil, `{
 			"distribution": "kubeadm", "maxNode": 9, "use-controller-manager": false,

@@ -2,17 +2,14 @@ package legacyconfig
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
-	"unicode/utf8"
 
+	"go.yaml.in/yaml/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
@@ -37,16 +34,16 @@ func newBuilder(root, block *value, name string) *builder {
 	}}
 }
 
-// from notes that a field below spec comes from v.
+// from records that a field below spec comes from v.
 func (b *builder) from(field string, v *value) *value {
 	b.origins["spec."+field] = v
 	return v
 }
 
-// validate blames each of the schema's refusals on the nearest key.
+// validate reports each schema error at the config key that it comes from.
 func (b *builder) validate(ctx context.Context) {
-	if len(b.root.report.faults) > 0 {
-		return // They would be named twice.
+	if len(b.root.report.errors) > 0 {
+		return // The schema would report them again.
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&b.group)
 	if err != nil {
@@ -58,7 +55,7 @@ func (b *builder) validate(ctx context.Context) {
 		for b.origins[field] == nil {
 			field = field[:max(strings.LastIndexAny(field, ".["), 0)]
 		}
-		b.origins[field].fail("does not fit a NodeGroup: %s", fault)
+		b.origins[field].fail("is not valid in a NodeGroup: %s", fault)
 	}
 }
 
@@ -70,7 +67,7 @@ func (b *builder) vsphere() map[string]string {
 	if parsed, err := url.Parse(server); err == nil && parsed.User != nil {
 		parsed.User = nil
 		server = parsed.String()
-		address.warn("the credentials in it are left out; uid and password count, as before")
+		address.warn("the credentials in the URL are not imported; uid and password are used, as before")
 	}
 	linked := b.block.get("linked")
 	v := &v1alpha1.VSphere{
@@ -83,8 +80,8 @@ func (b *builder) vsphere() map[string]string {
 	if v.LinkedClone {
 		linked.warn("a linked clone now needs a snapshot on the template, and its disk cannot grow")
 	}
-	b.block.get("timeout").drop("calls to vCenter have their own limits; the NodeGroup's timeouts bound the join and the drain")
-	b.block.get("template").drop("a clone is never made a template")
+	b.block.get("timeout").drop("calls to vCenter have their own timeouts; for the join and the drain, set the NodeGroup's timeouts")
+	b.block.get("template").drop("the operator never turns a clone into a template")
 	b.group.Spec.Provider.VSphere = v
 	return map[string]string{
 		"username": b.block.get("uid").required("%s", "the user name, in the Secret"),
@@ -104,12 +101,12 @@ func (b *builder) shared() {
 	for i, label := range b.root.get("nodeLabels").entries() {
 		spec.Labels = append(spec.Labels, v1alpha1.Label(label.key+"="+b.from(fmt.Sprintf("labels[%d]", i), label).text()))
 	}
-	if most := b.root.get("maxNode"); most.number() > 0 {
-		spec.Limits.Total.Nodes = new(int64(most.number()))
-		most.warn("becomes limits.total.nodes, which counts the group's ManagedNodes and not all Nodes")
+	if maxNodes := b.root.get("maxNode"); maxNodes.number() > 0 {
+		spec.Limits.Total.Nodes = new(int64(maxNodes.number()))
+		maxNodes.warn("becomes limits.total.nodes, which counts the group's ManagedNodes and not all Nodes")
 	}
 	if pods := b.from("kubelet.maxPods", b.root.get("maxPods")); spec.Bootstrap.Kubeadm != nil {
-		pods.drop("it had no effect with kubeadm; to have it, set the NodeGroup's kubelet.maxPods")
+		pods.drop("it had no effect with kubeadm; to limit pods, set the NodeGroup's kubelet.maxPods")
 	} else if pods.number() > 0 {
 		spec.Kubelet.MaxPods = new(pods.number())
 	}
@@ -146,21 +143,14 @@ func (b *builder) cloudInit() {
 	}
 }
 
-// rawInJSON matches what JSON leaves unescaped, and a YAML parser refuses or takes for a line break.
-var rawInJSON = regexp.MustCompile(`[\x{7f}-\x{9f}\x{fffe}\x{ffff}]`)
-
-// yaml writes a document that was made from v.
+// yaml marshals a document that was made from v.
 func (v *value) yaml(d document) string {
 	if len(d) == 0 {
 		return ""
 	}
-	data, _ := json.Marshal(d) // What was read from JSON always marshals.
-	text, err := yaml.JSONToYAML(rawInJSON.ReplaceAllFunc(data, func(raw []byte) []byte {
-		r, _ := utf8.DecodeRune(raw)
-		return fmt.Appendf(nil, `\u%04x`, r)
-	}))
+	text, err := yaml.Marshal(d)
 	if err != nil {
-		v.fail("cannot be written as YAML; is a key longer than 1000 characters?")
+		v.fail("cannot be written as YAML; remove it")
 	}
 	return string(text)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/managednode/operator/cloudinit"
 )
 
-// The ways to join, by the predecessor's names.
+// The distributions, by the predecessor's names.
 const (
 	kubeadm  = "kubeadm"
 	k3s      = "k3s"
@@ -21,8 +21,8 @@ const (
 // Distributions are the values of Options.Distribution.
 var Distributions = []string{kubeadm, k3s, rke2, external}
 
-// planeSecret holds what control-plane nodes need.
-const planeSecret = "control-plane"
+// controlPlaneSecret is the name of the Secret for control-plane nodes.
+const controlPlaneSecret = "control-plane"
 
 func distribution(root *value, override string) string {
 	key := root.get("distribution")
@@ -32,7 +32,7 @@ func distribution(root *value, override string) string {
 		key.drop("--distribution says " + override)
 	case override != "":
 	case own == "":
-		key.warn("missing, so it is k3s, the default of the predecessor's --distribution; if yours was another, give it with --distribution")
+		key.warn("missing, so k3s is assumed, as in kubernetes-vmware-autoscaler; if you use another, pass --distribution")
 	case !slices.Contains(Distributions, own):
 		key.fail("must be one of %s", strings.Join(Distributions, ", "))
 		return k3s
@@ -41,7 +41,7 @@ func distribution(root *value, override string) string {
 }
 
 // join returns the data of the control plane's Secret. The predecessor allowed control-plane nodes in every group.
-func (b *builder) join(kind string) (plane map[string]string) {
+func (b *builder) join(kind string) (data map[string]string) {
 	for _, other := range Distributions {
 		if other != kind {
 			b.root.get(other).drop("the distribution is " + kind)
@@ -49,31 +49,31 @@ func (b *builder) join(kind string) (plane map[string]string) {
 	}
 	spec, block, manager := &b.group.Spec, b.root.get(kind), b.root.get("use-controller-manager")
 	if spec.ExternalCloudProvider = manager.flag(true); !manager.present() {
-		manager.warn("missing, so externalCloudProvider is true, as the predecessor's default was; remove it if no vSphere cloud controller manager runs")
+		manager.warn("missing, so externalCloudProvider is true, as in kubernetes-vmware-autoscaler; remove that field if you run no vSphere cloud controller manager")
 	}
 	spec.Bootstrap, spec.ControlPlane = &v1alpha1.Bootstrap{}, &v1alpha1.ControlPlane{}
 	address := b.from("bootstrap."+kind+".endpoint", block.get("address"))
 	switch kind {
 	case kubeadm:
 		spec.Bootstrap.Kubeadm = &v1alpha1.Kubeadm{Endpoint: hostPort(address.text())}
-		plane = b.kubeadm(block)
+		data = b.kubeadm(block)
 	case k3s:
 		spec.Bootstrap.K3s = &v1alpha1.Agent{Endpoint: hostPort(address.required("%s.invalid:6443", "a server's host:port"))}
 		b.k3s(block)
-		plane = b.server(block, kind)
+		data = b.server(block, kind)
 	case rke2:
 		spec.Bootstrap.RKE2 = &v1alpha1.Agent{Endpoint: hostPort(address.required("%s.invalid:9345", "a server's host:port"))}
 		b.rke2(block)
-		plane = b.server(block, kind)
+		data = b.server(block, kind)
 	case external:
 		spec.Bootstrap.External = &v1alpha1.External{Endpoint: hostPort(address.required("%s.invalid:6443", "a server's host:port"))}
 		b.external(block)
-		plane = b.server(block, kind)
+		data = b.server(block, kind)
 	}
-	if len(plane) > 0 {
-		spec.ControlPlane.Secret = planeSecret
+	if len(data) > 0 {
+		spec.ControlPlane.Secret = controlPlaneSecret
 	}
-	return plane
+	return data
 }
 
 func hostPort(address string) v1alpha1.HostPort {
@@ -94,7 +94,7 @@ func (b *builder) kubeadm(block *value) map[string]string {
 		}
 		switch rest = strings.Trim(rest, `"'`); {
 		case strings.ContainsAny(rest, " ="):
-			arg.drop("it holds several arguments; see the NodeGroup's bootstrap.kubeadm")
+			arg.drop("it contains several arguments; see the NodeGroup's bootstrap.kubeadm")
 		case name == "--ignore-preflight-errors":
 			k.IgnorePreflightErrors = append(k.IgnorePreflightErrors, strings.Split(rest, ",")...)
 		case name == "--cri-socket":
@@ -112,13 +112,13 @@ func (b *builder) kubeadm(block *value) map[string]string {
 	return b.placeholders(append(keys, "etcd-ca.crt", "etcd-ca.key"), "kubernetes-pki-srcdir")
 }
 
-// placeholders stands in for files, of which the config has only the folder.
+// placeholders returns a placeholder for each file, because the config names only their folder.
 func (b *builder) placeholders(keys []string, folder string) map[string]string {
 	data := map[string]string{}
 	for _, key := range keys {
 		data[key] = Placeholder
 	}
-	b.root.get(folder).warn("only control-plane nodes need these files; for them, replace %s in the Secret %s (%s)", Placeholder, planeSecret, strings.Join(keys, ", "))
+	b.root.get(folder).warn("only control-plane nodes need these files; for them, replace %s in the Secret %s (%s)", Placeholder, controlPlaneSecret, strings.Join(keys, ", "))
 	return data
 }
 
@@ -126,25 +126,25 @@ func (b *builder) placeholders(keys []string, folder string) map[string]string {
 func (b *builder) server(block *value, kind string) map[string]string {
 	data, token, endpoint := map[string]string{}, block.get("token"), block.get("datastore-endpoint")
 	if kind != external || token.text() != "" {
-		data["token"] = token.required("%s", "the server token, in the Secret "+planeSecret+"; only control-plane nodes need it")
+		data["token"] = token.required("%s", "the server token, in the Secret "+controlPlaneSecret+"; only control-plane nodes need it")
 	}
 	if token.text() != "" {
-		token.warn("only control-plane nodes get it, from the Secret %s; each worker gets a bootstrap token of its own", planeSecret)
+		token.warn("only control-plane nodes get it, from the Secret %s; each worker gets a bootstrap token of its own", controlPlaneSecret)
 	}
 	switch separate := b.root.get("use-external-etcd").flag(false); {
 	case kind == rke2:
-		endpoint.drop("it had no effect; if the servers use it, add the key datastore-endpoint to the Secret " + planeSecret)
+		endpoint.drop("it had no effect; if the servers use it, add the key datastore-endpoint to the Secret " + controlPlaneSecret)
 	case !separate:
 		endpoint.drop("it had no effect without use-external-etcd")
 	default:
-		data["datastore-endpoint"] = endpoint.required("%s", "the datastore's URL, in the Secret "+planeSecret)
+		data["datastore-endpoint"] = endpoint.required("%s", "the datastore's URL, in the Secret "+controlPlaneSecret)
 		maps.Copy(data, b.placeholders([]string{"datastore-ca.crt", "datastore.crt", "datastore.key"}, "src-etcd-ssl-dir"))
 	}
 	return data
 }
 
 func (b *builder) k3s(block *value) {
-	b.block.get("template-name").warn("the predecessor's k3s images have a k3s.service of their own, which needs K3S_MODE=server and files that the operator does not write; " +
+	b.block.get("template-name").warn("the k3s images of kubernetes-vmware-autoscaler have their own k3s.service, which needs K3S_MODE=server and files that the operator does not write; " +
 		"remove that unit from the template, or prepare a new one with stock k3s")
 	for _, command := range block.get("extras-commands").items() {
 		b.commands = append(b.commands, command.text())
@@ -171,7 +171,7 @@ func (b *builder) rke2(block *value) {
 			earlier, _ := worker[key].([]string)
 			worker[key] = append(earlier, text)
 		case cloudinit.Validate(cloudinit.RKE2{Agent: cloudinit.Agent{ExtraConfig: entry.yaml(document{key: text})}}) != nil:
-			entry.drop("the operator decides " + key)
+			entry.drop("the operator sets " + key)
 		default:
 			worker[key] = text
 		}

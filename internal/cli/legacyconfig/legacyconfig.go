@@ -18,27 +18,27 @@ import (
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 )
 
-// Placeholder marks what the config does not say. The schema lets it pass; a plan and the operator do not.
+// Placeholder replaces a value that the config lacks. The schema accepts it; plan and the operator refuse it.
 const Placeholder = bootstrap.Placeholder
 
-// Options are what the predecessor had from elsewhere than its config.
+// Options are the settings that are not in the config file.
 type Options struct {
 	// Namespace is the operator's, for the Secrets.
 	Namespace string
-	// Distribution wins over the config's, unless it is empty.
+	// Distribution overrides the config's, unless it is empty.
 	Distribution string
 	// Groups name the groups that the block "default" served.
 	Groups []string
 }
 
-// Remark is about one key of the config.
-type Remark struct {
+// Diagnostic is a warning or an error about one key of the config.
+type Diagnostic struct {
 	File         string
 	Line         int
 	Key, Message string
 }
 
-func (r Remark) String() string {
+func (r Diagnostic) String() string {
 	return fmt.Sprintf("%s:%d: %s", r.File, r.Line, printable.Line(strings.TrimPrefix(r.Key+": "+r.Message, ": ")))
 }
 
@@ -46,65 +46,65 @@ func (r Remark) String() string {
 type Result struct {
 	Secrets  []corev1.Secret
 	Groups   []v1alpha1.NodeGroup
-	Warnings []Remark
+	Warnings []Diagnostic
 }
 
 type report struct {
 	file             string
-	warnings, faults []Remark
+	warnings, errors []Diagnostic
 }
 
 // sorted also removes repeats, since what groups share is read once for each.
-func sorted(remarks []Remark) []Remark {
-	slices.SortFunc(remarks, func(a, b Remark) int {
+func sorted(diagnostics []Diagnostic) []Diagnostic {
+	slices.SortFunc(diagnostics, func(a, b Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
 	})
-	return slices.Compact(remarks)
+	return slices.Compact(diagnostics)
 }
 
 const (
 	autoscaling = "set the NodeGroup's autoscaling and prices, and cluster-autoscaler's own flags; see docs/guides/cluster-autoscaler.md"
 	grpc        = "the operator serves no gRPC"
 	naming      = "a Node is named as its ManagedNode, and an adopted one keeps its name"
-	files       = "the operator reads certificates from the Secret " + planeSecret + ", and copies no files"
+	files       = "the operator reads certificates from the Secret " + controlPlaneSecret + ", and copies no files"
 )
 
-// uncarried has the top-level keys that have no counterpart, and why.
-var uncarried = map[string]string{
+// unsupportedKeys lists the top-level keys that are not imported, with the reason.
+var unsupportedKeys = map[string]string{
 	"minNode": autoscaling, "default-machine": autoscaling, "autoscaling-options": autoscaling, "nodePrice": autoscaling, "podPrice": autoscaling,
 	"network": grpc, "listen": grpc, "secret": grpc, "use-vanilla-grpc": grpc, "optionals": grpc, "cert-private-key": grpc, "cert-public-key": grpc, "cert-ca": grpc,
 	"node-name-prefix": naming, "managed-name-prefix": naming, "controlplane-name-prefix": naming,
 	"src-etcd-ssl-dir": files, "dst-etcd-ssl-dir": files, "kubernetes-pki-srcdir": files, "kubernetes-pki-dstdir": files,
-	"maxNode-per-cycle":   "the manager's --vsphere-max-clones bounds how many VMs are built at once",
+	"maxNode-per-cycle":   "the manager's --vsphere-max-clones limits how many VMs are cloned at once",
 	"debug":               "a machine that fails to join is always kept",
 	"image":               "it had no effect; template-name is what is cloned",
 	"node-labels":         "it had no effect, unlike nodeLabels; to have these labels, put them in the NodeGroup's labels",
-	"managednodes-limits": "it had no effect; to bound sizes, set the NodeGroup's limits",
+	"managednodes-limits": "it had no effect; to limit sizes, set the NodeGroup's limits",
 }
 
-// Import converts a config. Its error names every line at fault.
+// Import converts a config. Its error lists every invalid line.
 func Import(ctx context.Context, file textfile.File, opts Options) (*Result, error) {
 	r := &report{file: file.Name}
 	root, err := parse(file, r)
 	if err != nil {
 		return nil, err
 	}
-	for key, why := range uncarried {
+	for key, why := range unsupportedKeys {
 		root.get(key).drop(why)
 	}
 	result, blocks := &Result{}, root.get("vmware")
-	if len(blocks.entries()) == 0 && len(r.faults) == 0 {
+	if len(blocks.entries()) == 0 && len(r.errors) == 0 {
 		blocks.fail("there is no node group; is this the config of kubernetes-vmware-autoscaler?")
 	}
 	if len(blocks.entries()) > maxGroups {
-		return nil, errors.New(blocks.remark("has more than %d groups; import a few at a time", maxGroups).String())
+		return nil, errors.New(blocks.diagnostic("has more than %d groups; import a few at a time", maxGroups).String())
 	}
-	var plane map[string]string
+	var controlPlaneData map[string]string
 	for _, block := range blocks.entries() {
 		for _, name := range groupNames(block, blocks, opts.Groups) {
 			b := newBuilder(root, block, name)
 			credentials := b.vsphere()
-			plane = b.join(distribution(root, opts.Distribution))
+			controlPlaneData = b.join(distribution(root, opts.Distribution))
 			b.networks()
 			b.shared()
 			b.validate(ctx)
@@ -114,18 +114,18 @@ func Import(ctx context.Context, file textfile.File, opts Options) (*Result, err
 	}
 	for _, name := range opts.Groups {
 		if !slices.ContainsFunc(result.Groups, func(g v1alpha1.NodeGroup) bool { return g.Name == name }) {
-			blocks.fail("has neither the group %s nor default; leave out --group", name)
+			blocks.fail("has neither the group %s nor default; remove --group", name)
 		}
 	}
-	if len(r.faults) > 0 {
+	if len(r.errors) > 0 {
 		var errs []error
-		for _, fault := range sorted(r.faults) {
-			errs = append(errs, errors.New(fault.String()))
+		for _, problem := range sorted(r.errors) {
+			errs = append(errs, errors.New(problem.String()))
 		}
 		return nil, errors.Join(errs...)
 	}
-	if len(plane) > 0 {
-		result.Secrets = append(result.Secrets, secret(opts.Namespace, planeSecret, plane))
+	if len(controlPlaneData) > 0 {
+		result.Secrets = append(result.Secrets, secret(opts.Namespace, controlPlaneSecret, controlPlaneData))
 	}
 	root.dropUnused()
 	result.Warnings = sorted(r.warnings)
@@ -138,7 +138,7 @@ func groupNames(block, blocks *value, wanted []string) []string {
 	case block.key != "default":
 		return []string{block.key}
 	case len(wanted) == 0:
-		block.warn("it served groups of any name, and becomes the NodeGroup default; give the names that your ManagedNodes use with --group")
+		block.warn("it served groups of any name, and becomes the NodeGroup default; pass the names that your ManagedNodes use with --group")
 		return []string{block.key}
 	}
 	names := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(wanted))), func(name string) bool {

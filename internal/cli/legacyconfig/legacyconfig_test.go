@@ -28,8 +28,8 @@ func TestImport(t *testing.T) {
 	}{
 		"keys in any case": {text: config(`"NODELABELS": {"Tier": "db"},`, `"VMFOLDER": "f",`, dhcp), want: []string{`"labels":["Tier=db"]`, `"folder":"f"`}},
 		"no counterpart": {
-			text: config(`"autoscaling-options": {"scaleDownUnneededTime": "1m"}, // soon`, `"colour": 1,`, dhcp),
-			want: []string{"f:2: autoscaling-options: not imported", "f:4: vmware.lab.colour: not imported"},
+			text: config(`"autoscaling-options": {"scaleDownUnneededTime": "1m"}, // soon`, `"color": 1,`, dhcp),
+			want: []string{"f:2: autoscaling-options: not imported", "f:4: vmware.lab.color: not imported"},
 		},
 		"DHCP":          {text: config("", "", dhcp+`, "address": "10.0.0.9"`), want: []string{`{"network":"n","dhcp":true,"use-dhcp-routes":false}`, "since dhcp is true"}},
 		"pool":          {text: config("", "", `"address": "10.0.0.100", "netmask": "255.255.255.0"`), want: []string{`{"from":"10.0.0.101","to":"10.0.0.105","prefixLength":24}`}},
@@ -48,7 +48,7 @@ func TestImport(t *testing.T) {
 		},
 		"rke2 by flag": {
 			text: config(`"rke2": {"address": "s:9345", "extras-commands": ["cni=calico", "token=x"]},`, "", dhcp), opts: Options{Distribution: rke2},
-			want: []string{`"extraConfig":"cni: calico\n`, "the operator decides token", `"token":"CHANGEME"`},
+			want: []string{`"extraConfig":"cni: calico\n`, "the operator sets token", `"token":"CHANGEME"`},
 		},
 		"external": {
 			text: config(`"distribution": "external", "external": {"join-command": "a && b"},`, "", dhcp), want: []string{`"configPath":"/CHANGEME","command":["sh","-c",`},
@@ -56,7 +56,7 @@ func TestImport(t *testing.T) {
 		"the default block":  {text: `{"vmware": {"default": {}}}`, opts: Options{Groups: []string{"b", "a"}}, want: []string{`"name":"a"`, `"name":"b-vsphere"`}},
 		"missing comma":      {text: config(`"debug": true`, "", dhcp), want: []string{"error f:3: this is not JSON"}},
 		"wrong type":         {text: config("", `"insecure": "maybe",`, dhcp), want: []string{"error f:4: vmware.lab.insecure: must be true or false"}},
-		"against the schema": {text: config("", "", dhcp+`, "gateway": "10.0.0"`), want: []string{"error f:5: vmware.lab.network.interfaces[0].gateway: does not fit"}},
+		"against the schema": {text: config("", "", dhcp+`, "gateway": "10.0.0"`), want: []string{"error f:5: vmware.lab.network.interfaces[0].gateway: is not valid in a NodeGroup"}},
 		"another file":       {text: `{"a": 1}`, want: []string{"error f:1: vmware: there is no node group"}},
 	} {
 		result, err := Import(t.Context(), textfile.File{Name: "f", Text: c.text}, c.opts)
@@ -73,13 +73,13 @@ func TestImport(t *testing.T) {
 	}
 }
 
-func TestWarnsOfWhatNewNodesLose(t *testing.T) {
+func TestWarnsAboutWhatNewNodesLose(t *testing.T) {
 	const (
 		gateway = `"gateway": "10.0.0.1", `
-		leased  = "gateway: nodes with a leased address no longer get it, only the routes of their lease; to keep it, add {to: default, via: 10.0.0.1}"
+		leased  = "gateway: DHCP nodes no longer get this gateway, only the routes from DHCP; to keep it, add {to: default, via: 10.0.0.1}"
 		own     = "gateway: a ManagedNode with its own address"
-		pooled  = "gateway: lies outside 192.168.1.0/24"
-		unit    = "template-name: the predecessor's k3s images"
+		pooled  = "gateway: is outside 192.168.1.0/24"
+		unit    = "template-name: the k3s images of kubernetes-vmware-autoscaler"
 	)
 	for name, c := range map[string]struct {
 		top, nic string

@@ -42,7 +42,7 @@ func (b *builder) network(field string, item *value) v1alpha1.Network {
 	if get("primary").flag(false) {
 		n.Primary = new(true)
 	}
-	// Left out, it was false there and is true here.
+	// The default was false in the predecessor, and is true in a NodeGroup.
 	if routes := get("use-dhcp-routes"); routes.present() || *n.DHCP {
 		n.UseDHCPRoutes = new(routes.flag(false))
 	}
@@ -74,7 +74,7 @@ func (b *builder) network(field string, item *value) v1alpha1.Network {
 	return n
 }
 
-// checkGateway warns of the nodes that had the gateway there. Here only a static address in its subnet inherits it.
+// checkGateway warns about nodes that lose the gateway. In a NodeGroup, only a static address in its subnet inherits it.
 func checkGateway(n v1alpha1.Network, key *value) {
 	gateway, err := netip.ParseAddr(string(n.Gateway))
 	if err != nil {
@@ -82,19 +82,19 @@ func checkGateway(n v1alpha1.Network, key *value) {
 	}
 	keep := fmt.Sprintf("to keep it, add {to: default, via: %s} to the routes", gateway)
 	if *n.DHCP && *n.UseDHCPRoutes {
-		key.warn("nodes with a leased address no longer get it, only the routes of their lease; %s of this network", keep)
+		key.warn("DHCP nodes no longer get this gateway, only the routes from DHCP; %s of this network", keep)
 	}
 	if len(n.Pools) == 0 {
-		key.warn("a ManagedNode with its own address inherits it only if it lies in that address's subnet; elsewhere, %s of that ManagedNode", keep)
+		key.warn("a ManagedNode with its own address inherits this gateway only if both are in the same subnet; %s of that ManagedNode", keep)
 		return
 	}
 	from, _ := netip.ParseAddr(string(n.Pools[0].From)) // It was made from an address.
 	if subnet := netip.PrefixFrom(from, int(n.Pools[0].PrefixLength)).Masked(); !subnet.Contains(gateway) {
-		key.warn("lies outside %s, so nodes with an address there, their own or from the pool, no longer get it; %s of this network", subnet, keep)
+		key.warn("is outside %s, so nodes in that subnet no longer get this gateway; %s of this network", subnet, keep)
 	}
 }
 
-// pool covers the addresses that the predecessor gave out: it added a node's index, from 1, to the last octet.
+// pool covers the addresses that the predecessor assigned: it added a node's index, from 1, to the last octet.
 func (b *builder) pool(n *v1alpha1.Network, item *value) {
 	address := item.get("address")
 	bare, length, _ := strings.Cut(address.text(), "/")
@@ -108,19 +108,19 @@ func (b *builder) pool(n *v1alpha1.Network, item *value) {
 		item.get("netmask").fail("must be a mask such as 255.255.255.0")
 		return
 	}
-	subnet, most := netip.PrefixFrom(base, bits).Masked(), b.root.get("maxNode").number()
+	subnet, maxNodes := netip.PrefixFrom(base, bits).Masked(), b.root.get("maxNode").number()
 	last, count := base, int32(0)
-	for ; (most == 0 || count < most) && last.As4()[3] < 255 && subnet.Contains(last.Next().Next()); count++ {
+	for ; (maxNodes == 0 || count < maxNodes) && last.As4()[3] < 255 && subnet.Contains(last.Next().Next()); count++ {
 		last = last.Next()
 	}
 	switch {
 	case count == 0:
 		address.fail("leaves no address after it in %s", subnet)
 		return
-	case most == 0:
+	case maxNodes == 0:
 		address.warn("without maxNode the pool runs to %s; shorten it to the addresses that are free", last)
-	case count < most:
-		address.warn("the pool ends at %s, and so has only %d addresses for a maxNode of %d", last, count, most)
+	case count < maxNodes:
+		address.warn("the pool ends at %s, and so has only %d addresses for a maxNode of %d", last, count, maxNodes)
 	}
 	n.Pools = []v1alpha1.AddressPool{{From: v1alpha1.IP(base.Next().String()), To: v1alpha1.IP(last.String()), PrefixLength: int32(bits)}}
 	if n.Netmask == nil {
@@ -128,7 +128,7 @@ func (b *builder) pool(n *v1alpha1.Network, item *value) {
 	}
 }
 
-// prefixLength falls back on the address's class, as the predecessor does.
+// prefixLength falls back to the address's class, as the predecessor does.
 func prefixLength(addr netip.Addr, length, mask string) (bits int, ok bool) {
 	if mask == "" {
 		mask = length

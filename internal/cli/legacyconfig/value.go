@@ -15,7 +15,7 @@ import (
 	"github.com/managednode/operator/internal/cli/textfile"
 )
 
-// value is a JSON value that knows its line, and whether the import has made use of it.
+// value is a JSON value that knows its line, and whether the import has used it.
 type value struct {
 	report    *report
 	key, path string
@@ -24,7 +24,7 @@ type value struct {
 	raw      hujson.ValueTrimmed
 	children []*value
 	used     bool
-	// dropped is the last reason for which it was not carried over.
+	// dropped is the last reason why it was not imported.
 	dropped string
 }
 
@@ -89,7 +89,7 @@ func (v *value) is(kinds, wanted string) bool {
 	return true
 }
 
-// entries returns an object's members, sorted by key. Of two with one key, the last counts.
+// entries returns an object's members, sorted by key. If a key is repeated, the last one wins.
 func (v *value) entries() (all []*value) {
 	if !v.is("{", "an object, in { }") {
 		return nil
@@ -97,7 +97,7 @@ func (v *value) entries() (all []*value) {
 	last := map[string]*value{}
 	for _, child := range v.children {
 		if earlier := last[child.key]; earlier != nil {
-			earlier.drop("the same key follows, and wins")
+			earlier.drop("a later duplicate of this key overrides it")
 		}
 		last[child.key] = child
 	}
@@ -115,7 +115,7 @@ func (v *value) get(key string) *value {
 	}
 	for _, child := range v.children {
 		if strings.EqualFold(child.key, key) {
-			found.drop("the same key follows, and wins")
+			found.drop("a later duplicate of this key overrides it")
 			found = child
 		}
 	}
@@ -129,7 +129,7 @@ func (v *value) items() []*value {
 	return v.children
 }
 
-// text takes a number or a boolean for its spelling.
+// text also accepts a number or a boolean, and returns it as written.
 func (v *value) text() string {
 	if !v.is(`"0tf`, "text, in quotes") {
 		return ""
@@ -138,9 +138,9 @@ func (v *value) text() string {
 	return literal.String()
 }
 
-func (v *value) flag(absent bool) bool {
+func (v *value) flag(fallback bool) bool {
 	if !v.is(`"tf`, "true or false") {
-		return absent
+		return fallback
 	}
 	set, err := strconv.ParseBool(v.text())
 	if err != nil {
@@ -155,7 +155,7 @@ func (v *value) number() int32 {
 	}
 	n, err := strconv.ParseFloat(v.text(), 64)
 	if err != nil || n != math.Trunc(n) || n < 0 || n > math.MaxInt32 {
-		v.fail("must be a whole number from 0, without a unit")
+		v.fail("must be a whole number, 0 or more, without a unit")
 		return 0
 	}
 	return int32(n)
@@ -187,7 +187,7 @@ func (v *value) useAll() {
 	}
 }
 
-// drop warns that v, if it is there, is not carried over.
+// drop warns that v, if present, is not imported.
 func (v *value) drop(why string) {
 	if v.dropped == why {
 		return
@@ -198,7 +198,7 @@ func (v *value) drop(why string) {
 	}
 }
 
-// dropUnused warns of every key that nothing has asked for.
+// dropUnused warns about every key that the import has not read.
 func (v *value) dropUnused() {
 	if !v.used {
 		v.drop("kubernetes-vmware-autoscaler does not know this key either")
@@ -219,13 +219,13 @@ func (v *value) required(form, what string) string {
 }
 
 func (v *value) warn(format string, args ...any) {
-	v.report.warnings = append(v.report.warnings, v.remark(format, args...))
+	v.report.warnings = append(v.report.warnings, v.diagnostic(format, args...))
 }
 
 func (v *value) fail(format string, args ...any) {
-	v.report.faults = append(v.report.faults, v.remark(format, args...))
+	v.report.errors = append(v.report.errors, v.diagnostic(format, args...))
 }
 
-func (v *value) remark(format string, args ...any) Remark {
-	return Remark{File: v.report.file, Line: v.line, Key: v.path, Message: fmt.Sprintf(format, args...)}
+func (v *value) diagnostic(format string, args ...any) Diagnostic {
+	return Diagnostic{File: v.report.file, Line: v.line, Key: v.path, Message: fmt.Sprintf(format, args...)}
 }

@@ -1,13 +1,14 @@
 package manifests
 
 import (
-	"encoding/json"
-	"maps"
-	"strings"
-
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Manifest is a ManagedNode or a NodeGroup in a file.
@@ -16,74 +17,63 @@ type Manifest struct {
 	Place  Place
 }
 
-// fields is a JSON object of any shape.
-type fields = map[string]any
-
-// Onto returns the object that applying m would leave. live is the stored one, or nil.
-// As with kubectl apply, a field that m leaves out goes only if an earlier apply had set it.
-func (m Manifest) Onto(live *unstructured.Unstructured) *unstructured.Unstructured {
+// Onto returns the result of applying m to live, which is nil for a new object.
+// As with kubectl apply, a field that m leaves out is removed only if an earlier apply set it.
+func (m Manifest) Onto(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	file := m.Object.DeepCopy()
 	delete(file.Object, "status")
 	for _, stored := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(file.Object, "metadata", stored)
 	}
 	if live == nil {
-		return file
+		return file, nil
 	}
-	// A file with no annotations or labels removes those that it had set, and not those of others.
-	if metadata, ok := file.Object["metadata"].(fields); ok {
+	// Without an empty map, the patch would also remove the annotations and labels that others set.
+	if metadata, ok := file.Object["metadata"].(map[string]any); ok {
 		for _, key := range []string{"annotations", "labels"} {
 			if metadata[key] == nil {
-				metadata[key] = fields{}
+				metadata[key] = map[string]any{}
 			}
 		}
 	}
-	out := live.DeepCopy()
-	overlay(out.Object, file.Object, removable(applied(live)))
-	return out
+	// Unstructured values and applied come from JSON, so they always marshal.
+	modified, _ := json.Marshal(file.Object)
+	current, _ := json.Marshal(live.Object)
+	for _, earlier := range earlierApplies(live) {
+		original, _ := json.Marshal(earlier)
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+		if err != nil {
+			return nil, err
+		}
+		if current, err = jsonpatch.MergePatch(current, patch); err != nil {
+			return nil, err
+		}
+	}
+	out := &unstructured.Unstructured{}
+	return out, json.Unmarshal(current, &out.Object)
 }
 
-// removable narrows the keys of an apply to those that a later one can take away.
-func removable(last fields) fields {
-	metadata, _ := last["metadata"].(fields)
-	return fields{"spec": last["spec"], "metadata": fields{"annotations": metadata["annotations"], "labels": metadata["labels"]}}
+// applied is the part of an earlier apply that a later one can remove.
+type applied struct {
+	Metadata struct {
+		Annotations map[string]string `json:"annotations,omitempty"`
+		Labels      map[string]string `json:"labels,omitempty"`
+	} `json:"metadata"`
+	Spec any `json:"spec,omitempty"`
 }
 
-// applied has the keys that the last apply set, by the client or by the server.
-func applied(live *unstructured.Unstructured) (last fields) {
+// earlierApplies returns the last client-side apply, or else each server-side one. It returns at least one, which may be empty.
+func earlierApplies(live *unstructured.Unstructured) []applied {
+	var last applied
 	if json.Unmarshal([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last) == nil {
-		return last
+		return []applied{last}
 	}
-	last = fields{}
+	all := []applied{{}}
 	for _, entry := range live.GetManagedFields() {
-		var owned fields
-		if entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil && json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &owned) == nil {
-			overlay(last, keysOf(owned), nil)
+		var owned applied
+		if entry.Operation == metav1.ManagedFieldsOperationApply && managedfields.ExtractInto(live, typed.DeducedParseableType, entry.Manager, &owned, "") == nil {
+			all = append(all, owned)
 		}
 	}
-	return last
-}
-
-func keysOf(owned fields) fields {
-	out := fields{}
-	for key, value := range owned {
-		if name, ok := strings.CutPrefix(key, "f:"); ok {
-			inner, _ := value.(fields)
-			out[name] = keysOf(inner)
-		}
-	}
-	return out
-}
-
-func overlay(live, file, last fields) {
-	maps.DeleteFunc(live, func(key string, _ any) bool { return last[key] != nil && file[key] == nil })
-	for key, value := range file {
-		have, liveIsMap := live[key].(fields)
-		want, fileIsMap := value.(fields)
-		if earlier, _ := last[key].(fields); liveIsMap && fileIsMap {
-			overlay(have, want, earlier)
-		} else {
-			live[key] = value
-		}
-	}
+	return all
 }

@@ -22,7 +22,7 @@ import (
 // document is one YAML document or JSON value of a file.
 type document struct {
 	file, text string
-	// line is the file's line in which text begins.
+	// line is the line of the file where text begins.
 	line   int
 	isJSON bool
 }
@@ -61,11 +61,11 @@ func splitJSON(file textfile.File) (docs []document) {
 	}
 }
 
-// parse returns the document's value. The tree of positions comes first, since it shows what aliases would expand to.
+// parse returns the document's value. It checks the limits on the node tree first, before any alias is expanded.
 func (d document) parse(used *usage) (content any, _ Place, _ error) {
 	place, err := d.place()
 	if err != nil && !json.Valid([]byte(d.text)) {
-		// kubectl's parser names the line of the mistake, and the other one the start of the block around it.
+		// yaml/v2, kubectl's parser, reports the line of the error. yaml/v3 reports the start of the enclosing block.
 		return nil, place, d.syntaxError(cmp.Or(yamlv2.Unmarshal([]byte(d.text), &undecoded{}), err))
 	}
 	if err := used.check(place); err != nil {
@@ -89,7 +89,7 @@ type undecoded struct{}
 
 func (*undecoded) UnmarshalYAML(func(any) error) error { return nil }
 
-// place parses for positions. Its error also covers text after the document, which kubectl's parser drops in silence.
+// place parses the node tree, which has the line numbers. It also rejects text after the document, which kubectl's parser ignores.
 func (d document) place() (Place, error) {
 	var root, rest yamlv3.Node
 	place, decoder := Place{file: d.file, line: d.line}, yamlv3.NewDecoder(strings.NewReader(d.text))

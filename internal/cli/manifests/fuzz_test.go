@@ -88,7 +88,7 @@ func FuzzLastApplied(f *testing.F) {
 		live := object(t, "{metadata: {name: a, uid: u}, spec: {a: 1, b: 1}, status: {c: 1}}")
 		live.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: last})
 		before := encoded(t, live)
-		out := Manifest{Object: object(t, "{metadata: {name: a}, spec: {a: 2}}")}.Onto(live)
+		out := onto(t, "{metadata: {name: a}, spec: {a: 2}}", live)
 		got := string(encoded(t, out))
 		if !bytes.Equal(encoded(t, live), before) || out.GetUID() != "u" || !strings.Contains(got, `"spec":{"a":2`) || !strings.HasSuffix(got, `"status":{"c":1}}`) {
 			t.Fatalf("got %s", got)

@@ -27,13 +27,13 @@ var (
 	errAliasCycle = errors.New("an alias is inside its own anchor; write the value out")
 )
 
-// usage is how much of the limits the documents so far have taken.
+// usage is how much of the limits the documents so far have used.
 type usage struct{ entries, aliasBytes int }
 
-// countEntries bounds the size of a document's tree without parsing it: every entry of a list or a map has one of these marks.
+// countEntries bounds the size of a document's tree without parsing it: every entry of a list or a map has one of these delimiters.
 func countEntries(text string) (n int) {
-	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? ", "\u0085", "\u2028", "\u2029"} {
-		n += strings.Count(text, mark)
+	for _, delimiter := range []string{"\n", ",", "[", "{", "- ", "? ", "\u0085", "\u2028", "\u2029"} {
+		n += strings.Count(text, delimiter)
 	}
 	return n
 }

@@ -1,4 +1,6 @@
 // Package manifests reads ManagedNodes and NodeGroups from files as kubectl would, and knows the line of each field.
+//
+// It does not use cli-runtime's resource.Builder, which reports no lines, has no input limits, quotes documents in errors and fetches URLs.
 package manifests
 
 import (
@@ -13,6 +15,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli/printable"
@@ -20,18 +23,18 @@ import (
 	"github.com/managednode/operator/internal/cli/textfile"
 )
 
-// Set is what some files hold.
+// Set is the content of the files read so far.
 type Set struct {
 	Manifests []Manifest
-	// Kindless names each empty file, and each document that is no Kubernetes object. Other kinds are skipped in silence.
-	Kindless []string
-	// Subfolders are those that were not read, since the reading was not recursive.
+	// WithoutKind lists empty files, and documents that are not Kubernetes objects. Other kinds are skipped silently.
+	WithoutKind []string
+	// Subfolders lists the folders that were skipped because the read was not recursive.
 	Subfolders []string
 
 	used usage
 }
 
-// Read reads files, folders and standard input, in order. Of a folder it takes the YAML and JSON files.
+// Read reads files, folders and standard input, in order. In a folder it reads the YAML and JSON files.
 func Read(paths []string, recursive bool, stdin io.Reader) (set Set, err error) {
 	for _, path := range paths {
 		files, err := set.expand(path, recursive)
@@ -53,9 +56,10 @@ func Read(paths []string, recursive bool, stdin io.Reader) (set Set, err error) 
 	return set, nil
 }
 
+// expand lists the files of a folder. Unlike kubectl, it skips hidden files and records skipped subfolders.
 func (s *Set) expand(path string, recursive bool) (files []string, _ error) {
 	if info, err := os.Stat(path); path == textfile.Stdin || err != nil || !info.IsDir() {
-		return []string{path}, nil // Reading it says what is wrong.
+		return []string{path}, nil // Reading it reports any error.
 	}
 	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -66,7 +70,7 @@ func (s *Set) expand(path string, recursive bool) (files []string, _ error) {
 		case entry.IsDir() && !recursive:
 			s.Subfolders = append(s.Subfolders, filepath.Join(path, name))
 			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && slices.Contains(resource.FileExtensions, strings.ToLower(filepath.Ext(name))):
 			files = append(files, filepath.Join(path, name))
 		}
 		return nil
@@ -77,7 +81,7 @@ func (s *Set) expand(path string, recursive bool) (files []string, _ error) {
 // Add reads the documents of one file.
 func (s *Set) Add(file textfile.File) error {
 	if strings.TrimSpace(file.Text) == "" {
-		s.Kindless = append(s.Kindless, file.Name)
+		s.WithoutKind = append(s.WithoutKind, file.Name)
 	}
 	for _, doc := range split(file) {
 		entries, before := countEntries(doc.text), len(s.Manifests)
@@ -115,16 +119,16 @@ func (s *Set) add(content any, place Place) error {
 		s.Manifests = append(s.Manifests, Manifest{obj, place})
 	case ourVersion:
 		return fmt.Errorf("%s: kind is %q; write %s or %s", place.Of("kind"), kind, schema.ManagedNode, schema.NodeGroup)
-	case ourKind && meansUs(apiVersion):
+	case ourKind && resemblesOurVersion(apiVersion):
 		return fmt.Errorf("%s: apiVersion is %q; write %s", place.Of("apiVersion"), apiVersion, v1alpha1.GroupVersion)
 	case kind == "":
-		s.Kindless = append(s.Kindless, place.String())
+		s.WithoutKind = append(s.WithoutKind, place.String())
 	}
 	return nil
 }
 
-// meansUs tells a slip from another project's kind of the same name.
-func meansUs(apiVersion string) bool {
+// resemblesOurVersion tells a typo in our apiVersion from another project's kind of the same name.
+func resemblesOurVersion(apiVersion string) bool {
 	return !strings.Contains(apiVersion, ".") || strings.Contains(apiVersion, "nodemanager") || strings.Contains(apiVersion, "aldunelabs")
 }
 

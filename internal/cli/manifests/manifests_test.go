@@ -2,7 +2,10 @@ package manifests
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,16 +37,16 @@ func names(set Set) (all string) {
 
 func TestAdd(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"documents":        {"# nodes\n---\n" + asYAML("a") + "--- # next\n\n---\n" + asYAML("b") + "...\n", "a@f:6 b@f:13 "},
-		"directive":        {"%YAML 1.2\n---\n" + asYAML("a"), "a@f:6 "},
-		"JSON stream":      {asJSON("a") + asJSON("b"), "a@f:3 b@f:6 "},
-		"List":             {"{\"kind\": \"List\", \"items\": [\n" + asJSON("a") + "]}", "a@f:4 "},
-		"typed list":       {"apiVersion: " + version + "\nkind: ManagedNodeList\nitems:\n- metadata: {name: a}\n", "a@f:4 "},
-		"other kinds":      {"kind: Secret\n---\napiVersion: example.com/v1\nkind: NodeGroup\n---\n- 1\n", ""},
-		"syntax":           {asYAML("a") + "---\n" + asYAML("b") + "\tspec: {}\n", "f:10: this is not valid YAML"},
-		"no separator":     {asYAML("a") + asYAML("b"), "f:5: apiVersion is given twice"},
-		"misspelt kind":    {"apiVersion: " + version + "\nkind: Managednode\n", "f:2: kind is"},
-		"misspelt version": {"kind: ManagedNode\napiVersion: v1alpha1\n", "f:2: apiVersion is"},
+		"documents":          {"# nodes\n---\n" + asYAML("a") + "--- # next\n\n---\n" + asYAML("b") + "...\n", "a@f:6 b@f:13 "},
+		"directive":          {"%YAML 1.2\n---\n" + asYAML("a"), "a@f:6 "},
+		"JSON stream":        {asJSON("a") + asJSON("b"), "a@f:3 b@f:6 "},
+		"List":               {"{\"kind\": \"List\", \"items\": [\n" + asJSON("a") + "]}", "a@f:4 "},
+		"typed list":         {"apiVersion: " + version + "\nkind: ManagedNodeList\nitems:\n- metadata: {name: a}\n", "a@f:4 "},
+		"other kinds":        {"kind: Secret\n---\napiVersion: example.com/v1\nkind: NodeGroup\n---\n- 1\n", ""},
+		"syntax":             {asYAML("a") + "---\n" + asYAML("b") + "\tspec: {}\n", "f:10: this is not valid YAML"},
+		"no separator":       {asYAML("a") + asYAML("b"), "f:5: apiVersion is given twice"},
+		"misspelled kind":    {"apiVersion: " + version + "\nkind: Managednode\n", "f:2: kind is"},
+		"misspelled version": {"kind: ManagedNode\napiVersion: v1alpha1\n", "f:2: apiVersion is"},
 	} {
 		var set Set
 		if err := set.Add(textfile.File{Name: "f", Text: c.text}); err != nil {
@@ -71,8 +74,8 @@ func TestReadFolder(t *testing.T) {
 	}
 	for recursive, want := range map[bool]string{false: "a@d/a.YML:4 c@standard input:4 ", true: "a@d/a.YML:4 b@d/e/b.json:3 c@standard input:4 "} {
 		set, err := Read([]string{"d", "-"}, recursive, strings.NewReader(asYAML("c")))
-		if err != nil || names(set) != want || len(set.Kindless) > 0 {
-			t.Errorf("recursive %t: got %q, kindless %v, %v", recursive, names(set), set.Kindless, err)
+		if err != nil || names(set) != want || len(set.WithoutKind) > 0 {
+			t.Errorf("recursive %t: got %q, without kind %v, %v", recursive, names(set), set.WithoutKind, err)
 		}
 		if got := strings.Join(set.Subfolders, " "); got != map[bool]string{false: "d/e"}[recursive] {
 			t.Errorf("recursive %t: skipped %q", recursive, got)
@@ -89,13 +92,46 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	return obj
 }
 
+func onto(t *testing.T, file string, live *unstructured.Unstructured) *unstructured.Unstructured {
+	t.Helper()
+	out, err := Manifest{Object: object(t, file)}.Onto(live)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func TestOntoAfterServerSideApplies(t *testing.T) {
+	live := object(t, `
+metadata:
+  name: a
+  finalizers: [mine, theirs]
+  managedFields:
+  - {manager: one, operation: Apply, fieldsV1: {"f:metadata": {"f:finalizers": {'v:"mine"': {}}}, "f:spec": {"f:keyed": {'k:{"name":"x"}': {".": {}, "f:name": {}}}}}}
+  - {manager: two, operation: Apply, fieldsV1: {"f:spec": {"f:list": {}, "f:atomic": {}, "f:nested": {"f:a": {}, "f:b": {}}}}}
+  - {manager: three, operation: Update, fieldsV1: {"f:spec": {"f:edited": {}, "f:nested": {"f:c": {}}}}}
+spec: {keyed: [{name: x}], list: [1], atomic: {a: 1}, nested: {a: 1, b: 1, c: 1}, edited: 1}`)
+	out := onto(t, "{metadata: {name: a}, spec: {nested: {a: 2}}}", live)
+	if got, _ := json.Marshal(out.Object["spec"]); string(got) != `{"edited":1,"nested":{"a":2,"c":1}}` || len(out.GetFinalizers()) != 2 {
+		t.Errorf("got %s with the finalizers %v", got, out.GetFinalizers())
+	}
+}
+
+func TestReadTreatsURLAsPath(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the URL was fetched") }))
+	defer server.Close()
+	if _, err := Read([]string{server.URL + "/a.yaml"}, false, nil); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOntoRemovesOnlyWhatWasApplied(t *testing.T) {
 	for metadata, want := range map[string]string{
 		`{}`: `{"a":2,"b":1,"c":1}`,
 		`{annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec": {"a": 1, "b": 1}}'}}`: `{"a":2,"c":1}`,
 		`{managedFields: [{operation: Apply, fieldsV1: {"f:spec": {"f:c": {}}}}]}`:                        `{"a":2,"b":1}`,
 	} {
-		out := Manifest{Object: object(t, "spec: {a: 2}")}.Onto(object(t, "spec: {a: 1, b: 1, c: 1}\nmetadata: "+metadata))
+		out := onto(t, "spec: {a: 2}", object(t, "spec: {a: 1, b: 1, c: 1}\nmetadata: "+metadata))
 		if got, _ := json.Marshal(out.Object["spec"]); string(got) != want {
 			t.Errorf("%s: got %s, want %s", metadata, got, want)
 		}
@@ -112,7 +148,7 @@ func TestOntoRemovesAppliedAnnotationsAndLabels(t *testing.T) {
 			"":                       "map[theirs:b] map[theirs:b]",
 			"annotations: {mine: c}": "map[mine:c theirs:b] map[theirs:b]",
 		} {
-			out := Manifest{Object: object(t, "metadata: {name: a, "+file+"}")}.Onto(object(t, "metadata: {name: a, labels: {"+both+"}, "+metadata+"}"))
+			out := onto(t, "metadata: {name: a, "+file+"}", object(t, "metadata: {name: a, labels: {"+both+"}, "+metadata+"}"))
 			annotations := out.GetAnnotations()
 			delete(annotations, corev1.LastAppliedConfigAnnotation)
 			if got := fmt.Sprint(annotations, out.GetLabels()); got != want {

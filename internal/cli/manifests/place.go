@@ -8,11 +8,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Place is where a value stands in a file.
+// Place is the position of a value in a file.
 type Place struct {
 	file string
 	line int
-	// node is nil where no more is known than the line.
+	// node is nil if only the line is known.
 	node *yaml.Node
 }
 
@@ -20,7 +20,7 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
 var indexesToKeys = strings.NewReplacer("[", ".", "]", "")
 
-// Of returns the place of a field such as spec.networks[0].address, or of as much of that path as is there.
+// Of returns the place of a field such as spec.networks[0].address, or of its nearest parent in the file.
 func (p Place) Of(path string) Place {
 	for path = indexesToKeys.Replace(path); path != "" && p.node != nil; {
 		p, path = p.step(path)
@@ -28,7 +28,7 @@ func (p Place) Of(path string) Place {
 	return p
 }
 
-// step follows the beginning of path. A key may itself hold dots.
+// step follows the beginning of path. A key may itself contain dots.
 func (p Place) step(path string) (_ Place, rest string) {
 	node := p.node
 	if node.Alias != nil {

@@ -68,7 +68,11 @@ func apply(ctx context.Context, kind string, live []unstructured.Unstructured, f
 
 func (o *object) apply(ctx context.Context, m manifests.Manifest) {
 	o.manifest, o.item.Source = &m, m.Place.String()
-	next := m.Onto(o.content)
+	next, err := m.Onto(o.content)
+	if err != nil { // The error is not shown, because it can quote the manifest.
+		o.item.refuse(v1alpha1.ReasonInvalidSpec, fmt.Sprintf("%s: this cannot be merged with the stored object; check it with kubectl apply --dry-run=server", m.Place))
+		return
+	}
 	var faults []schema.Fault
 	for _, path := range schema.Prune(next) {
 		faults = append(faults, schema.Fault{Field: path, Message: "unknown field; correct or remove it"})

@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// Line writes what would not print, a newline included, as an escape such as \x1b.
+// Line escapes unprintable characters, including newlines, as in \x1b.
 func Line(text string) string {
 	var out strings.Builder
 	for _, r := range text {

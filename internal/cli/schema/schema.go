@@ -1,4 +1,4 @@
-// Package schema judges an object as an API server that has our CRDs would. It does no I/O.
+// Package schema validates an object as an API server with our CRDs would. It does no I/O.
 package schema
 
 import (
@@ -27,7 +27,7 @@ import (
 	"github.com/managednode/operator/config/crd"
 )
 
-// The kinds that there is a schema for.
+// The kinds that have a schema.
 const (
 	ManagedNode = "ManagedNode"
 	NodeGroup   = "NodeGroup"
@@ -84,7 +84,7 @@ func Prune(obj *unstructured.Unstructured) []string {
 	return append(unknown, inMetadata...)
 }
 
-// Validate judges a pruned object, but for its status. old is the stored object, or nil.
+// Validate checks a pruned object, except for its status. old is the stored object, or nil.
 func Validate(ctx context.Context, obj, old *unstructured.Unstructured) []Fault {
 	if countValues(obj.Object["spec"]) > maxValues {
 		return []Fault{{"spec", fmt.Sprintf("it has more than %d values; shorten its lists", maxValues)}}
@@ -104,7 +104,7 @@ func Validate(ctx context.Context, obj, old *unstructured.Unstructured) []Fault 
 		listtype.ValidateListSetsAndMaps(nil, v.structure, content),
 	)
 	if !slices.ContainsFunc(errs, blocksRules) {
-		var stored any // An untyped nil, by which the rules know a create.
+		var stored any // An untyped nil tells the CEL rules that this is a create.
 		if old != nil {
 			stored = v.defaulted(old)
 		}
@@ -144,7 +144,7 @@ func (v validator) defaulted(obj *unstructured.Unstructured) map[string]any {
 	return content
 }
 
-// blocksRules has the errors after which the API server does not run CEL, which takes types and bounds for granted.
+// blocksRules reports whether the API server skips CEL after e. CEL assumes that types and bounds are valid.
 func blocksRules(e *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
 		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,

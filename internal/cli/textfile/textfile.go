@@ -1,25 +1,25 @@
-// Package textfile reads text as editors and shells save it.
+// Package textfile reads a text file or standard input, up to a size limit.
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// File is UTF-8 with \n between its lines, and the name by which messages call it.
+// File is UTF-8 text with \n line endings. Name is for messages.
 type File struct{ Name, Text string }
 
-// ErrTooLarge is for a file above the reader's limit.
+// ErrTooLarge means that a file exceeds the size limit.
 var ErrTooLarge = errors.New("the file is too large")
 
 // Read reads the file at path, or stdin. It stops after limitMiB.
@@ -43,36 +43,17 @@ func Read(path string, stdin io.Reader, limitMiB int64) (File, error) {
 	return Decode(name, data)
 }
 
-var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\n\ufeff", "\n")
+// newlines also drops the byte-order marks that concatenated files have at the start of a line.
+var newlines = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
 
-// Decode takes UTF-8 and UTF-16, with or without a byte-order mark, and any line ending.
+// Decode accepts UTF-8, and UTF-16 with a byte-order mark. Invalid UTF-8 is an error, because replacing it could corrupt a password.
 func Decode(name string, data []byte) (File, error) {
-	if order, wide := byteOrder(data); wide {
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return File{}, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	// Twice, since files that were joined have a mark after a line ending.
-	f := File{name, newlines.Replace(newlines.Replace(strings.TrimLeft(string(data), "\ufeff")))}
-	number := 0
-	for line := range strings.Lines(f.Text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return f, fmt.Errorf("%s:%d: this is neither UTF-8 nor UTF-16; save the file as UTF-8", name, number)
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	f := File{name, newlines.Replace(string(text))}
+	if err != nil {
+		return f, fmt.Errorf("%s:%d: this is not UTF-8; save the file as UTF-8", name, f.Lines().At(len(f.Text)))
 	}
 	return f, nil
-}
-
-func byteOrder(data []byte) (order unicode.Endianness, wide bool) {
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return order, false
 }
 
 // LineCounter turns offsets into line numbers, in one pass over a file.

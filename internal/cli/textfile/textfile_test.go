@@ -8,14 +8,13 @@ import (
 
 func TestDecode(t *testing.T) {
 	for name, data := range map[string]string{
-		"plain":                "é\nb\n",
-		"CRLF":                 "é\r\nb\r\n",
-		"CR":                   "é\rb\r",
-		"BOM":                  "\ufeffé\nb\n",
-		"joined files":         "\ufeffé\r\n\ufeffb\r\n",
-		"UTF-16 LE":            "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00",
-		"UTF-16 BE":            "\xfe\xff\x00\xe9\x00\n\x00b\x00\n",
-		"UTF-16 without a BOM": "\xe9\x00\n\x00b\x00\n\x00",
+		"plain":        "é\nb\n",
+		"CRLF":         "é\r\nb\r\n",
+		"CR":           "é\rb\r",
+		"BOM":          "\ufeffé\nb\n",
+		"joined files": "\ufeffé\r\n\ufeffb\r\n",
+		"UTF-16 LE":    "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00",
+		"UTF-16 BE":    "\xfe\xff\x00\xe9\x00\n\x00b\x00\n",
 	} {
 		if f, err := Decode("f", []byte(data)); err != nil || f.Text != "é\nb\n" {
 			t.Errorf("%s: got %q, %v", name, f.Text, err)
