@@ -26,8 +26,10 @@ func (g testGuest) report() string {
 
 // sh is dash on Debian and its kin, and bash on RHEL.
 func TestUserCommandsRunBeforeTheJoin(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"dash", "bash"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			shell, err := exec.LookPath(name)
 			if err != nil {
 				t.Skip(err)
@@ -88,6 +90,7 @@ func testUserCommands(t *testing.T, shell string) {
 }
 
 func TestTheJoinGetsWhatRuncmdExportedAndRunsOnce(t *testing.T) {
+	t.Parallel()
 	g := newTestGuest(t, map[string]string{"kubeadm": `log "$HTTPS_PROXY"`})
 	for range 2 {
 		g.boot(minimal(), kubeadm("1.34.3"), map[string]string{"runcmd": "export HTTPS_PROXY=proxy.test"})
@@ -98,6 +101,7 @@ func TestTheJoinGetsWhatRuncmdExportedAndRunsOnce(t *testing.T) {
 }
 
 func TestTheJoinWaitsForAComingReboot(t *testing.T) {
+	t.Parallel()
 	for name, prepare := range map[string]func(testGuest){
 		"a scheduled shutdown": func(g testGuest) { g.write("/run/systemd/shutdown/scheduled", "USEC=1000000\nMODE=reboot\n") },
 		"a delayed shutdown":   func(g testGuest) { g.write("/bin/busctl", "#!/bin/sh\necho b true\n") },
@@ -114,21 +118,23 @@ func TestTheJoinWaitsForAComingReboot(t *testing.T) {
 }
 
 func TestAnInterruptedModuleIsRepeatedOnce(t *testing.T) {
-	const mark = "/var/lib/cloud/instance/sem/config_chef"
+	t.Parallel()
+	const semaphore = "/var/lib/cloud/instance/sem/config_chef"
 	g := newTestGuest(t, nil)
 	g.runBoothook(minimal(), kubeadm("1.34.3"))
 	for _, want := range []string{"", "ran"} {
-		g.write(mark, "ran")
-		if err := os.Chtimes(g.root+mark, time.Time{}, time.Now().Add(time.Hour)); err != nil {
+		g.write(semaphore, "ran")
+		if err := os.Chtimes(g.root+semaphore, time.Time{}, time.Now().Add(time.Hour)); err != nil {
 			t.Fatal(err)
 		}
-		if g.runBoothook(minimal(), kubeadm("1.34.3")); g.read(mark) != want {
-			t.Errorf("the module's mark is %q, want %q", g.read(mark), want)
+		if g.runBoothook(minimal(), kubeadm("1.34.3")); g.read(semaphore) != want {
+			t.Errorf("the module's semaphore is %q, want %q", g.read(semaphore), want)
 		}
 	}
 }
 
-func TestAnInterruptedKubeadmGoesOn(t *testing.T) {
+func TestAnInterruptedKubeadmResumes(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		left         string
 		controlPlane bool
@@ -150,6 +156,7 @@ func TestAnInterruptedKubeadmGoesOn(t *testing.T) {
 }
 
 func TestANewTokenIsUsedAfterAReboot(t *testing.T) {
+	t.Parallel()
 	g := newTestGuest(t, map[string]string{"ip": fakeIP, "kubeadm": `grep -q renewed "$3" && grep -q 10.1.2.3 "$3"`})
 	k := kubeadm("1.34.3")
 	if g.boot(leased(), k, nil); g.report() != "kubeadm-join 1" {
@@ -162,6 +169,7 @@ func TestANewTokenIsUsedAfterAReboot(t *testing.T) {
 }
 
 func TestTheJoinKeepsTryingUntilItsTimeout(t *testing.T) {
+	t.Parallel()
 	const ready = `[ "$(cat "$ROOT/proc/uptime")" -ge 400 ]`
 	// Time passes faster here, so that the test starts fewer processes.
 	const sleep = `echo $(($(cat "$ROOT/proc/uptime") + 100)) >"$ROOT/proc/uptime"`
@@ -192,6 +200,7 @@ is-active) ` + ready + ` ;; is-failed) exit 1 ;; show) echo ` + restarts + ` ;; 
 }
 
 func TestAFailedModuleIsReported(t *testing.T) {
+	t.Parallel()
 	g := newTestGuest(t, nil)
 	g.write("/var/lib/cloud/data/result.json", `{"v1": {"errors": [`+"\n"+`   "('package-update-upgrade-install', ProcessExecutionError(\"secret\"))"`+"\n]}}\n")
 	if g.boot(minimal(), kubeadm("1.34.3"), nil); g.report() != "join 0 the cloud-init module package-update-upgrade-install failed" {
@@ -200,6 +209,7 @@ func TestAFailedModuleIsReported(t *testing.T) {
 }
 
 func TestAnAgentIsRestartedLongBeforeItsCertificateExpires(t *testing.T) {
+	t.Parallel()
 	const certificate = "/var/lib/rancher/rke2/agent/client-kubelet.crt"
 	g := newTestGuest(t, map[string]string{"rke2": "", "systemctl": `case $1 in enable | try-restart) log "$@" ;; esac`})
 	g.write(certificate, "certificate")

@@ -55,6 +55,9 @@ func (g testGuest) write(path, content string) {
 	if err := os.MkdirAll(filepath.Dir(g.root+path), 0o700); err != nil {
 		g.t.Fatal(err)
 	}
+	// A process that another test forks now would inherit the open file, and running the file would fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(g.root+path, []byte(content), 0o700); err != nil {
 		g.t.Fatal(err)
 	}

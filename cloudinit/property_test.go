@@ -156,28 +156,53 @@ func TestAgentsReadBack(t *testing.T) {
 	})
 }
 
+// withFiles is a distribution that writes further files.
+type withFiles struct {
+	Distribution
+	files []file
+}
+
+func (w withFiles) plan(m Machine) (plan, error) {
+	p, err := w.Distribution.plan(m)
+	p.files = append(p.files, w.files...)
+	return p, err
+}
+
+// A boot starts many processes, so the files and arguments of all generated cases share one.
 func TestExternalReadsBackAndItsArgumentsStayData(t *testing.T) {
 	type config struct {
 		Name  string            `json:"node-name,omitempty"`
 		Extra map[string]string `json:"extra"`
 	}
-	seeded(t, func(rt *rapid.T) {
-		own := config{Extra: rapid.MapOfN(hostile, hostile, 0, 3).Draw(rt, "extra")}
-		args := rapid.SliceOfN(hostile, 1, 4).Draw(rt, "arguments")
-		e := External{ConfigPath: "/etc/" + hostile.Draw(rt, "file") + ".yaml", Command: append([]string{"printf", `%s\0`}, args...), ExtraConfig: userYAML(rt, own)}
-		m, files := render(rt, e)
+	var (
+		allFiles []file
+		allArgs  []string
+	)
+	printArgs := func(args []string) []string { return append([]string{"printf", `%s\0`}, args...) }
+	seeded(t, func(t *rapid.T) {
+		own := config{Extra: rapid.MapOfN(hostile, hostile, 0, 3).Draw(t, "extra")}
+		args := rapid.SliceOfN(hostile, 1, 4).Draw(t, "arguments")
+		path := fmt.Sprintf("/etc/%d/%s.yaml", len(allFiles), hostile.Draw(t, "file"))
+		m, files := render(t, External{ConfigPath: path, Command: printArgs(args), ExtraConfig: userYAML(t, own)})
 		own.Name = m.Name
-		same(rt, own, readBack[config](rt, files[e.ConfigPath]))
-
-		g := newTestGuest(t, nil)
-		g.runBoothook(m, e)
-		same(rt, files[e.ConfigPath], g.read(e.ConfigPath))
-		out, err := g.join()
-		if err != nil {
-			rt.Fatalf("%v: %s", err, out)
-		}
-		same(rt, strings.Join(args, "\x00")+"\x00", out)
+		same(t, own, readBack[config](t, files[path]))
+		allFiles, allArgs = append(allFiles, newFile(path, []byte(files[path]))), append(allArgs, args...)
 	})
+
+	g := newTestGuest(t, nil)
+	g.runBoothook(minimal(), withFiles{External{ConfigPath: "/etc/join.yaml", Command: printArgs(allArgs)}, allFiles})
+	for _, f := range allFiles {
+		if got := g.read(f.path); got != f.content {
+			t.Errorf("the file %q: got %q, want %q", f.path, got, f.content)
+		}
+	}
+	out, err := g.join()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	if diff := cmp.Diff(append(allArgs, ""), strings.Split(out, "\x00")); diff != "" {
+		t.Errorf("the command's arguments (-want +got):\n%s", diff)
+	}
 }
 
 func TestMetadataReadsBack(t *testing.T) {

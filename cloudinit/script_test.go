@@ -29,6 +29,7 @@ func runScript(t *testing.T, m Machine, d Distribution, programs map[string]stri
 }
 
 func TestScriptPutsThePrimaryLeaseIntoNodeIPAndNowhereElse(t *testing.T) {
+	t.Parallel()
 	for _, v := range []string{"1.30.0", "1.31.0"} {
 		k := kubeadm(v)
 		k.KubeletExtraArgs = map[string]v1alpha1.KubeletArg{"address": leasedIP, "pod-cidr": leasedIP}
@@ -40,6 +41,7 @@ func TestScriptPutsThePrimaryLeaseIntoNodeIPAndNowhereElse(t *testing.T) {
 }
 
 func TestScriptSetsRoutesAndProviderIDWhereTheCloudCannot(t *testing.T) {
+	t.Parallel()
 	const id = "6b0e5a52-64d5-4b0c-9a55-0d7f4f0a1c11"
 	for name, files := range map[string]map[string]string{
 		"from the datasource": {"/var/lib/cloud/data/instance-id": id + "\n", "/sys/class/dmi/id/product_uuid": "00000000-0000-0000-0000-000000000000\n"},
@@ -75,6 +77,7 @@ esac`,
 }
 
 func TestAnAgentGetsBothLeasesAsItsNodeIP(t *testing.T) {
+	t.Parallel()
 	m, programs := leased(), agentGuest("touch failed")
 	m.Interfaces[1].Addresses, programs["k3s"] = nil, ""
 	if out, _ := runScript(t, m, K3s{}, programs); !strings.Contains(out, `node-ip: "10.1.2.3,fd00::9"`) {
@@ -83,6 +86,7 @@ func TestAnAgentGetsBothLeasesAsItsNodeIP(t *testing.T) {
 }
 
 func TestAnAgentsLabelsAreSetOnlyAtRegistration(t *testing.T) {
+	t.Parallel()
 	p, err := K3s{Agent{ExtraConfig: "node-label: [own=1]"}}.plan(Machine{Labels: map[string]string{"tier": "db"}})
 	if err != nil {
 		t.Fatal(err)
@@ -93,8 +97,9 @@ func TestAnAgentsLabelsAreSetOnlyAtRegistration(t *testing.T) {
 }
 
 func TestAgentScripts(t *testing.T) {
+	t.Parallel()
 	admittedIn := func(dir string) string {
-		return "mkdir -p " + shellWord(dir) + "/agent; echo certificate >" + shellWord(dir) + "/agent/client-kubelet.crt; "
+		return "mkdir -p " + shellQuote(dir) + "/agent; echo certificate >" + shellQuote(dir) + "/agent/client-kubelet.crt; "
 	}
 	admitted := admittedIn("../rancher/k3s") + admittedIn("../rancher/rke2")
 	preinstalled := agent("server.test:6443", "", "")
