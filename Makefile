@@ -90,7 +90,8 @@ demo-autoscale: build bin/sandbox bin/karpenter ## Let Karpenter scale up, conso
 	$(WITH_HELM) AUTOSCALER=karpenter bin/sandbox hack/demo-autoscale.sh
 
 .PHONY: test-demos
-test-demos: build bin/sandbox bin/karpenter ## Run both demos on every provider, side by side.
+test-demos: build bin/sandbox bin/karpenter ## Run the tutorial, and both demos on every provider.
+	$(WITH_ASSETS) PROVIDER=vsphere bin/sandbox hack/demo-tutorial.sh
 	$(WITH_HELM) hack/demos.sh
 
 .PHONY: sandbox
