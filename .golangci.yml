@@ -27,7 +27,7 @@ linters:
       require-specific: true
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
-    # Imports run one way: cmd -> controllers -> internal, providers, cloudinit -> api.
+    # Imports run one way. docs/development/architecture.md has the order.
     depguard:
       rules:
         api:
@@ -49,8 +49,8 @@ linters:
             - {pkg: text/template, desc: "YAML is marshalled, never templated"}
         providers:
           list-mode: lax
-          files: ["**/providers/*.go", "**/providers/**/*.go", "!$test"]
-          allow: [github.com/managednode/operator/api, github.com/managednode/operator/providers$, github.com/managednode/operator/providers/internal]
+          files: ["**/providers/*.go", "**/providers/**/*.go", "!**/providers/all/*.go", "!$test"]
+          allow: [github.com/managednode/operator/api, github.com/managednode/operator/providers$, github.com/managednode/operator/providers/internal, github.com/managednode/operator/providers/metrics]
           deny:
             - {pkg: github.com/managednode/operator, desc: a provider knows the API and the contract alone}
             - {pkg: k8s.io/client-go, desc: a provider holds no Kubernetes client}
@@ -58,11 +58,46 @@ linters:
         contract-only:
           list-mode: lax
           files: ["**/controllers/*.go", "**/controllers/**/*.go", "**/internal/**/*.go", "!**/providers/**"]
+          allow: [github.com/managednode/operator/providers/all, github.com/managednode/operator/providers/metrics]
           deny:
-            - {pkg: github.com/managednode/operator/providers/, desc: only cmd/manager names a cloud}
+            - {pkg: github.com/managednode/operator/providers/, desc: only providers/all names a cloud}
             - {pkg: github.com/vmware, desc: only a provider talks to its cloud}
             - {pkg: github.com/gophercloud, desc: only a provider talks to its cloud}
             - {pkg: github.com/huaweicloud, desc: only a provider talks to its cloud}
+        # spec and lifecycle import only what is listed, so no client and no SDK.
+        pure:
+          list-mode: strict
+          files: ["**/internal/spec/**", "**/internal/lifecycle/**", "**/internal/problem/*.go", "**/internal/cluster/nodes/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/google/uuid
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+            - k8s.io/utils/ptr
+            - github.com/managednode/operator/api
+            - github.com/managednode/operator/cloudinit
+            - github.com/managednode/operator/providers$
+            - github.com/managednode/operator/internal/cluster/nodes
+            - github.com/managednode/operator/internal/lifecycle
+            - github.com/managednode/operator/internal/problem
+            - github.com/managednode/operator/internal/spec
+        no-io:
+          list-mode: lax
+          files: ["**/internal/spec/**", "**/internal/lifecycle/**", "!$test"]
+          deny:
+            - {pkg: context, desc: spec and lifecycle do no I/O}
+            - {pkg: os, desc: spec and lifecycle do no I/O}
+            - {pkg: net/http, desc: spec and lifecycle do no I/O}
+        spec:
+          list-mode: lax
+          files: ["**/internal/spec/**", "**/internal/problem/*.go", "**/internal/cluster/nodes/*.go"]
+          deny:
+            - {pkg: github.com/managednode/operator/internal/lifecycle, desc: lifecycle imports spec}
+        cluster:
+          list-mode: lax
+          files: ["**/internal/cluster/**", "**/controllers/**"]
+          deny:
+            - {pkg: github.com/managednode/operator/internal/cli, desc: only the kubectl plugin imports cli}
         internal:
           list-mode: lax
           files: ["**/internal/**/*.go"]

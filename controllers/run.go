@@ -18,7 +18,6 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -38,6 +37,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/servingcert"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
+	cloudmetrics "github.com/managednode/operator/providers/metrics"
 )
 
 const name = "managednode-operator"
@@ -48,24 +48,27 @@ type Options struct {
 	Namespace string
 	// PodName is the operator's own pod, which a drain evicts last.
 	PodName string
-	// ClusterID marks machines. If empty, it is loaded from the cluster.
+	// ClusterID is part of each machine's ownership tag. If empty, it is loaded from the cluster.
 	ClusterID string
-	Providers []providers.Provider
-	Clock     clock.Clock
+	Providers []providers.Factory
+	// Cloud configures the providers. Its Clock is the controllers' too.
+	Cloud providers.Options
 	// Manager and Controller are passed on. Run sets the scheme, the cache and the client.
 	Manager    ctrl.Options
 	Controller controller.Options
 }
 
-// BindFlags adds the flags that no provider is concerned with.
+// BindFlags adds the manager's flags.
 func (o *Options) BindFlags(fs *flag.FlagSet) {
 	fs.StringVar(&o.Namespace, "namespace", "managednode-system", "The operator's own namespace, which holds the Secrets that NodeGroups name.")
-	fs.StringVar(&o.ClusterID, "cluster-id", "", "The id with which machines are marked. Default: that on the Nodes, else the UID of kube-system, kept in a ConfigMap.")
+	fs.StringVar(&o.ClusterID, "cluster-id", "", "The cluster ID in the ownership tag of machines. Default: that on the Nodes, else the UID of kube-system, kept in a ConfigMap.")
 	fs.BoolVar(&o.Manager.LeaderElection, "leader-elect", false, "Elect a leader, so that only one replica acts.")
 	fs.StringVar(&o.Manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz; 0 turns them off.")
 	fs.StringVar(&o.Manager.Metrics.BindAddress, "metrics-bind-address", "0", "The address of /metrics; 0 turns it off.")
 	fs.StringVar(&o.Manager.PprofBindAddress, "pprof-bind-address", "0", "The address of Go's profiler, which has no authentication; 0 turns it off.")
 	fs.BoolVar(&o.Manager.Metrics.SecureServing, "metrics-secure", true, "Serve metrics over HTTPS, to authorized clients only.")
+	fs.IntVar(&o.Cloud.MaxClones, "vsphere-max-clones", providers.DefaultMaxClones, "The most clones in flight on one vCenter.")
+	fs.DurationVar(&o.Cloud.PollInterval, "cloud-poll-interval", providers.DefaultPollInterval, "The time between lists of a cloud that cannot be watched, while a machine changes. At rest it is ten times that.")
 }
 
 // +kubebuilder:rbac:groups="",resources=namespaces,resourceNames=kube-system,verbs=get
@@ -100,15 +103,16 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		}
 	}
 
-	registry := &clouds.Registry{Cache: mgr.GetCache(), Namespace: opts.Namespace, Providers: opts.Providers}
+	registry := clouds.NewRegistry(mgr.GetCache(), opts.Namespace, opts.Providers, opts.Cloud)
+	defer registry.Shutdown()
 	resolver := bootstrap.Resolver{Client: live, Version: clientset.Discovery(), Namespace: opts.Namespace, Recent: utilcache.NewExpiring()}
 	soldOut := &flavors.SoldOut{}
 	groups := &nodegroup.Reconciler{
-		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Clock,
+		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Cloud.Clock,
 		ClusterID: opts.ClusterID, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver,
 	}
 	managed := &managednode.Reconciler{
-		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Clock,
+		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Cloud.Clock,
 		ClusterID: opts.ClusterID, Namespace: opts.Namespace, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver, Tokens: jointoken.Store{Client: live},
 		APIServer: servingcert.APIServer{Client: mgr.GetHTTPClient(), URL: strings.TrimSuffix(clientset.Discovery().RESTClient().Get().URL().String(), "/")},
 		Drainer:   drain.Drainer{Client: live, Attachments: mgr.GetCache(), REST: clientset.CoreV1().RESTClient(), Self: client.ObjectKey{Namespace: opts.Namespace, Name: opts.PodName}},
@@ -121,13 +125,12 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		return fmt.Errorf("setting up the controllers: %w", err)
 	}
 
-	for _, collector := range []prometheus.Collector{metrics.Objects{Cache: mgr.GetCache()}, metrics.PhaseDuration, providers.Calls} {
+	for _, collector := range []prometheus.Collector{metrics.Objects{Cache: mgr.GetCache()}, metrics.PhaseDuration, cloudmetrics.Calls} {
 		if err := ctrlmetrics.Registry.Register(collector); err != nil {
 			return err
 		}
 		defer ctrlmetrics.Registry.Unregister(collector)
 	}
-	defer registry.Shutdown()
 	return mgr.Start(ctx)
 }
 

@@ -19,21 +19,21 @@ const (
 	Ambiguous Kind = "Ambiguous"
 	// OutOfCapacity means that the cloud has no room now.
 	OutOfCapacity Kind = "OutOfCapacity"
-	// SoldOut means that the request's flavour cannot be had in its zone now, and another might.
+	// SoldOut means that the request's flavor is not available in its zone now. Another might be.
 	SoldOut Kind = "SoldOut"
 	// Exhausted means that the account's quota or balance allows no further machine.
 	Exhausted Kind = "Exhausted"
-	// Queued means that the provider held the call back. That says nothing of the cloud or the machine.
+	// Queued means that the provider postponed the call. That says nothing about the cloud or the machine.
 	Queued Kind = "Queued"
 	// Throttled means that the cloud asks for the call to be made later.
 	Throttled Kind = "Throttled"
-	// Unauthorized means that the credentials are wrong or lack a right.
+	// Unauthorized means that the credentials are wrong or lack a permission.
 	Unauthorized Kind = "Unauthorized"
-	// NotFound means that the object of the call is not there.
+	// NotFound means that the object of the call does not exist.
 	NotFound Kind = "NotFound"
 	// Unavailable means that the cloud, or the machine in it, cannot be reached.
 	Unavailable Kind = "Unavailable"
-	// OutcomeUnknown means that an order was sent and no answer came.
+	// OutcomeUnknown means that a create call was sent and no answer came.
 	OutcomeUnknown Kind = "OutcomeUnknown"
 	// Failed means that the cloud refused or failed for another reason.
 	Failed Kind = "Failed"
@@ -43,14 +43,14 @@ const (
 // wrong and what to do, and holds no secret.
 type Error struct {
 	Kind Kind
-	// Reason is a condition reason more exact than the kind's, or empty.
+	// Reason is a condition reason more specific than the kind's, or empty.
 	Reason  string
 	Message string
 	// RetryAfter is how long to wait before trying again, or zero for the usual back-off.
 	RetryAfter time.Duration
 }
 
-// Error is one line with no control character, whatever names, IDs and words of the cloud's are in the message.
+// Error is one line with no control character, whatever text from the cloud is in the message.
 func (e *Error) Error() string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {

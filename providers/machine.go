@@ -7,9 +7,9 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// Owner is whom a machine belongs to. It survives a restore from backup, which an object's UID does not.
+// Owner identifies the ManagedNode that a machine belongs to. Unlike an object's UID, it survives a restore from backup.
 type Owner struct {
-	// Cluster is the cluster id.
+	// Cluster is the cluster ID.
 	Cluster string
 	// Name is the ManagedNode's name.
 	Name string
@@ -17,47 +17,47 @@ type Owner struct {
 
 func (o Owner) String() string { return o.Cluster + "/" + o.Name }
 
-// CreateRequest describes a machine to make.
+// CreateRequest describes a machine to create.
 type CreateRequest struct {
 	Owner Owner
 	// InstanceUID is a UUID that tells this machine from the owner's earlier and later ones.
 	InstanceUID string
 	// Name is the name wanted for the machine and its Node.
 	Name string
-	// Size is the flavour's for a Catalog. The cloud may make the disk bigger.
+	// Size is the flavor's, on a cloud with flavors. The cloud may make the disk bigger.
 	Size v1alpha1.Size
-	// Flavor names one of a Catalog's offerings, and Zone one of that offering's
-	// zones. Elsewhere an empty Zone is the group's own placement.
+	// Flavor names one of GroupInfo.Offerings, and Zone one of that offering's
+	// zones. On a cloud without flavors, an empty Zone is the group's own placement.
 	Flavor, Zone string
-	// DiskType is one of Traits.DiskTypes, or empty for the default.
+	// DiskType is one of Description.DiskTypes, or empty for the default.
 	DiskType string
 	NICs     []NIC
-	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the mark.
+	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the ownership tag.
 	Declared []string
-	// DryRun says that commit will refuse, and that what the owner's present machine holds is no obstacle.
+	// DryRun asks only for the checks, with fresh data. Names and resources that the owner's current machine uses count as free.
 	DryRun bool
-	// ProviderState is that of the unanswered order which this one repeats, or empty.
+	// ProviderState is that of the unanswered create call that this one repeats, or empty.
 	ProviderState string
 
-	// Boot makes the boot data, for a cloud that takes it with the order. Call it after commit, as often
-	// as need be. addresses has one item for each of NICs, or is nil while they are not known.
+	// Boot makes the boot data, for BootWithCreate. Call it after commit, as often
+	// as needed. addresses has one item for each of NICs, or is nil while they are not known.
 	// In a DryRun it has no effect and holds no credential, so call it before commit to check the size.
-	// Boot is nil for a Bootstrapper and for a cloud that joins nodes itself.
+	// Boot is nil in the other boot modes.
 	Boot func(addresses []netip.Prefix) (BootData, error)
-	// Join is set for a cloud that joins nodes itself.
+	// Join is set for JoinedByCloud.
 	Join Join
 }
 
-// Join is what a cloud that joins a node itself must see to.
+// Join is what a cloud that joins a node itself must configure.
 type Join struct {
-	// Taints are to be on the Node from its registration on. Labels and annotations come later, from the operator.
+	// Taints must be on the Node when it registers. Labels and annotations come later, from the operator.
 	Taints  []v1alpha1.Taint
 	Kubelet v1alpha1.Kubelet
-	// Script is a whole sh script to run once as root in the guest, or empty. It sets the routes for good.
+	// Script is a whole sh script to run once as root in the guest, or empty. It sets persistent routes.
 	Script string
 }
 
-// NIC is a network interface to make.
+// NIC is a network interface to create.
 type NIC struct {
 	// Network is a name or an ID.
 	Network string
@@ -69,8 +69,8 @@ type NIC struct {
 	MAC string
 	// Adapter is empty for the cloud's default.
 	Adapter string
-	// Address, Gateway and NextHops are for a cloud that configures the guest's network, to
-	// order and to check against its subnet. The first two are zero to leave them to the cloud.
+	// Address, Gateway and NextHops are for a cloud that configures the guest's network. It
+	// requests them, and checks them against its subnet. The first two are zero to leave them to the cloud.
 	Address  netip.Prefix
 	Gateway  netip.Addr
 	NextHops []netip.Addr
@@ -78,43 +78,46 @@ type NIC struct {
 
 // BootData is what cloud-init reads.
 type BootData struct {
-	// ID names the credentials in UserData, and comes back as Machine.UserDataID. It is no secret.
+	// ID names the credentials in UserData, and comes back as Machine.UserDataID. It is not secret.
 	ID       string
 	UserData []byte
 	Metadata []byte
 }
 
-// CreateRecord is a create that was recorded, and may or may not have been sent.
+// CreateRecord is a create call that was recorded, and may or may not have been sent.
 type CreateRecord struct {
 	// InstanceUID is the request's. It is empty for an object that was restored without its status.
 	InstanceUID string
 	// Handle is what Create returned, or empty if no answer was recorded.
 	Handle string
-	// ProviderState is the provider's own note of where to look, since the group
-	// may have been edited: as given to Commit, or as last seen on the Machine.
+	// ProviderState tells the provider where to look, since the group may have been edited.
+	// It is the value given to Commit, or the one last seen on the Machine.
 	ProviderState string
 	// Age is how long ago it was recorded.
 	Age time.Duration
-	// Provisioned is true once no machine is expected any more: it has been seen, or the order has failed.
+	// Provisioned is true once no machine is expected any more: it has been seen, or the create call has failed.
 	Provisioned bool
 }
 
 // Observation is what a cloud holds for one owner.
 type Observation struct {
-	// Scope is as Check returns it.
+	// Scope is the same as GroupInfo.Scope.
 	Scope string
-	// Machines are all that bear the owner's mark, but for those still being
-	// built. There are several only where an order was sent twice, or someone copied the mark.
+	// Machines are all that have the owner's ownership tag, except those still being built.
+	// There are several only if a create call was sent twice, or someone copied the tag.
 	Machines []*Machine
-	// Busy is true while the cloud works on the order or on another step, and until
-	// the provider has seen the effect of its own last call. Its end is announced.
+	// Busy is true while the cloud works on the create call or on another step, and until
+	// the provider has seen the effect of its own last call. Options.Notify is called when it ends.
 	Busy bool
-	// Failure is why the order, or the last step since, failed after it was
-	// accepted. An order's failure means that it will yield no further machine.
+	// Failure is why the create call, or the last step since, failed after it was
+	// accepted. A failed create call will yield no further machine.
 	Failure error
 	// OrphanedResources names what a GarbageCollector made for the owner and the cloud still holds.
-	// It is read only if there is an order, no machine, and nothing is Busy.
+	// It is read only if there is a CreateRecord, no machine, and nothing is Busy.
 	OrphanedResources []string
+	// PromisedID is the ProviderID of the record's CreateResult. A cloud that picks Node names sets it while the record
+	// has a Handle and no machine is seen, since the Node of a machine that failed while it was built must be removed.
+	PromisedID string
 	// Unproven describes what may have been made for the owner, but cannot be proven to be the owner's.
 	// It is reported and never deleted. It is read when OrphanedResources is.
 	Unproven []string
@@ -127,14 +130,14 @@ type Power string
 const (
 	Running Power = "Running"
 	Stopped Power = "Stopped"
-	// Broken is a machine that the cloud has given up on. Machine.Fault says why.
+	// Broken is a machine that the cloud reports as failed. Machine.Fault says why.
 	Broken Power = "Broken"
 )
 
-// Machine is a machine that bears our mark.
+// Machine is a machine that has our ownership tag.
 type Machine struct {
 	Owner Owner
-	// InstanceUID is the request's. A cloud that keeps only its beginning completes that from CreateRecord, where it matches.
+	// InstanceUID is the request's. A cloud that stores only a prefix completes it from CreateRecord, if the prefix matches.
 	InstanceUID string
 	ProviderID  string
 	// SystemUUID is what the guest reads from its firmware, in either byte order.
@@ -155,7 +158,7 @@ type Machine struct {
 	Addresses []netip.Addr
 	// Declared is the request's, where the cloud keeps it.
 	Declared []string
-	// Adopted is true for a machine that Adopt has marked.
+	// Adopted is true for a machine that Adopt has tagged.
 	Adopted bool
 	// Report is what the guest last reported. Anyone in the guest can have written it.
 	Report string

@@ -7,6 +7,7 @@ const (
 	DefaultJoinTimeout         = 30 * time.Minute
 	DefaultVolumeDetachTimeout = 5 * time.Minute
 	DefaultShutdownTimeout     = time.Minute
+	DefaultRepairAfter         = 10 * time.Minute
 	DefaultMinReady            = time.Minute
 )
 

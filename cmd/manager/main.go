@@ -17,9 +17,7 @@ import (
 	"github.com/managednode/operator/controllers"
 	"github.com/managednode/operator/internal/version"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/bizfly"
-	"github.com/managednode/operator/providers/huawei"
-	"github.com/managednode/operator/providers/vsphere"
+	"github.com/managednode/operator/providers/all"
 )
 
 // gcPercent is a third of Go's own. Most of the heap is a cache that stays, and the manager is mostly idle.
@@ -35,11 +33,9 @@ func main() {
 func run() error {
 	// A pod's host name is its name, except on the host's network.
 	hostname, _ := os.Hostname()
-	opts := controllers.Options{Clock: clock.RealClock{}, PodName: cmp.Or(os.Getenv("POD_NAME"), hostname)}
+	opts := controllers.Options{Providers: all.Factories, Cloud: providers.Options{Clock: clock.RealClock{}}, PodName: cmp.Or(os.Getenv("POD_NAME"), hostname)}
 	opts.BindFlags(flag.CommandLine)
 	showVersion := flag.Bool("version", false, "Print the version, and exit.")
-	maxClones := flag.Int("vsphere-max-clones", vsphere.DefaultMaxClones, "The most clones in flight on one vCenter.")
-	pollInterval := flag.Duration("cloud-poll-interval", providers.DefaultPollInterval, "The time between lists of a cloud that cannot be watched, while a machine changes. At rest it is ten times that.")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
@@ -49,10 +45,10 @@ func run() error {
 		return nil
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; see --help", flag.Arg(0))
-	case *maxClones < 1:
-		return fmt.Errorf("--vsphere-max-clones is %d; it must be at least 1", *maxClones)
-	case *pollInterval <= 0:
-		return fmt.Errorf("--cloud-poll-interval is %s; it must be above zero", *pollInterval)
+	case opts.Cloud.MaxClones < 1:
+		return fmt.Errorf("--vsphere-max-clones is %d; it must be at least 1", opts.Cloud.MaxClones)
+	case opts.Cloud.PollInterval <= 0:
+		return fmt.Errorf("--cloud-poll-interval is %s; it must be above zero", opts.Cloud.PollInterval)
 	}
 
 	if os.Getenv("GOGC") == "" {
@@ -63,11 +59,6 @@ func run() error {
 	klog.SetLogger(logger)
 	if opts.Manager.Metrics.SecureServing {
 		opts.Manager.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
-	}
-	opts.Providers = []providers.Provider{
-		vsphere.New(opts.Clock, *maxClones),
-		bizfly.New(opts.Clock, *pollInterval),
-		huawei.New(opts.Clock, *pollInterval),
 	}
 	config, err := ctrl.GetConfig()
 	if err != nil {

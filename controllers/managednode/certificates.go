@@ -12,25 +12,16 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/servingcert"
-	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/problem"
 )
 
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests,verbs=list;watch
-
-// servingRequest is a pending request of the node's kubelet. One that is not approved is left for a person, never denied.
-type servingRequest struct {
-	csr       *certificatesv1.CertificateSigningRequest
-	objection *problem.Problem
-}
-
-func (s servingRequest) approvable() bool { return s.objection == nil }
 
 // requester returns the name of the Node whose kubelet made csr.
 func requester(csr *certificatesv1.CertificateSigningRequest) []string {
@@ -40,13 +31,14 @@ func requester(csr *certificatesv1.CertificateSigningRequest) []string {
 	return nil
 }
 
-// observeRequests looks at the newest requests only: a kubelet abandons one when it makes the next.
-func (r *Reconciler) observeRequests(ctx context.Context, w *world) error {
-	if w.node == nil || w.group == nil {
+// readCertificateRequests looks at the newest requests only: a kubelet abandons one when it makes the next.
+// A request that is not approved is left for a person, and never denied.
+func (p *pass) readCertificateRequests(ctx context.Context) error {
+	if p.o.Node == nil || p.o.Group == nil || p.o.Leaving() {
 		return nil
 	}
 	var list certificatesv1.CertificateSigningRequestList
-	if err := r.Client.List(ctx, &list, client.MatchingFields{byNodeName: w.node.Name}); err != nil || len(list.Items) == 0 {
+	if err := p.Client.List(ctx, &list, client.MatchingFields{byNodeName: p.o.Node.Name}); err != nil || len(list.Items) == 0 {
 		return err
 	}
 	type csr = certificatesv1.CertificateSigningRequest
@@ -58,21 +50,24 @@ func (r *Reconciler) observeRequests(ctx context.Context, w *world) error {
 		if len(pending.Status.Conditions) > 0 || pending.CreationTimestamp.Before(&newest) {
 			continue
 		}
-		objection, err := r.objection(ctx, w, &pending)
+		objection, err := p.objection(ctx, &pending)
 		if err != nil {
 			return err
 		}
-		w.requests = append(w.requests, servingRequest{&pending, objection})
+		if objection == nil {
+			p.approvable = append(p.approvable, &pending)
+		}
+		p.record(func(o *lifecycle.Observation) { o.CertificateRequests = append(o.CertificateRequests, objection) })
 	}
 	return nil
 }
 
-func (r *Reconciler) objection(ctx context.Context, w *world, csr *certificatesv1.CertificateSigningRequest) (*problem.Problem, error) {
-	if !w.group.Spec.ApproveServingCertificates {
+func (p *pass) objection(ctx context.Context, csr *certificatesv1.CertificateSigningRequest) (*problem.Problem, error) {
+	if !p.o.Group.Spec.ApproveServingCertificates {
 		return problem.Transientf(v1alpha1.ReasonApprovalOff,
-			"CertificateSigningRequest %s is pending, so logs, exec and metrics fail on this node; approve it, or set approveServingCertificates in the NodeGroup", csr.Name), nil
+			"CertificateSigningRequest %s is pending, so logs, exec and metrics fail on this node. Approve it, or set approveServingCertificates in the NodeGroup", csr.Name), nil
 	}
-	identity, err := r.servingIdentity(ctx, w)
+	identity, err := p.servingIdentity(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -85,19 +80,19 @@ func (r *Reconciler) objection(ctx context.Context, w *world, csr *certificatesv
 }
 
 // machineAddresses never trusts the Node's own addresses, which its kubelet writes, and takes the guest's word only for a lease.
-func machineAddresses(w *world) map[netip.Addr]servingcert.Source {
+func machineAddresses(o *lifecycle.Observation) map[netip.Addr]servingcert.Source {
 	sources := map[netip.Addr]servingcert.Source{}
-	for _, text := range w.record().StaticAddresses {
+	for _, text := range o.Record().StaticAddresses {
 		if addr, err := netip.ParseAddr(text); err == nil {
 			sources[addr] = servingcert.Manifest
 		}
 	}
-	if w.machine() == nil {
+	if o.Machine == nil {
 		return sources
 	}
-	leases := w.resolved != nil && slices.ContainsFunc(w.resolved.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
-	for _, addr := range w.machine().Addresses {
-		if w.traits().AssignsAddresses {
+	leases := o.Spec != nil && slices.ContainsFunc(o.Spec.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
+	for _, addr := range o.Machine.Addresses {
+		if o.Group.CloudNetwork {
 			sources[addr] = servingcert.Cloud
 		} else if leases {
 			sources[addr] = max(sources[addr], servingcert.Guest)
@@ -107,50 +102,37 @@ func machineAddresses(w *world) map[netip.Addr]servingcert.Source {
 }
 
 // servingIdentity leaves out every address that another Node has.
-func (r *Reconciler) servingIdentity(ctx context.Context, w *world) (identity servingcert.Identity, err error) {
-	identity = servingcert.Identity{Node: w.node.Name, Addresses: machineAddresses(w), Group: &w.group.Spec}
+func (p *pass) servingIdentity(ctx context.Context) (identity servingcert.Identity, err error) {
+	identity = servingcert.Identity{Node: p.o.Node.Name, Addresses: machineAddresses(p.o), Group: &p.o.Group.Spec}
 	var all corev1.NodeList
-	if err := r.Client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.Client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return identity, err
 	}
 	for _, other := range all.Items {
-		for _, held := range other.Status.Addresses {
-			if addr, err := netip.ParseAddr(held.Address); err == nil && other.Name != w.node.Name {
+		for _, address := range other.Status.Addresses {
+			if addr, err := netip.ParseAddr(address.Address); err == nil && other.Name != p.o.Node.Name {
 				delete(identity.Addresses, addr)
 			}
 		}
 	}
-	if w.mn.Spec.ControlPlane {
-		// Its own name and address are in an API server's certificate, and it holds the CA's key anyway.
+	if p.o.ManagedNode.Spec.ControlPlane {
+		// Its own name and address are in an API server's certificate, and it has the CA's key anyway.
 		identity.APIServer = &x509.Certificate{}
 		return identity, nil
 	}
-	identity.APIServer, err = r.APIServer.Certificate(ctx)
+	identity.APIServer, err = p.APIServer.Certificate(ctx)
 	return identity, err
 }
 
-func (r *Reconciler) approve(ctx context.Context, w *world) error {
-	for _, request := range w.requests {
-		if !request.approvable() {
-			continue
-		}
-		request.csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
+func (p *pass) approveCertificates(ctx context.Context) error {
+	for _, csr := range p.approvable {
+		csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
 			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
-			Reason: "ManagedNode", Message: "Requester, names and addresses are those of ManagedNode " + w.mn.Name,
+			Reason: "ManagedNode", Message: "Requester, names and addresses are those of ManagedNode " + p.o.ManagedNode.Name,
 		}}
-		if err := r.Client.SubResource("approval").Update(ctx, request.csr); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("approving CertificateSigningRequest %s: %w", request.csr.Name, err)
+		if err := p.Client.SubResource("approval").Update(ctx, csr); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("approving CertificateSigningRequest %s: %w", csr.Name, err)
 		}
 	}
 	return nil
-}
-
-func setCertificatePending(c conditions.Writer, w *world) {
-	for _, request := range w.requests {
-		if p := request.objection; p != nil {
-			c.Set(v1alpha1.ConditionCertificatePending, metav1.ConditionTrue, p.Reason, p.Message)
-			return
-		}
-	}
-	c.Remove(v1alpha1.ConditionCertificatePending)
 }

@@ -2,72 +2,119 @@ package managednode
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/spec"
 )
 
-// admission makes the check and the claim of a name, an address, a turn and a share of a limit one act.
+const cachePoll = 20 * time.Millisecond
+
+// claims keeps two nodes from taking the same name, address, turn or share of a limit.
 type claims struct {
 	sync.RWMutex
 	// last names the node that last had the lock to itself.
-	last   string
-	doubts doubts
+	last        string
+	unconfirmed unconfirmedWrites
 }
 
-// claim makes a check, the claim that take notes in status, and its write one act.
-func (r *Reconciler) claim(ctx context.Context, w *world, take func() error) error {
-	r.claims.Lock()
-	defer r.claims.Unlock()
+// claim runs take, which checks something and records it, and writes status, all under one lock.
+func (p *pass) claim(ctx context.Context, take func() error) error {
+	p.claims.Lock()
+	defer p.claims.Unlock()
 	// An earlier claim must not be forgotten before the cache has it.
-	if err := r.awaitLastClaim(ctx); err != nil {
+	if err := p.awaitLastClaim(ctx); err != nil {
 		return err
 	}
-	r.claims.last = w.mn.Name
-	return r.commit(ctx, w, take)
+	p.claims.last = p.o.ManagedNode.Name
+	return p.commit(ctx, take)
 }
 
-// claimOrder is claim for a new machine. Those that cannot compete with each other go side by side, since a write takes long.
-func (r *Reconciler) claimOrder(ctx context.Context, w *world, take func() error) error {
-	if w.competes() {
-		return r.claim(ctx, w, take)
+// claimMachine is claim for a new machine. Those that cannot compete with each other run in parallel, since a write takes long.
+func (p *pass) claimMachine(ctx context.Context, take func() error) error {
+	if p.competes() {
+		return p.claim(ctx, take)
 	}
-	r.claims.RLock()
-	defer r.claims.RUnlock()
-	if err := r.awaitLastClaim(ctx); err != nil {
+	p.claims.RLock()
+	defer p.claims.RUnlock()
+	if err := p.awaitLastClaim(ctx); err != nil {
 		return err
 	}
-	return r.commit(ctx, w, take)
+	return p.commit(ctx, take)
 }
 
 // competes is false for a machine that needs nothing but an index and its object's own name.
-func (w *world) competes() bool {
-	return spec.NodeName(w.mn) != w.mn.Name || w.mn.Spec.ControlPlane || len(w.resolved.StaticAddresses()) > 0 || w.group.Spec.Limits.Total != (v1alpha1.Totals{})
+func (p *pass) competes() bool {
+	mn := p.o.ManagedNode
+	return spec.NodeName(mn) != mn.Name || mn.Spec.ControlPlane || len(p.o.Spec.StaticAddresses()) > 0 || p.o.Group.Spec.Limits.Total != (v1alpha1.Totals{})
 }
 
-// awaitLastClaim returns once the cache has that claim and any doubtful one. For the first a read is enough, since it waits for our writes to the object.
+// awaitLastClaim returns once the cache has that claim, and any unconfirmed one. A read waits for our own writes to the object.
 func (r *Reconciler) awaitLastClaim(ctx context.Context) error {
-	if err := r.claims.doubts.settle(ctx, r.Client, r.Live); err != nil || r.claims.last == "" {
+	if err := r.claims.unconfirmed.await(ctx, r.Client, r.Live); err != nil || r.claims.last == "" {
 		return err
 	}
 	return client.IgnoreNotFound(r.Client.Get(ctx, client.ObjectKey{Name: r.claims.last}, &v1alpha1.ManagedNode{}, client.UnsafeDisableDeepCopy))
 }
 
-// commit leaves status as before if it fails: the end of the pass would else write the claim without the check.
-func (r *Reconciler) commit(ctx context.Context, w *world, take func() error) error {
-	before := w.mn.Status.DeepCopy()
+// commit fails if the object has changed since it was read. It then undoes take, or the end of the pass would write the claim unchecked.
+func (p *pass) commit(ctx context.Context, take func() error) error {
+	before := p.o
 	err := take()
 	if err == nil {
-		if err = r.writeStatus(ctx, w, client.MergeFromWithOptimisticLock{}); err != nil && !apierrors.IsConflict(err) {
-			r.claims.doubts.add(w.mn.Name)
+		if err = p.writeStatus(ctx, client.MergeFromWithOptimisticLock{}); err != nil && !apierrors.IsConflict(err) {
+			p.claims.unconfirmed.add(p.o.ManagedNode.Name)
 		}
 	}
 	if err != nil {
-		w.mn.Status = *before
+		p.o = before
 	}
 	return err
+}
+
+// unconfirmedWrites names the nodes whose claim may have been written although the write failed. No read
+// waits for such a write, and a restart of the API server both loses the reply and leaves the cache behind.
+type unconfirmedWrites struct {
+	mu    sync.Mutex
+	names []string
+}
+
+func (u *unconfirmedWrites) add(name string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.names = append(u.names, name)
+}
+
+// await returns once the cache has what the API server has for those nodes.
+func (u *unconfirmedWrites) await(ctx context.Context, cache, live client.Reader) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for ; len(u.names) > 0; u.names = u.names[1:] {
+		if err := awaitCache(ctx, cache, live, client.ObjectKey{Name: u.names[0]}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("checking what ManagedNode %s has claimed: %w", u.names[0], err)
+		}
+	}
+	return nil
+}
+
+func awaitCache(ctx context.Context, cache, live client.Reader, key client.ObjectKey) error {
+	var stored v1alpha1.ManagedNode
+	if err := live.Get(ctx, key, &stored); err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(ctx context.Context) (bool, error) {
+		var cached v1alpha1.ManagedNode
+		if err := cache.Get(ctx, key, &cached, client.UnsafeDisableDeepCopy); err != nil {
+			return false, err
+		}
+		order, err := resourceversion.CompareResourceVersion(cached.ResourceVersion, stored.ResourceVersion)
+		return order >= 0, err
+	})
 }

@@ -1,15 +1,14 @@
-// Package managednode takes a ManagedNode through its life.
+// Package managednode does the I/O for a ManagedNode. Package lifecycle makes the decisions.
 //
-// Each pass reads the world (observe*.go), names the next step with a pure function (decide*.go),
-// takes it (actions.go leads to each action's file) and writes status (status.go). Nothing waits inside a pass.
+// Each pass observes (observe.go), calls lifecycle.Decide, executes the one action
+// (execute.go leads to each action's file) and patches status (status.go). Nothing waits inside a pass.
 package managednode
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
@@ -25,6 +24,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/finalizer"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
@@ -51,12 +51,25 @@ type Reconciler struct {
 	Drainer   drain.Drainer
 
 	claims   claims
-	ordinals ordinals
-	// tokenless has the names of the nodes that are known to have no join token, which spares their passes a read.
-	tokenless  sync.Map
-	setbacks   setbacks
-	rewrites   rewrites
-	references references
+	indexes  nodeIndexes
+	memories memories
+}
+
+// pass is one reconcile of one ManagedNode.
+type pass struct {
+	*Reconciler
+	// o is never changed. An action that records something replaces it.
+	o *lifecycle.Observation
+	d lifecycle.Decision
+
+	// The rest is what actions need and decisions do not. cloud is nil if it could not be opened.
+	cloud providers.Cloud
+	// revision changes with the group's spec and its Secrets.
+	revision     string
+	memory       *memory
+	token        *jointoken.Token
+	controlPlane *bootstrap.ControlPlane
+	approvable   []*certificatesv1.CertificateSigningRequest
 }
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=managednodes,verbs=get;list;watch;patch
@@ -87,17 +100,15 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	mn := &v1alpha1.ManagedNode{}
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, mn); apierrors.IsNotFound(err) {
 		r.Clouds.Forget(r.owner(name))
-		r.setbacks.forget(name)
-		r.rewrites.forget(name)
-		r.ordinals.note(name, ordinal{})
-		r.tokenless.Delete(name)
+		r.memories.forget(name)
+		r.indexes.note(name, nodeIndex{})
 		return 0, nil
 	} else if err != nil {
 		return 0, err
 	}
 	if mn.DecodeError != "" {
 		// A corrected status does not wake the controller.
-		return recheck, client.IgnoreNotFound(r.reportUndecodable(ctx, mn))
+		return lifecycle.Recheck, client.IgnoreNotFound(r.reportUndecodable(ctx, mn))
 	}
 	if mn.DeletionTimestamp == nil {
 		if err := finalizer.Set(ctx, r.Client, mn, v1alpha1.MachineFinalizer, true); err != nil {
@@ -107,30 +118,33 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		return 0, nil
 	}
 
-	w, err := r.observe(ctx, mn)
-	if err != nil {
+	p := &pass{Reconciler: r, memory: r.memories.of(name)}
+	if err := p.observe(ctx, mn); err != nil {
 		return 0, err
 	}
-	defer r.noteIndex(w, ordinalOf(w.stored))
-	if w.cloudProblem != nil && w.cloudProblem.Queued() {
+	defer p.noteIndex(nodeIndexOf(mn))
+	if busy := p.o.CloudProblem; busy != nil && busy.Queued() {
 		// A cloud that is only busy says nothing new about the node.
-		return wait.Jitter(w.cloudProblem.Backoff(1), 1), nil
+		return wait.Jitter(busy.Backoff(1), 1), nil
 	}
-	for s := decide(w); ; {
-		taken, err := r.take(ctx, w, s)
-		if err != nil || taken.released {
-			return 0, err
-		}
-		r.setbacks.count(name, w.cloudProblem != nil || taken.trouble != nil)
-		taken.message += deletedGroupHint(w, taken)
-		next := taken.action.successors()
-		if err := r.report(ctx, w, taken); err != nil || len(next) == 0 {
-			return taken.after, client.IgnoreNotFound(err)
-		}
-		if s = decide(w); !slices.Contains(next, s.action) {
-			return taken.after, nil
+	return p.run(ctx, lifecycle.Decide(p.o))
+}
+
+// run executes a decision and patches status. It returns when to come back.
+func (p *pass) run(ctx context.Context, d lifecycle.Decision) (time.Duration, error) {
+	p.d = d
+	if err := p.execute(ctx); err != nil || p.d.Action.RemovesFinalizer() {
+		return 0, err
+	}
+	err := p.patchStatus(ctx)
+	p.remember()
+	// Skipping the observations between the steps that follow a join saves calls to the cloud.
+	if err == nil && p.d.Action.Precedes(lifecycle.WipeUserData) {
+		if next := lifecycle.Decide(p.o); p.d.Action.Precedes(next.Action) {
+			return p.run(ctx, next)
 		}
 	}
+	return p.d.RequeueAfter, client.IgnoreNotFound(err)
 }
 
 func (r *Reconciler) owner(name string) providers.Owner {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/addresses"
@@ -25,8 +26,8 @@ const (
 	byOwner       = "owner"
 	byAddress     = "address"
 	byLegacyOwner = "legacyOwner"
-	byOrdinal     = "ordinal"
-	// byUnavailable and byQueue have, under its group's name, a node that can hold an operation back or waits to begin one.
+	byNodeIndex   = "nodeIndex"
+	// byUnavailable and byQueue have, under its group's name, a node that can delay an operation, or one that waits to begin one.
 	byUnavailable  = "unavailable"
 	byQueue        = "queue"
 	byWaiting      = "waiting"
@@ -38,7 +39,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	mn, node := &v1alpha1.ManagedNode{}, &corev1.Node{}
 	return errors.Join(
 		index(ctx, indexer, mn, byGroup, func(m managed) []string { return []string{m.Spec.NodeGroup} }),
-		index(ctx, indexer, mn, byIdentity, identities),
+		index(ctx, indexer, mn, byIdentity, lifecycle.Identities),
 		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{spec.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
@@ -53,9 +54,9 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, node, byNodeName, func(n *corev1.Node) []string { return []string{n.Name} }),
 		index(ctx, indexer, node, byOwner, func(n *corev1.Node) []string { return []string{n.Annotations[v1alpha1.OwnerAnnotation]} }),
 		index(ctx, indexer, &certificatesv1.CertificateSigningRequest{}, byNodeName, requester),
-		index(ctx, indexer, mn, byOrdinal, func(m managed) []string { return []string{ordinalOf(m).String()} }),
-		index(ctx, indexer, node, byOrdinal, func(n *corev1.Node) []string {
-			return []string{ordinal{n.Annotations[spec.GroupAnnotation], indexOf(n)}.String()}
+		index(ctx, indexer, mn, byNodeIndex, func(m managed) []string { return []string{nodeIndexOf(m).String()} }),
+		index(ctx, indexer, node, byNodeIndex, func(n *corev1.Node) []string {
+			return []string{nodeIndex{n.Annotations[spec.GroupAnnotation], indexOf(n)}.String()}
 		}),
 	)
 }
@@ -69,8 +70,8 @@ func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, ki
 	})
 }
 
-func only(holds bool, value string) []string {
-	if holds {
+func only(condition bool, value string) []string {
+	if condition {
 		return []string{value}
 	}
 	return nil

@@ -11,93 +11,93 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/spec"
 )
 
-// ordinal is a node index in a group. The zero index is none.
-type ordinal struct {
+// nodeIndex is status.nodeIndex within a group. The zero index is none.
+type nodeIndex struct {
 	group string
 	index int32
 }
 
-func ordinalOf(mn *v1alpha1.ManagedNode) ordinal {
-	return ordinal{mn.Spec.NodeGroup, mn.Status.NodeIndex}
+func nodeIndexOf(mn *v1alpha1.ManagedNode) nodeIndex {
+	return nodeIndex{mn.Spec.NodeGroup, mn.Status.NodeIndex}
 }
 
-func (o ordinal) String() string { return fmt.Sprint(o.group, "/", o.index) }
+func (i nodeIndex) String() string { return fmt.Sprint(i.group, "/", i.index) }
 
-// ordinals are those that ManagedNodes had after their last pass, or are claiming in this one. The cache has the rest.
-type ordinals struct {
+// nodeIndexes are those that ManagedNodes had after their last pass, or are claiming in this one. The cache has the rest.
+type nodeIndexes struct {
 	mu      sync.Mutex
-	byName  map[string]ordinal
-	holders map[ordinal]int
+	byName  map[string]nodeIndex
+	holders map[nodeIndex]int
 }
 
-func (o *ordinals) note(name string, at ordinal) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.set(name, at)
+func (x *nodeIndexes) note(name string, at nodeIndex) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.set(name, at)
 }
 
-// set needs o.mu.
-func (o *ordinals) set(name string, at ordinal) {
-	if o.byName == nil {
-		o.byName, o.holders = map[string]ordinal{}, map[ordinal]int{}
+// set needs x.mu.
+func (x *nodeIndexes) set(name string, at nodeIndex) {
+	if x.byName == nil {
+		x.byName, x.holders = map[string]nodeIndex{}, map[nodeIndex]int{}
 	}
-	if was, had := o.byName[name]; had {
-		delete(o.byName, name)
-		if o.holders[was]--; o.holders[was] == 0 {
-			delete(o.holders, was)
+	if was, had := x.byName[name]; had {
+		delete(x.byName, name)
+		if x.holders[was]--; x.holders[was] == 0 {
+			delete(x.holders, was)
 		}
 	}
 	if at.index != 0 {
-		o.byName[name] = at
-		o.holders[at]++
+		x.byName[name] = at
+		x.holders[at]++
 	}
 }
 
 // noteIndex ends a pass that began with the index cached. A node that is being deleted leaves that to the cache, which
 // drops it with the object: the pass that learns of the object's end may come after another node's claim.
-func (r *Reconciler) noteIndex(w *world, cached ordinal) {
-	at := ordinalOf(w.stored)
-	if w.deleting() && at == cached {
-		at = ordinal{}
+func (p *pass) noteIndex(cached nodeIndex) {
+	at := nodeIndexOf(p.o.Stored)
+	if p.o.Deleting() && at == cached {
+		at = nodeIndex{}
 	}
-	r.ordinals.note(w.mn.Name, at)
+	p.indexes.note(p.o.Stored.Name, at)
 }
 
-// claimIndex gives w the index that its Node already shows, or else the group's lowest free one.
-func (r *Reconciler) claimIndex(ctx context.Context, w *world) error {
-	r.ordinals.mu.Lock()
-	defer r.ordinals.mu.Unlock()
-	status := &w.mn.Status
-	if status.NodeIndex == 0 && w.node != nil {
-		status.NodeIndex = indexOf(w.node)
+// claimIndex records the index that the Node already shows, or else the group's lowest free one. It must run within a claim.
+func (p *pass) claimIndex(ctx context.Context) error {
+	p.indexes.mu.Lock()
+	defer p.indexes.mu.Unlock()
+	mine := nodeIndexOf(p.o.ManagedNode)
+	if mine.index == 0 && p.o.Node != nil {
+		mine.index = indexOf(p.o.Node)
 	}
-	for at := (ordinal{w.group.Name, 1}); status.NodeIndex == 0; at.index++ {
-		if r.ordinals.holders[at] > 0 {
+	for at := (nodeIndex{mine.group, 1}); mine.index == 0; at.index++ {
+		if p.indexes.holders[at] > 0 {
 			continue
 		}
-		taken, err := r.cacheHas(ctx, at)
-		if err != nil {
+		if taken, err := p.cacheHas(ctx, at); err != nil {
 			return err
-		}
-		if !taken {
-			status.NodeIndex = at.index
+		} else if !taken {
+			mine = at
 		}
 	}
-	r.ordinals.set(w.mn.Name, ordinalOf(w.mn))
+	p.indexes.set(p.o.ManagedNode.Name, mine)
+	p.record(func(o *lifecycle.Observation) { o.Status().NodeIndex = mine.index })
 	return nil
 }
 
 // cacheHas counts Nodes too: they may be retained, or wait for their restored ManagedNode.
-func (r *Reconciler) cacheHas(ctx context.Context, at ordinal) (bool, error) {
-	peers, err := r.matching(ctx, byOrdinal, at.String(), client.DisableReadYourWritesConsistency)
+func (r *Reconciler) cacheHas(ctx context.Context, at nodeIndex) (bool, error) {
+	peers, err := r.matching(ctx, byNodeIndex, at.String(), client.DisableReadYourWritesConsistency)
 	if err != nil || len(peers) > 0 {
 		return true, err
 	}
 	var others corev1.NodeList
-	if err := r.Client.List(ctx, &others, client.MatchingFields{byOrdinal: at.String()}, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency); err != nil {
+	if err := r.Client.List(ctx, &others, client.MatchingFields{byNodeIndex: at.String()}, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency); err != nil {
 		return true, err
 	}
 	for _, other := range others.Items {

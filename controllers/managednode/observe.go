@@ -3,123 +3,102 @@ package managednode
 import (
 	"cmp"
 	"context"
-	"slices"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
-	"github.com/managednode/operator/internal/cluster/nodes"
-	"github.com/managednode/operator/internal/lifecycle/guestreport"
+	"github.com/managednode/operator/internal/lifecycle"
+	"github.com/managednode/operator/internal/lifecycle/adoption"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
-// observe reads the world, and notes in mn's status what has become known. It changes nothing else.
-func (r *Reconciler) observe(ctx context.Context, mn *v1alpha1.ManagedNode) (*world, error) {
-	access, err := r.Clouds.Open(ctx, mn.Spec.NodeGroup)
-	if err != nil {
-		return nil, err
-	}
-	w := &world{
-		now: r.Clock.Now(), owner: r.owner(mn.Name), mn: mn, stored: mn.DeepCopy(),
-		group: access.Group, revision: access.Revision, cloud: access.Cloud, cloudProblem: access.Problem,
-	}
-	if w.group != nil {
-		w.resolved, w.specProblem = mergeSpec(w)
-		w.stock = r.SoldOut.StockFor(w.requester(), w.group.Status.Offerings, w.now)
-	}
-	if w.cloud != nil {
-		w.cloudProblem = problem.Of(observeCloud(ctx, w))
-	}
-	if err := r.pickMachine(ctx, w); err != nil {
-		return nil, err
-	}
-	noteMachine(w)
-	// A node's own disk type may be missing in one zone alone.
-	if m := w.machine(); m != nil && m.Power == providers.Running && mn.Spec.DiskType == "" {
-		r.SoldOut.Supplied(w.requester(), mn.Status.MachineType, mn.Status.Zone, w.now)
-	}
-	if err := r.observeHeritage(ctx, w); err != nil {
-		return nil, err
-	}
-	if err := r.observeNode(ctx, w); err != nil {
-		return nil, err
-	}
-	noteOrigin(w)
-	if err := r.observeReclaimed(ctx, w); err != nil {
-		return nil, err
-	}
-	w.setback, w.streak = r.setbacks.current(w)
-	r.noteFailure(ctx, w)
-
-	if err := r.observeToken(ctx, w); err != nil {
-		return nil, err
-	}
-	if m := w.machine(); m != nil && !w.deleting() {
-		w.report = guestreport.Parse(m.Report)
-	}
-	if err := r.observeOverride(ctx, w); err != nil {
-		return nil, err
-	}
-	if err := r.observeUpdate(ctx, w); err != nil {
-		return nil, err
-	}
-	w.rewrite = r.rewrites.current(w)
-	if err := r.observePlane(ctx, w); err != nil {
-		return nil, err
-	}
-	if w.leaving() {
-		return w, r.observeDeletion(ctx, w)
-	}
-	return w, r.observeRequests(ctx, w)
-}
-
-func mergeSpec(w *world) (*spec.Resolved, *problem.Problem) {
-	resolved, err := spec.Supported(w.mn, w.group, w.traits().Unsupported)
-	return resolved, problem.Of(err)
-}
-
-// order is the record as the cloud reads it, or nil.
-func (w *world) order() *providers.CreateRecord {
-	record := w.record()
-	switch {
-	case record == nil && w.deleting():
-		// A restored object has no record, and may own a machine all the same.
-		return &providers.CreateRecord{Provisioned: true}
-	case record == nil:
-		return nil
-	}
-	order := &providers.CreateRecord{InstanceUID: record.InstanceUID, Handle: record.Handle, ProviderState: record.ProviderState, Provisioned: w.fulfilled() || w.failed()}
-	if record.RequestedAt != nil {
-		order.Age = w.now.Sub(record.RequestedAt.Time)
-	}
-	return order
-}
-
-func observeCloud(ctx context.Context, w *world) error {
-	scope := w.group.Status.Scope
-	if w.record() != nil {
-		scope = cmp.Or(w.record().Scope, scope)
-	}
-	seen, err := w.cloud.Observe(ctx, w.owner, w.order())
+// observe reads all that the decision needs, in three rounds: each depends on what lifecycle has made of the one before.
+func (p *pass) observe(ctx context.Context, mn *v1alpha1.ManagedNode) error {
+	inventory, err := p.readInventory(ctx, mn)
 	if err != nil {
 		return err
 	}
-	if err := clouds.CheckScope(scope, seen.Scope); err != nil {
+	p.o = lifecycle.Match(inventory)
+	details, err := p.readDetails(ctx)
+	if err != nil {
 		return err
 	}
-	w.seen = seen
+	hadRecord := p.o.Record() != nil
+	p.o = p.o.Assess(details)
+	p.rememberCloudOutcome()
+	if hadRecord && p.o.Record() == nil {
+		p.reportUnproven(ctx)
+	}
+	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readControlPlane, p.readUninstalling, p.readWorkload, p.readCertificateRequests} {
+		if err := read(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// nodesWith returns the Nodes that have one of the indexed values.
-func (r *Reconciler) nodesWith(ctx context.Context, index string, values ...string) (found []corev1.Node, err error) {
-	for _, value := range values {
+// record replaces the observation with a changed copy.
+func (p *pass) record(change func(*lifecycle.Observation)) { p.o = p.o.With(change) }
+
+func (p *pass) readInventory(ctx context.Context, mn *v1alpha1.ManagedNode) (in lifecycle.Inventory, err error) {
+	access, err := p.Clouds.Open(ctx, mn.Spec.NodeGroup)
+	if err != nil {
+		return in, err
+	}
+	p.cloud, p.revision = access.Cloud, access.Revision
+	in = lifecycle.Inventory{Now: p.Clock.Now(), Owner: p.owner(mn.Name), ManagedNode: mn, Group: access.Group, CloudProblem: access.Problem}
+	if in.Group != nil {
+		in.Stock = p.SoldOut.StockFor(p.requester(mn), in.Group.Status.Offerings, in.Now)
+	}
+	if p.cloud != nil {
+		in.Cloud, err = p.readCloud(ctx, in)
+		in.CloudProblem = problem.Of(err)
+	}
+	if adoption.Signs(mn, false) != nil {
+		var others v1alpha1.ManagedNodeList
+		if err := p.listAll(ctx, &others); err != nil {
+			return in, err
+		}
+		in.Others = others.Items
+	}
+	in.Nodes, err = p.readNodes(ctx, in)
+	return in, err
+}
+
+func (p *pass) readCloud(ctx context.Context, in lifecycle.Inventory) (providers.Observation, error) {
+	scope := in.Group.Status.Scope
+	if record := in.ManagedNode.Status.Machine; record != nil {
+		scope = cmp.Or(record.Scope, scope)
+	}
+	seen, err := p.cloud.Observe(ctx, in.Owner, lifecycle.CreateRecordOf(in.ManagedNode, in.Now))
+	if err = cmp.Or(err, clouds.CheckScope(scope, seen.Scope)); err != nil {
+		return providers.Observation{}, err
+	}
+	return seen, nil
+}
+
+// readNodes returns the cache's own Nodes, which must not be changed.
+func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []corev1.Node, err error) {
+	identities, names := lifecycle.NodeKeys(in.ManagedNode, in.Cloud)
+	selectors := []client.MatchingFields{{byOwner: in.Owner.String()}, {byLegacyOwner: in.Owner.Name}}
+	for _, identity := range identities {
+		selectors = append(selectors, client.MatchingFields{byIdentity: identity})
+	}
+	for _, name := range names {
+		selectors = append(selectors, client.MatchingFields{byNodeName: name})
+	}
+	for i, selector := range selectors {
+		opts := []client.ListOption{selector, client.UnsafeDisableDeepCopy}
+		if i > 0 {
+			opts = append(opts, client.DisableReadYourWritesConsistency) // The first list has waited for our writes.
+		}
 		var list corev1.NodeList
-		if err := r.Client.List(ctx, &list, client.MatchingFields{index: value}); err != nil {
+		if err := p.Client.List(ctx, &list, opts...); err != nil {
 			return nil, err
 		}
 		found = append(found, list.Items...)
@@ -127,38 +106,47 @@ func (r *Reconciler) nodesWith(ctx context.Context, index string, values ...stri
 	return found, nil
 }
 
-func (r *Reconciler) observeNode(ctx context.Context, w *world) error {
-	name := cmp.Or(w.mn.Status.NodeName, spec.NodeName(w.mn))
-	ours, err := r.nodesWith(ctx, byIdentity, identities(w.mn)...)
-	if err != nil {
-		return err
+func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err error) {
+	details = lifecycle.Details{BackingOff: p.backoff() != nil, Rewrite: p.memory.rewrite}
+	for _, name := range p.o.UnknownNames() {
+		found, err := p.Clouds.Identify(ctx, p.cloud, p.revision, name)
+		details.Lookups = append(details.Lookups, lifecycle.Lookup{Name: name, Reference: found, Err: err})
 	}
-	// Of several Nodes that claim the machine, only the name can single one out.
-	if i := slices.IndexFunc(ours, func(n corev1.Node) bool { return len(ours) == 1 || n.Name == name }); i >= 0 {
-		w.node = &ours[i]
-		w.mn.Status.NodeName = w.node.Name
-		stamp(&w.record().JoinedAt, w.now)
-		return nil
+	if details.LeaseRenewed, err = p.leaseRenewed(ctx, p.o.NodeToProbe()); err != nil {
+		return details, err
 	}
-	var others []corev1.Node
-	if !w.traits().PicksNames {
-		if others, err = r.nodesWith(ctx, byNodeName, name); err != nil {
-			return err
-		}
-	}
-	marked, err := r.nodesWith(ctx, byOwner, w.owner.String())
-	for _, other := range slices.Concat(others, marked) {
-		if w.namesake == nil && !slices.Contains(identities(w.mn), nodes.Identity(&other)) {
-			w.namesake = &other
-		}
-	}
-	return err
+	details.OverrideRemovable, err = p.overrideRemovable(ctx)
+	return details, err
 }
 
-// identities returns the keys by which mn's Node is recognised.
-func identities(mn *v1alpha1.ManagedNode) []string {
-	if mn.Status.Machine == nil {
+// leaseRenewed ignores whether the Node is Ready: a kubelet that is not Ready still runs its pods.
+func (p *pass) leaseRenewed(ctx context.Context, node *corev1.Node) (bool, error) {
+	if node == nil {
+		return false, nil
+	}
+	var lease coordinationv1.Lease
+	if err := p.Live.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceNodeLease, Name: node.Name}, &lease); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	return lease.Spec.RenewTime != nil && p.o.Now.Sub(lease.Spec.RenewTime.Time) < lifecycle.LeaseValidity, nil
+}
+
+// readPeers reads the status of the group's other nodes, if an update or a repair is due.
+func (p *pass) readPeers(ctx context.Context) error {
+	if !p.o.NeedsPeers() {
 		return nil
 	}
-	return nodes.Identities(mn.Status.ProviderID, mn.Status.Machine.SystemUUID)
+	index := byUnavailable
+	if p.o.Unhealthy() {
+		index = byGroup
+	}
+	members, err := p.matching(ctx, index, p.o.Group.Name)
+	p.record(func(o *lifecycle.Observation) {
+		for i := range members {
+			if o.GroupHealth.Count(&members[i]); members[i].Name != o.ManagedNode.Name {
+				o.Peers = append(o.Peers, rollout.MemberOf(&members[i]))
+			}
+		}
+	})
+	return err
 }

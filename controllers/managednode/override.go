@@ -10,42 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle"
 )
 
-// The force-delete annotation applies to one operation. Afterwards it is removed. One that comes
-// from a manifest would only be put back, so it stays, and status says that it has been used.
-
-func (w *world) hasOverride() bool { return w.mn.Annotations[v1alpha1.ForceDeleteAnnotation] == "true" }
-
-func (w *world) forced() bool { return w.hasOverride() && !w.mn.Status.ForceDeleteUsed }
-
-// overrideHint ends a sentence that says how to skip a drain.
-func overrideHint(w *world) string {
-	if w.mn.Status.ForceDeleteUsed {
-		return "remove the annotation " + v1alpha1.ForceDeleteAnnotation + ", which has been used once, and then set it again"
-	}
-	return "annotate this ManagedNode with " + v1alpha1.ForceDeleteAnnotation + "=true"
-}
-
-// useOverride is called once an operation has no drain ahead of it.
-func useOverride(w *world) { w.mn.Status.ForceDeleteUsed = w.hasOverride() }
-
-// observeOverride must run before the origin is migrated.
-func (r *Reconciler) observeOverride(ctx context.Context, w *world) error {
-	status := &w.mn.Status
-	// Format 1 did not record that an earlier operation had used it.
-	if !w.hasOverride() || drift.InFormat1(w.mn) && status.Operations > 0 && !w.leaving() {
-		useOverride(w)
-	}
-	if !status.ForceDeleteUsed {
-		return nil
+// overrideRemovable reports whether a force-delete annotation has been used, and does not come from a manifest.
+func (p *pass) overrideRemovable(ctx context.Context) (bool, error) {
+	if !p.o.Status().ForceDeleteUsed {
+		return false, nil
 	}
 	// The cache drops managedFields.
 	var live v1alpha1.ManagedNode
-	err := r.Live.Get(ctx, client.ObjectKeyFromObject(w.mn), &live)
-	w.dropsOverride = err == nil && !overrideIsApplied(&live)
-	return client.IgnoreNotFound(err)
+	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.o.Stored), &live)
+	return err == nil && !overrideIsApplied(&live), client.IgnoreNotFound(err)
 }
 
 // overrideIsApplied reports whether the annotation comes from a manifest, by client-side or server-side apply.
@@ -56,19 +32,12 @@ func overrideIsApplied(mn *v1alpha1.ManagedNode) bool {
 		})
 }
 
-func decideOverride(w *world, s step) step {
-	if w.dropsOverride && s.action == none {
-		return s.do(removeOverride).within(soon)
-	}
-	return s
-}
-
-func (r *Reconciler) removeOverride(ctx context.Context, w *world) error {
-	without := w.stored.DeepCopy()
+func (p *pass) removeOverride(ctx context.Context) error {
+	without := p.o.Stored.DeepCopy()
 	delete(without.Annotations, v1alpha1.ForceDeleteAnnotation)
-	if err := r.Client.Patch(ctx, without, client.MergeFromWithOptions(w.stored, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := p.Client.Patch(ctx, without, client.MergeFromWithOptions(p.o.Stored, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
-	w.stored, w.mn.Status.ForceDeleteUsed = without, false
+	p.record(func(o *lifecycle.Observation) { o.Stored, o.Status().ForceDeleteUsed = without, false })
 	return nil
 }

@@ -6,52 +6,68 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/spec"
 )
 
-func (r *Reconciler) observeToken(ctx context.Context, w *world) (err error) {
-	_, tokenless := r.tokenless.Load(w.mn.Name)
-	if w.group != nil && w.group.Spec.Bootstrap == nil || tokenless && !w.deleting() {
+func (p *pass) readToken(ctx context.Context) error {
+	o := p.o
+	if o.Group != nil && o.Group.Spec.Bootstrap == nil || p.memory.tokenless && !o.Deleting() {
 		return nil
 	}
-	w.token, err = r.Tokens.Get(ctx, w.owner)
-	switch {
-	case apierrors.IsForbidden(err) && (w.group == nil || w.record() == nil):
-		// Where the cloud joins all nodes, the operator may have no right to tokens. With that right missing, it has made none.
+	token, err := p.Tokens.Get(ctx, o.Owner)
+	if apierrors.IsForbidden(err) && (o.Group == nil || o.Record() == nil) {
+		// Where the cloud joins all nodes, the operator may have no right to tokens. Then it has made none.
 		return nil
-	case err == nil && w.token == nil:
-		r.tokenless.Store(w.mn.Name, true)
+	}
+	if err == nil {
+		p.setToken(token)
 	}
 	return err
 }
 
-func (r *Reconciler) mint(ctx context.Context, w *world) (err error) {
-	if err := r.forgetNodePassword(ctx, w); err != nil {
+func (p *pass) setToken(token *jointoken.Token) {
+	p.token, p.memory.tokenless = token, token == nil
+	p.record(func(o *lifecycle.Observation) {
+		if o.Token = nil; token != nil {
+			o.Token = &lifecycle.Token{Serial: token.Serial(), RenewAt: token.RenewAt()}
+		}
+	})
+}
+
+func (p *pass) mintToken(ctx context.Context) error {
+	if err := p.forgetNodePassword(ctx); err != nil {
 		return err
 	}
-	use := bootstrap.TokenUse(w.group)
-	use.Certificates = w.mn.Spec.ControlPlane && w.plane.Certificates() != nil
-	r.tokenless.Delete(w.mn.Name)
-	w.token, err = r.Tokens.Mint(ctx, w.owner, use, r.Clock.Now())
+	use := bootstrap.TokenUse(p.o.Group.NodeGroup)
+	use.Certificates = p.o.ManagedNode.Spec.ControlPlane && p.controlPlane.Certificates() != nil
+	p.memory.tokenless = false // A call that fails may have made one.
+	token, err := p.Tokens.Mint(ctx, p.o.Owner, use, p.Clock.Now())
+	if err == nil {
+		p.setToken(token)
+	}
 	return err
 }
 
-func (r *Reconciler) revoke(ctx context.Context, w *world) error {
-	err := r.Tokens.Revoke(ctx, w.token)
-	if err == nil && w.token != nil {
-		w.token = nil
-		r.tokenless.Store(w.mn.Name, true)
+func (p *pass) renewToken(ctx context.Context) error { return p.Tokens.Renew(ctx, p.token, p.o.Now) }
+
+func (p *pass) revokeToken(ctx context.Context) error {
+	err := p.Tokens.Revoke(ctx, p.token)
+	if err == nil && p.token != nil {
+		p.setToken(nil)
 	}
 	return err
 }
 
 // forgetNodePassword lets a new machine have the name, unless another machine's Node has it.
-func (r *Reconciler) forgetNodePassword(ctx context.Context, w *world) error {
-	if w.group == nil || w.record() == nil || w.namesake != nil {
+func (p *pass) forgetNodePassword(ctx context.Context) error {
+	o := p.o
+	if o.Group == nil || o.Record() == nil || o.ConflictingNode != nil {
 		return nil
 	}
-	if name := bootstrap.NodePassword(w.group, spec.NodeName(w.mn)); name != "" {
-		return r.Tokens.RemoveSecret(ctx, name)
+	if name := bootstrap.NodePassword(o.Group.NodeGroup, spec.NodeName(o.ManagedNode)); name != "" {
+		return p.Tokens.RemoveSecret(ctx, name)
 	}
 	return nil
 }

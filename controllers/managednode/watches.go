@@ -28,11 +28,11 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// workers is four times what one vCenter session can hold, so that a slow endpoint stalls no other.
+// workers is four times what one vCenter session can occupy, so that a slow endpoint stalls no other.
 const workers = 64
 
-// wokenForPlace is how many of the nodes that wait to be updated hear of a free place. All of them would be a storm in a big group.
-const wokenForPlace = 8
+// wokenForBudget is how many of the nodes that wait to be updated are woken when the budget has room. Waking all would be wasteful in a big group.
+const wokenForBudget = 8
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -167,7 +167,7 @@ func (r *Reconciler) waitingForBudget(ctx context.Context, before, after *v1alph
 		return waiting
 	}
 	slices.SortFunc(waiting, func(a, b reconcile.Request) int { return strings.Compare(a.Name, b.Name) })
-	return waiting[:min(len(waiting), wokenForPlace)]
+	return waiting[:min(len(waiting), wokenForBudget)]
 }
 
 func (r *Reconciler) requests(ctx context.Context, index string, values ...string) []reconcile.Request {

@@ -14,7 +14,6 @@ import (
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
@@ -24,12 +23,12 @@ const checkInterval = 10 * time.Minute
 
 // check is the result of resolving a group. It is kept, so that members who come and go cost the cloud nothing.
 type check struct {
-	revision string
-	expires  time.Time
-	problem  *problem.Problem
-	failures int
-	scope    string
-	strays
+	revision  string
+	expires   time.Time
+	problem   *problem.Problem
+	failures  int
+	scope     string
+	orphans   orphans
 	offerings []v1alpha1.Offering
 }
 
@@ -42,7 +41,7 @@ func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map
 		return last
 	}
 
-	next := check{revision: access.Revision, problem: access.Problem, strays: strays{orphans: access.Group.Status.Orphans, written: true}, offerings: access.Group.Status.Offerings}
+	next := check{revision: access.Revision, problem: access.Problem, orphans: orphans{names: access.Group.Status.Orphans, written: true}, offerings: access.Group.Status.Offerings}
 	if next.problem == nil {
 		next.problem = problem.Of(r.resolve(ctx, access, before, &next))
 	}
@@ -72,27 +71,24 @@ func (r *Reconciler) forget(name string) {
 }
 
 func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before map[string]member, result *check) error {
-	group, traits := access.Group, access.Cloud.Traits()
-	if err := spec.CheckGroupFeatures(group, traits.Unsupported); err != nil {
-		return err
-	}
-	if err := spec.CheckPools(group); err != nil {
+	group := access.Group
+	if err := group.Check(); err != nil {
 		return err
 	}
 	var networks []string
 	for _, n := range group.Spec.Networks {
 		networks = append(networks, n.Network)
 	}
-	scope, err := access.Cloud.Check(ctx, networks)
+	info, err := access.Cloud.Check(ctx, networks)
 	// Another installation explains any other error, so it is named first.
-	if wrong := clouds.CheckScope(group.Status.Scope, scope); wrong != nil && scope != "" {
+	if wrong := clouds.CheckScope(group.Status.Scope, info.Scope); wrong != nil && info.Scope != "" {
 		return wrong
 	} else if err != nil {
 		return err
 	}
-	result.scope = scope
-	if !traits.JoinsNodes {
-		if err := r.Bootstrap.Check(ctx, group); err != nil {
+	result.scope = info.Scope
+	if group.Boot != providers.JoinedByCloud {
+		if err := r.Bootstrap.Check(ctx, group.NodeGroup); err != nil {
 			return err
 		}
 		// Without the right to tokens, a machine would be made that cannot join.
@@ -100,24 +96,20 @@ func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before m
 			return err
 		}
 	}
-	if catalog, ok := access.Cloud.(providers.Catalog); ok {
-		all, err := catalog.Offerings(ctx)
-		if err != nil {
-			return err
-		}
-		result.offerings = flavors.List(all, group.Spec.Limits.Max)
+	if group.Flavors {
+		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
 	}
-	found, err := r.findStrays(ctx, access, before)
+	found, err := r.findOrphans(ctx, access, before)
 	if err == nil {
-		result.strays = found
+		result.orphans = found
 	}
 	return err
 }
 
-// unsupported publishes what a cloud lacks, for previews.
-func unsupported(lacks map[providers.Feature]string) (list []v1alpha1.Unsupported) {
-	for _, feature := range slices.Sorted(maps.Keys(lacks)) {
-		list = append(list, v1alpha1.Unsupported{Feature: string(feature), Why: lacks[feature]})
+// unsupported publishes what a cloud does not support, for the autoscalers.
+func unsupported(features map[providers.Feature]string) (list []v1alpha1.Unsupported) {
+	for _, feature := range slices.Sorted(maps.Keys(features)) {
+		list = append(list, v1alpha1.Unsupported{Feature: string(feature), Why: features[feature]})
 	}
 	return list
 }
@@ -128,7 +120,7 @@ func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result 
 	if status.Scope == "" {
 		status.Scope = result.scope
 	}
-	r.setStrays(group, all)
+	r.setOrphans(group, all)
 
 	// A condition whose time was undecodable cannot be written back.
 	status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return c.LastTransitionTime.IsZero() })

@@ -64,11 +64,11 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if err != nil {
 		return 0, err
 	}
-	group := access.Group
-	if group == nil {
+	if access.Group == nil {
 		r.forget(name)
 		return 0, nil
 	}
+	group := access.Group.NodeGroup
 	if group.DecodeError != "" {
 		// At once, since the API server may refuse every write to an object that its schema no longer admits.
 		r.Events.Eventf(group, nil, corev1.EventTypeWarning, v1alpha1.ReasonUndecodable, "Decode", "%s", conditions.Bound(access.Problem.Message))
@@ -84,7 +84,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if group.DeletionTimestamp != nil && (members == 0 || group.DecodeError == "") {
 		return 0, r.finalize(ctx, access, members)
 	}
-	if err := r.hold(ctx, group, members); err != nil {
+	if err := r.setFinalizer(ctx, group, members); err != nil {
 		return 0, err
 	}
 
@@ -95,8 +95,8 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	before := group.DeepCopy()
 	r.setStatus(group, members, result, all)
 	if access.Cloud != nil {
-		traits := access.Cloud.Traits()
-		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(traits.Unsupported), traits.Zones, traits.DiskTypes
+		cloud := access.Group.Description
+		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(cloud.Unsupported), cloud.Zones, cloud.DiskTypes
 	}
 	after := max(result.expires.Sub(r.Clock.Now()), time.Millisecond)
 	stock := r.SoldOut.Apply(name, access.Revision, result.offerings, r.Clock.Now())
@@ -123,8 +123,8 @@ func (r *Reconciler) confirmMembers(ctx context.Context, group *v1alpha1.NodeGro
 	return countMembers(all, group.Name), client.IgnoreNotFound(err)
 }
 
-// hold keeps the finalizer on exactly while the group has members. A copy of an earlier group of that name is then of no more use.
-func (r *Reconciler) hold(ctx context.Context, group *v1alpha1.NodeGroup, members int32) error {
+// setFinalizer keeps the finalizer on exactly while the group has members. A copy of an earlier group of that name is then of no more use.
+func (r *Reconciler) setFinalizer(ctx context.Context, group *v1alpha1.NodeGroup, members int32) error {
 	if group.DeletionTimestamp != nil {
 		return nil // No finalizer can be added any more.
 	}

@@ -18,7 +18,7 @@ import (
 
 // finalize releases a deleted group as soon as its members can do without the object, so that it can be applied again.
 func (r *Reconciler) finalize(ctx context.Context, access clouds.Access, members int32) error {
-	group := access.Group
+	group := access.Group.NodeGroup
 	switch {
 	case access.Saved && members > 0:
 		return nil

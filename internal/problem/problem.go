@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
@@ -15,8 +18,8 @@ import (
 
 const (
 	firstRetry = time.Second
-	// stalledRetry is the first retry of what a person must mend. Edits to
-	// objects wake the controllers at once; this is for mending in the cloud.
+	// stalledRetry is the first retry of what a person must fix. Edits to
+	// objects wake the controllers at once; this is for a fix in the cloud.
 	stalledRetry = 30 * time.Second
 	longestRetry = 5 * time.Minute
 	// unavailableRetry caps the back-off during an outage, so that work resumes soon after it.
@@ -28,7 +31,7 @@ type Problem struct {
 	Reason string
 	// Message says what is wrong and what to do.
 	Message string
-	// Stalled is true where only a person can mend it.
+	// Stalled is true where only a person can fix it.
 	Stalled bool
 
 	kind       providers.Kind
@@ -37,7 +40,15 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Message }
 
-// Stalledf returns a problem that only a person can mend.
+// Err returns p as an error that is nil if p is.
+func (p *Problem) Err() error {
+	if p == nil {
+		return nil
+	}
+	return p
+}
+
+// Stalledf returns a problem that only a person can fix.
 func Stalledf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...), Stalled: true}
 }
@@ -93,20 +104,38 @@ func (p *Problem) Backoff(n int) time.Duration {
 	case p.retryAfter > 0:
 		return p.retryAfter
 	case p.SoldOut():
-		return firstRetry // The next attempt is for another flavour or zone.
+		return firstRetry // The next attempt is for another flavor or zone.
 	case p.Stalled:
 		first = stalledRetry
 	case p.kind == providers.Unavailable || p.kind == providers.Throttled:
 		longest = unavailableRetry
 	}
-	return min(first<<min(max(n-1, 0), 10), longest)
+	return Doubling(first, longest, n)
+}
+
+// Doubling returns the nth delay of an exponential back-off, counted from one.
+func Doubling(first, longest time.Duration, n int) (delay time.Duration) {
+	backoff := wait.Backoff{Duration: first, Factor: 2, Steps: math.MaxInt, Cap: longest}
+	for range min(max(n, 1), 20) {
+		delay = backoff.Step()
+	}
+	return delay
 }
 
 // Queued reports whether the cloud was never asked, so that asking again costs nothing.
 func (p *Problem) Queued() bool { return p.kind == providers.Queued }
 
-// SoldOut reports whether the cloud could not supply the flavour in the zone.
+// SoldOut reports whether the cloud could not supply the flavor in the zone.
 func (p *Problem) SoldOut() bool { return p.kind == providers.SoldOut }
 
 // FromCloud reports whether a provider raised the problem.
 func (p *Problem) FromCloud() bool { return p.kind != "" }
+
+// Enumerate joins the first few of names, for a message.
+func Enumerate(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

@@ -107,7 +107,7 @@ func (p pair) gateway(iface cloudinit.Interface) (netip.Addr, error) {
 	}
 	// Any address of its family reaches a gateway on the link, whatever the subnet.
 	reachable := iface.DHCP4 && gateway.Is4() || gateway.Is6() && (iface.DHCP6 || gateway.IsLinkLocalUnicast())
-	for _, d := range p.drawn {
+	for _, d := range p.claims {
 		reachable = reachable || slices.ContainsFunc(d.Ranges, func(r Range) bool { return r.From.Is4() == gateway.Is4() })
 	}
 	for _, prefix := range iface.Addresses {

@@ -12,21 +12,28 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// refusal finds the first field that needs a feature which the cloud lacks.
+// unsupported refuses a field that needs a feature which the group's cloud does not have.
+func (g *Group) unsupported(feature providers.Feature, field string) error {
+	if why, unsupported := g.Unsupported[feature]; unsupported {
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "%s: this cloud does not support it: %s", field, why)
+	}
+	return nil
+}
+
+// refusal finds the first such field.
 type refusal struct {
-	lacks map[providers.Feature]string
+	group *Group
 	err   error
 }
 
 func (r *refusal) check(used bool, feature providers.Feature, field string) {
-	if why, lacking := r.lacks[feature]; used && lacking && r.err == nil {
-		r.err = problem.Stalledf(v1alpha1.ReasonUnsupported, "%s: this cloud cannot honour it: %s", field, why)
+	if used && r.err == nil {
+		r.err = r.group.unsupported(feature, field)
 	}
 }
 
-// CheckGroupFeatures refuses a field of the group that its cloud cannot honour.
-func CheckGroupFeatures(group *v1alpha1.NodeGroup, lacks map[providers.Feature]string) error {
-	r, spec := refusal{lacks: lacks}, group.Spec
+func checkGroupFeatures(group *Group) error {
+	r, spec := refusal{group: group}, group.Spec
 	r.check(spec.ControlPlane != nil, providers.ControlPlane, "spec.controlPlane")
 	r.check(spec.AllowAdoption, providers.Adoption, "spec.allowAdoption")
 	r.check(len(spec.DNS.Nameservers)+len(spec.DNS.Search) > 0, providers.Netplan, "spec.dns")
@@ -40,17 +47,9 @@ func CheckGroupFeatures(group *v1alpha1.NodeGroup, lacks map[providers.Feature]s
 	return r.err
 }
 
-// Supported is Machine, and also refuses a field of mn that its cloud cannot honour.
-func Supported(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, lacks map[providers.Feature]string) (*Resolved, error) {
-	r := refusal{lacks: lacks}
-	// First, or the advice would be to opt in.
-	if r.check(mn.Spec.ControlPlane, providers.ControlPlane, "spec.controlPlane"); r.err != nil {
-		return nil, r.err
-	}
-	spec, err := Machine(mn, group)
-	if err != nil {
-		return nil, err
-	}
+func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
+	r := refusal{group: spec.Group}
+	r.check(mn.Spec.ControlPlane, providers.ControlPlane, "spec.controlPlane")
 	r.check(mn.Spec.ProviderID != "", providers.Adoption, "spec.providerID")
 	r.check(mn.Spec.NodeName != "", providers.NodeName, "spec.nodeName")
 	r.networks(mn.Spec.Networks)
@@ -60,10 +59,7 @@ func Supported(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, lacks map[pr
 		r.check(iface.DHCP4 == static, providers.Netplan, spec.NICs[i].Field+".dhcp")
 		r.check(static && !iface.Primary, providers.SecondaryAddress, spec.NICs[i].Field+".address")
 	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	return spec, nil
+	return r.err
 }
 
 func (r *refusal) networks(list []v1alpha1.Network) {

@@ -34,7 +34,7 @@ func mergeNetwork(t *testing.T, node, group v1alpha1.Network) (cloudinit.Interfa
 	)
 	node.Network, group.Network = "a", "a"
 	mn.Spec.Networks, g.Spec.Networks = []v1alpha1.Network{node}, []v1alpha1.Network{group}
-	spec, err := Machine(&mn, &g)
+	spec, err := resolve(&mn, &g)
 	if err == nil {
 		return spec.Interfaces[0], true
 	}

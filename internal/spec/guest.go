@@ -8,20 +8,25 @@ import (
 	"github.com/managednode/operator/cloudinit"
 )
 
-// Guest returns what cloud-init is told of a machine, but for what only its cloud knows. mn must have a machine record.
-func Guest(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, spec *Resolved) cloudinit.Machine {
-	g := group.Spec
-	return cloudinit.Machine{
-		Name: NodeName(mn), Domain: string(g.Domain), InstanceID: mn.Status.Machine.InstanceUID, ControlPlane: mn.Spec.ControlPlane,
-		Interfaces: WithOnLinkGateways(spec.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
+// Guest returns what cloud-init is told about mn's machine, except what only the cloud knows. mn must have a machine record.
+func (s *Resolved) Guest(mn *v1alpha1.ManagedNode) cloudinit.Machine {
+	group, g := s.Group.NodeGroup, s.Group.Spec
+	guest := cloudinit.Machine{
+		Name: NodeName(mn), Domain: string(g.Domain), InstanceID: mn.Status.Machine.InstanceUID, ControlPlane: s.ControlPlane,
+		Interfaces: withOnLinkGateways(s.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
 		Labels: Node(mn, group, "").Labels, Taints: RegistrationTaints(mn, group),
-		Kubelet: spec.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: g.Timeouts.Join.Or(v1alpha1.DefaultJoinTimeout),
+		Kubelet: s.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: s.Group.JoinTimeout(),
+		CloudNetwork: s.Group.CloudNetwork, ReportCommand: s.Group.ReportCommand,
 	}
+	if prefix := s.Group.ProviderIDPrefix; prefix != "" {
+		guest.ProviderID = prefix + cloudinit.InstanceIDPlaceholder
+	}
+	return guest
 }
 
-// WithOnLinkGateways hands down a group's gateway that no subnet could contain: a link-local one, or one for an address without a subnet.
-// Spec leaves these out, because format 1 of a machine's origin did. The group's interfaces come first in both lists.
-func WithOnLinkGateways(interfaces []cloudinit.Interface, group []v1alpha1.Network) []cloudinit.Interface {
+// withOnLinkGateways applies a group's gateway that no subnet could contain: a link-local one, or one for an address without a subnet.
+// Resolved.Interfaces leave these out, because format 1 of a machine's origin did. The group's interfaces come first in both lists.
+func withOnLinkGateways(interfaces []cloudinit.Interface, group []v1alpha1.Network) []cloudinit.Interface {
 	out := slices.Clone(interfaces)
 	for i, network := range group[:min(len(group), len(out))] {
 		gateway, err := netip.ParseAddr(string(network.Gateway))

@@ -7,13 +7,14 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/providers/all"
 )
 
 func TestTheGuestGetsTheGroupsJoinTimeout(t *testing.T) {
 	mn, group := &v1alpha1.ManagedNode{}, &v1alpha1.NodeGroup{}
 	mn.Status.Machine, group.Spec.Timeouts.Join = &v1alpha1.MachineRecord{}, &v1alpha1.Duration{}
 	group.Spec.Timeouts.Join.Duration.Duration = time.Hour
-	if got := Guest(mn, group, &Resolved{}).JoinTimeout; got != time.Hour {
+	if got := (&Resolved{Group: NewGroup(group, all.Describe)}).Guest(mn).JoinTimeout; got != time.Hour {
 		t.Errorf("got %s", got)
 	}
 }
@@ -36,7 +37,7 @@ func TestAGatewayOutsideTheSubnetReachesTheGuest(t *testing.T) {
 		p := pair{node: v1alpha1.Network{Address: test.address, Gateway: test.own}, group: v1alpha1.Network{Gateway: test.group}}
 		iface, err := p.overlay(true)
 		want, _ := netip.ParseAddr(test.want)
-		if got := WithOnLinkGateways([]cloudinit.Interface{iface}, []v1alpha1.Network{p.group})[0].Gateway; err != nil || got != want {
+		if got := withOnLinkGateways([]cloudinit.Interface{iface}, []v1alpha1.Network{p.group})[0].Gateway; err != nil || got != want {
 			t.Errorf("%+v: got %s, %v", test, got, err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// The kubelet's own defaults, against which a lone threshold must hold.
+// The kubelet's own defaults, against which a lone threshold is checked.
 const (
 	defaultImageGCHigh = 85
 	defaultImageGCLow  = 80

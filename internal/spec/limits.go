@@ -37,24 +37,29 @@ func checkLimits(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, size v1alp
 	return nil
 }
 
-// CheckTotals says whether a machine of the given size fits in the group beside the others.
-func CheckTotals(group *v1alpha1.NodeGroup, size v1alpha1.Size, others []v1alpha1.ActualSize) error {
-	vcpus, memory, disk := int64(size.VCPUs), int64(size.MemorySizeInMb), int64(size.DiskSizeInMb)
-	for _, other := range others {
-		vcpus += int64(other.VCPUs)
-		memory += int64(other.MemorySizeInMb)
-		disk += int64(other.DiskSizeInMb)
+// Usage is the sum of some machines' sizes.
+type Usage struct{ Nodes, VCPUs, MemorySizeInMb, DiskSizeInMb int64 }
+
+// Add returns u with n more machines of the size. A nil size is that of no machine.
+func (u Usage) Add(n int64, size *v1alpha1.ActualSize) Usage {
+	if size == nil {
+		return u
 	}
+	return Usage{u.Nodes + n, u.VCPUs + n*int64(size.VCPUs), u.MemorySizeInMb + n*int64(size.MemorySizeInMb), u.DiskSizeInMb + n*int64(size.DiskSizeInMb)}
+}
+
+// CheckTotals says whether a machine of the size fits in the group beside the others.
+func CheckTotals(group *v1alpha1.NodeGroup, size v1alpha1.Size, others Usage) error {
 	total := group.Spec.Limits.Total
 	for _, d := range []struct {
 		field string
 		sum   int64
 		limit *int64
 	}{
-		{"nodes", int64(len(others)) + 1, total.Nodes},
-		{"vcpus", vcpus, total.VCPUs},
-		{"memorySizeInMb", memory, total.MemorySizeInMb},
-		{"diskSizeInMb", disk, total.DiskSizeInMb},
+		{"nodes", others.Nodes + 1, total.Nodes},
+		{"vcpus", others.VCPUs + int64(size.VCPUs), total.VCPUs},
+		{"memorySizeInMb", others.MemorySizeInMb + int64(size.MemorySizeInMb), total.MemorySizeInMb},
+		{"diskSizeInMb", others.DiskSizeInMb + int64(size.DiskSizeInMb), total.DiskSizeInMb},
 	} {
 		if d.limit != nil && d.sum > *d.limit {
 			return problem.Stalledf(v1alpha1.ReasonLimitReached,

@@ -20,12 +20,12 @@ const maxInterfaces = 10
 type pair struct {
 	node, group v1alpha1.Network
 	// field locates the item for an error message.
-	field string
-	drawn []PoolClaim
+	field  string
+	claims []PoolClaim
 }
 
 // setNetworks gives s the group's interfaces in its order, then those that the node adds.
-func (s *Resolved) setNetworks(node, group []v1alpha1.Network, drawn []v1alpha1.PoolAddress) (err error) {
+func (s *Resolved) setNetworks(node, group []v1alpha1.Network, allocated []v1alpha1.PoolAddress) (err error) {
 	pairs := make([]pair, len(group))
 	for i, g := range group {
 		pairs[i] = pair{group: g, field: fmt.Sprintf("NodeGroup spec.networks[%d]", i)}
@@ -43,7 +43,7 @@ func (s *Resolved) setNetworks(node, group []v1alpha1.Network, drawn []v1alpha1.
 
 	primary := primaryIndex(pairs)
 	for i, p := range pairs {
-		if p.drawn, err = p.draws(i, drawn); err != nil {
+		if p.claims, err = p.poolClaims(i, allocated); err != nil {
 			return err
 		}
 		iface, err := p.overlay(i == primary)
@@ -53,7 +53,7 @@ func (s *Resolved) setNetworks(node, group []v1alpha1.Network, drawn []v1alpha1.
 		if err := p.checkUnique(iface, s.Interfaces); err != nil {
 			return err
 		}
-		s.Interfaces, s.NICs, s.PoolClaims = append(s.Interfaces, iface), append(s.NICs, p.nic(iface)), append(s.PoolClaims, p.drawn...)
+		s.Interfaces, s.NICs, s.PoolClaims = append(s.Interfaces, iface), append(s.NICs, p.nic(iface)), append(s.PoolClaims, p.claims...)
 	}
 	return nil
 }
@@ -105,13 +105,13 @@ func (p pair) overlay(primary bool) (cloudinit.Interface, error) {
 	if iface.Addresses, err = p.addresses(); err != nil {
 		return iface, err
 	}
-	static := len(iface.Addresses)+len(p.drawn) > 0
-	for _, d := range p.drawn {
+	static := len(iface.Addresses)+len(p.claims) > 0
+	for _, d := range p.claims {
 		if d.Address.IsValid() {
 			iface.Addresses = append(iface.Addresses, d.Address)
 		}
 	}
-	if p.node.Address != "" || len(p.drawn) > 0 && p.drawn[0].Ranges[0].From.Is4() {
+	if p.node.Address != "" || len(p.claims) > 0 && p.claims[0].Ranges[0].From.Is4() {
 		iface.DHCP4 = ptr.Deref(p.node.DHCP, false)
 	} else {
 		iface.DHCP4 = ptr.Deref(cmp.Or(p.node.DHCP, p.group.DHCP), !static && !iface.DHCP6)

@@ -28,8 +28,8 @@ const (
 	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
-// Node returns what mn's Node is to carry. mn must have a machine. It cannot
-// fail, so a mistake elsewhere in the spec does not hold up an edit to a label.
+// Node returns what mn's Node is to have. mn must have a machine. It cannot
+// fail, so a mistake elsewhere in the spec does not block an edit to a label.
 func Node(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner string) nodes.Desired {
 	d := nodes.Desired{
 		ProviderID:  mn.Status.ProviderID,

@@ -17,9 +17,9 @@ type Range struct {
 	Subnet   netip.Prefix
 }
 
-// Draw is an interface's claim to one address from the pools of one family.
+// PoolClaim is an interface's claim to one address from the pools of one family.
 type PoolClaim struct {
-	// Interface is an index into Spec.Interfaces.
+	// Interface is an index into Resolved.Interfaces.
 	Interface int
 	Network   string
 	Ranges    []Range
@@ -27,7 +27,7 @@ type PoolClaim struct {
 	Address netip.Prefix
 }
 
-// NeedsAllocation reports whether an address has yet to be drawn, so that no machine can be made from s.
+// NeedsAllocation reports whether an address has yet to be allocated, so that no machine can be made from s.
 func (s *Resolved) NeedsAllocation() bool {
 	return slices.ContainsFunc(s.PoolClaims, func(d PoolClaim) bool { return !d.Address.IsValid() })
 }
@@ -56,30 +56,30 @@ func ranges(field string, pools []v1alpha1.AddressPool) (out []Range, err error)
 }
 
 // followRenames moves an address whose network the group no longer names to the network whose pools have its subnet.
-func followRenames(drawn []v1alpha1.PoolAddress, networks []v1alpha1.Network) []v1alpha1.PoolAddress {
-	drawn = slices.Clone(drawn)
-	for i, has := range drawn {
+func followRenames(allocated []v1alpha1.PoolAddress, networks []v1alpha1.Network) []v1alpha1.PoolAddress {
+	allocated = slices.Clone(allocated)
+	for i, has := range allocated {
 		prefix, err := netip.ParsePrefix(has.Address)
 		if err != nil || indexOf(networks, has.Network) >= 0 {
 			continue
 		}
 		for _, n := range networks {
-			all, _ := ranges("", n.Pools) // A bad pool is refused when it is drawn from.
+			all, _ := ranges("", n.Pools) // A bad pool is refused when an address is allocated from it.
 			ofSubnet := slices.ContainsFunc(all, func(r Range) bool { return r.Subnet == prefix.Masked() })
-			hasOne := slices.ContainsFunc(drawn, func(other v1alpha1.PoolAddress) bool {
+			hasOne := slices.ContainsFunc(allocated, func(other v1alpha1.PoolAddress) bool {
 				return other.Network == n.Network && strings.Contains(other.Address, ":") == prefix.Addr().Is6()
 			})
 			if ofSubnet && !hasOne {
-				drawn[i].Network = n.Network
+				allocated[i].Network = n.Network
 				break
 			}
 		}
 	}
-	return drawn
+	return allocated
 }
 
-// draws returns the claims of the pair's interface, with the addresses that the node has drawn.
-func (p pair) draws(index int, drawn []v1alpha1.PoolAddress) (draws []PoolClaim, err error) {
+// poolClaims returns the claims of the pair's interface, with the addresses that the node has.
+func (p pair) poolClaims(index int, allocated []v1alpha1.PoolAddress) (poolClaims []PoolClaim, err error) {
 	all, err := ranges(fmt.Sprintf("NodeGroup spec.networks[%d]", index), p.group.Pools)
 	for _, family := range []struct {
 		is6    bool
@@ -92,14 +92,14 @@ func (p pair) draws(index int, drawn []v1alpha1.PoolAddress) (draws []PoolClaim,
 		if len(d.Ranges) == 0 || own || ptr.Deref(family.leased, false) {
 			continue
 		}
-		for _, has := range drawn {
+		for _, has := range allocated {
 			// An address outlasts a range that has shrunk, but not a move to another subnet.
 			if prefix, err := netip.ParsePrefix(has.Address); err == nil && has.Network == d.Network &&
 				slices.ContainsFunc(d.Ranges, func(r Range) bool { return r.Subnet == prefix.Masked() }) {
 				d.Address = prefix
 			}
 		}
-		draws = append(draws, d)
+		poolClaims = append(poolClaims, d)
 	}
-	return draws, err
+	return poolClaims, err
 }

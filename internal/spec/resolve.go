@@ -1,5 +1,5 @@
-// Package merge overlays a ManagedNode on its NodeGroup, and refuses what the
-// API server could not judge alone. It does no I/O.
+// Package spec resolves a ManagedNode with its NodeGroup: it fills in defaults, gives each value one
+// spelling, and refuses what the API server could not judge alone. It does no I/O.
 package spec
 
 import (
@@ -17,14 +17,20 @@ import (
 
 var defaultSize = v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 2048, DiskSizeInMb: 10240}
 
-// Spec is the machine that a ManagedNode asks for.
+// Resolved is the machine that a ManagedNode asks for. Rendering, drift, plan and the autoscalers all read it.
 type Resolved struct {
+	Group *Group
 	flavors.Requirements
 	// NICs and Interfaces describe the same interfaces, to the cloud and to the guest.
 	NICs       []providers.NIC
 	Interfaces []cloudinit.Interface
 	PoolClaims []PoolClaim
 	Kubelet    v1alpha1.Kubelet
+	// DiskType is the node's own, or empty for the group's.
+	DiskType     string
+	ControlPlane bool
+	// Fields are the normalized Settings, which must not be changed.
+	Fields Fields
 }
 
 // NodeName returns the name wanted for the machine and its Node.
@@ -37,31 +43,36 @@ func Retains(mn *v1alpha1.ManagedNode) bool {
 	return mn.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain || mn.Spec.DeletionPolicy == "" && mn.Spec.ProviderID != ""
 }
 
-// Machine merges mn with its group. Its error is a *problem.Problem.
-func Machine(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (*Resolved, error) {
-	if mn.Spec.ControlPlane && group.Spec.ControlPlane == nil {
-		return nil, invalid("spec.controlPlane", "NodeGroup %s allows workers only; set its spec.controlPlane", group.Name)
+// Resolve overlays mn on its group. The problem names the first field that is wrong, or that the group's cloud does not support.
+func Resolve(mn *v1alpha1.ManagedNode, group *Group) (*Resolved, *problem.Problem) {
+	s := &Resolved{Group: group, DiskType: string(mn.Spec.DiskType), ControlPlane: mn.Spec.ControlPlane}
+	if err := s.overlay(mn); err != nil {
+		return nil, problem.Of(err)
 	}
-	if name := string(mn.Spec.DiskType); name != "" && !slices.Contains(group.Status.DiskTypes, name) {
-		return nil, invalid("spec.diskType", "NodeGroup %s offers the disk types %v; choose one of them, or remove it", group.Name, group.Status.DiskTypes)
+	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), checkNodeFeatures(mn, s)); err != nil {
+		return nil, problem.Of(err)
 	}
-	var (
-		spec Resolved
-		err  error
-	)
-	if spec.Requirements, err = wish(mn, group); err != nil {
-		return nil, err
+	s.Fields = s.Settings().Normalize()
+	return s, nil
+}
+
+func (s *Resolved) overlay(mn *v1alpha1.ManagedNode) (err error) {
+	group := s.Group
+	if s.ControlPlane && group.Spec.ControlPlane == nil {
+		return cmp.Or(group.unsupported(providers.ControlPlane, "spec.controlPlane"),
+			invalid("spec.controlPlane", "NodeGroup %s allows workers only; set its spec.controlPlane", group.Name))
 	}
-	if err := spec.setNetworks(mn.Spec.Networks, group.Spec.Networks, followRenames(mn.Status.PoolAddresses, group.Spec.Networks)); err != nil {
-		return nil, err
+	if s.DiskType != "" && !slices.Contains(group.DiskTypes, s.DiskType) {
+		return invalid("spec.diskType", "NodeGroup %s offers the disk types %v; choose one of them, or remove it", group.Name, group.DiskTypes)
 	}
-	if spec.Kubelet, err = kubelet(mn.Spec.Kubelet, group.Spec.Kubelet); err != nil {
-		return nil, err
+	if s.Requirements, err = requirements(mn, group.NodeGroup); err != nil {
+		return err
 	}
-	if err := checkLimits(mn, group, spec.Size); err != nil {
-		return nil, err
+	if err := s.setNetworks(mn.Spec.Networks, group.Spec.Networks, followRenames(mn.Status.PoolAddresses, group.Spec.Networks)); err != nil {
+		return err
 	}
-	return &spec, nil
+	s.Kubelet, err = kubelet(mn.Spec.Kubelet, group.Spec.Kubelet)
+	return err
 }
 
 // StaticAddresses returns the declared addresses, the primary interface's first.
@@ -79,11 +90,11 @@ func (s *Resolved) StaticAddresses() []string {
 	return slices.Concat(primary, others)
 }
 
-func wish(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirements, error) {
+func requirements(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirements, error) {
 	w, err := machineType(mn, group)
 	own, typed := mn.Spec.Size, w.Size
 	if w.Flavor != "" && (own.VCPUs > typed.VCPUs || own.MemorySizeInMb > typed.MemorySizeInMb) {
-		return w, invalid("spec.machineType", "the flavour %s has only %d vCPUs and %d MiB; remove either it, or vcpus and memorySizeInMb",
+		return w, invalid("spec.machineType", "the flavor %s has only %d vCPUs and %d MiB; remove either it, or vcpus and memorySizeInMb",
 			w.Flavor, typed.VCPUs, typed.MemorySizeInMb)
 	}
 	w.Zone, w.Size = string(mn.Spec.Zone), v1alpha1.Size{
@@ -94,7 +105,7 @@ func wish(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirem
 	return w, err
 }
 
-// machineType looks among the group's own types, and then among the cloud's flavours.
+// machineType looks among the group's own types, and then among the cloud's flavors.
 func machineType(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.Requirements, error) {
 	name := string(mn.Spec.MachineType)
 	if name == "" {
@@ -112,7 +123,7 @@ func machineType(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.R
 		}
 	}
 	if has := mn.Status.Size; has != nil && mn.Status.MachineType == name {
-		// The cloud has retired the flavour of a machine that exists.
+		// The cloud has retired the flavor of a machine that exists.
 		return flavors.Requirements{Flavor: name, Size: v1alpha1.Size{VCPUs: has.VCPUs, MemorySizeInMb: has.MemorySizeInMb}}, nil
 	}
 	choices := "[" + strings.Join(names, ", ") + "]"

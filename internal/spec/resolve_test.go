@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers/all"
 )
 
 func mergeYAML(t *testing.T, group, node string) (*Resolved, error) {
@@ -22,7 +23,15 @@ func mergeYAML(t *testing.T, group, node string) (*Resolved, error) {
 	if err := yaml.UnmarshalStrict([]byte("{"+node+"}"), &mn.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Machine(&mn, &g)
+	return resolve(&mn, &g)
+}
+
+func resolve(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (*Resolved, error) {
+	resolved, p := Resolve(mn, NewGroup(group, all.Describe))
+	if p != nil {
+		return nil, p
+	}
+	return resolved, nil
 }
 
 // describe writes each interface as its network and all that is set on it.
@@ -130,18 +139,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestAFlavourAsMachineType(t *testing.T) {
+func TestAFlavorAsMachineType(t *testing.T) {
 	group := &v1alpha1.NodeGroup{Status: v1alpha1.NodeGroupStatus{Offerings: []v1alpha1.Offering{{Name: "c7", VCPUs: 4, MemorySizeInMb: 8192}}}}
 	mn := &v1alpha1.ManagedNode{Spec: v1alpha1.ManagedNodeSpec{MachineType: "c7"}}
-	if spec, err := Machine(mn, group); err != nil || spec.Flavor != "c7" || spec.Size.VCPUs != 4 {
+	if spec, err := resolve(mn, group); err != nil || spec.Flavor != "c7" || spec.Size.VCPUs != 4 {
 		t.Errorf("got %v, %v", spec, err)
 	}
 	mn.Status = v1alpha1.ManagedNodeStatus{MachineType: "c7", Size: &v1alpha1.ActualSize{VCPUs: 4, MemorySizeInMb: 8192}}
-	if spec, err := Machine(mn, &v1alpha1.NodeGroup{}); err != nil || spec.Flavor != "c7" {
-		t.Errorf("a retired flavour: got %v, %v", spec, err)
+	if spec, err := resolve(mn, &v1alpha1.NodeGroup{}); err != nil || spec.Flavor != "c7" {
+		t.Errorf("a retired flavor: got %v, %v", spec, err)
 	}
 	mn.Spec.VCPUs = 8
-	if _, err := Machine(mn, group); err == nil || !strings.Contains(err.Error(), "spec.machineType: the flavour c7 has only 4 vCPUs") {
+	if _, err := resolve(mn, group); err == nil || !strings.Contains(err.Error(), "spec.machineType: the flavor c7 has only 4 vCPUs") {
 		t.Errorf("got %v", err)
 	}
 }

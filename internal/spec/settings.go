@@ -1,5 +1,3 @@
-// Package spec normalizes what a ManagedNode and its NodeGroup ask of a machine, so that two manifests
-// with the same meaning give the same value. It does no I/O.
 package spec
 
 import (
@@ -11,6 +9,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/providers"
 )
 
 // Settings is all that a machine takes only when it is created, as the manifests spell it.
@@ -28,33 +27,47 @@ type Settings struct {
 	DiskType   string
 	Kubelet    v1alpha1.Kubelet
 	Interfaces []Interface
+
+	describe providers.Describer
 }
 
-// SettingsOf returns the settings of a new machine for mn. Its provider and bootstrap are copies.
-func SettingsOf(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *Resolved) Settings {
-	g := &group.Spec
-	s := Settings{
+// Settings returns the settings of a new machine. The caller may change them.
+func (s *Resolved) Settings() Settings {
+	g := &s.Group.Spec
+	out := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
-		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: string(mn.Spec.DiskType), Kubelet: merged.Kubelet, Interfaces: interfacesOf(merged, g.Networks),
+		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: s.DiskType, Kubelet: s.Kubelet, Interfaces: s.interfaces(), describe: s.Group.describe,
 	}
 	if g.Bootstrap != nil {
-		s.Bootstrap = *g.Bootstrap.DeepCopy()
+		out.Bootstrap = *g.Bootstrap.DeepCopy()
 	}
-	if mn.Spec.ControlPlane && g.ControlPlane != nil {
-		s.ControlPlaneConfig = g.ControlPlane.ExtraConfig
+	if s.ControlPlane && g.ControlPlane != nil {
+		out.ControlPlaneConfig = g.ControlPlane.ExtraConfig
 	}
-	return s
+	return out
 }
+
+const fieldDiskType = "diskType"
 
 // Normalize fills in the defaults, and gives each value one spelling.
 func (s Settings) Normalize() Fields {
 	f := Fields{}
-	s.normalizeProvider(f)
+	cloud, _ := s.describe(s.Provider)
+	for _, setting := range cloud.Settings {
+		if setting.Secret {
+			f.setSecret(setting.Name, setting.Value)
+		} else {
+			f.set(setting.Name, setting.Value)
+		}
+	}
+	if f.set(fieldDiskType, cloud.DiskType); len(cloud.DiskTypes) > 0 {
+		f.set(fieldDiskType, s.DiskType)
+	}
 	s.normalizeBootstrap(f)
 	s.normalizeKubelet(f)
-	s.normalizeInterfaces(f)
-	f.setList("dns.nameservers", withoutRepeats(mapped(s.DNS.Nameservers, canonicalIP)))
-	f.setList("dns.search", withoutRepeats(mapped(s.DNS.Search, canonicalDomain)))
+	s.normalizeInterfaces(f, cloud.Capabilities)
+	f.setList("dns.nameservers", WithoutRepeats(mapped(s.DNS.Nameservers, canonicalIP)))
+	f.setList("dns.search", WithoutRepeats(mapped(s.DNS.Search, canonicalDomain)))
 	f.set("domain", canonicalDomain(s.Domain))
 	keys := slices.DeleteFunc(mapped(s.SSHAuthorizedKeys, cloudinit.CanonicalSSHKey), func(key string) bool { return key == "" })
 	f.setSecret("sshAuthorizedKeys", asSet(keys)...)

@@ -75,8 +75,8 @@ func mapped[T any](items []T, text func(T) string) []string {
 // asSet is for a list in which neither order nor repetition has a meaning.
 func asSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
-// withoutRepeats is for a list in which order has a meaning, and repetition has none.
-func withoutRepeats(items []string) (out []string) {
+// WithoutRepeats is for a list in which order has a meaning, and repetition has none.
+func WithoutRepeats(items []string) (out []string) {
 	for _, item := range items {
 		if !slices.Contains(out, item) {
 			out = append(out, item)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/providers"
 )
 
 // Placeholders for an address that is not known.
@@ -31,16 +32,16 @@ type Interface struct {
 	Placeholders []string
 }
 
-func interfacesOf(merged *Resolved, group []v1alpha1.Network) []Interface {
-	completed := WithOnLinkGateways(merged.Interfaces, group)
-	out := make([]Interface, len(merged.Interfaces))
-	for i, nic := range merged.NICs {
-		out[i] = Interface{Interface: merged.Interfaces[i], Network: nic.Network, Adapter: nic.Adapter}
+func (s *Resolved) interfaces() []Interface {
+	completed := withOnLinkGateways(s.Interfaces, s.Group.Spec.Networks)
+	out := make([]Interface, len(s.Interfaces))
+	for i, nic := range s.NICs {
+		out[i] = Interface{Interface: s.Interfaces[i], Network: nic.Network, Adapter: nic.Adapter}
 		if !out[i].Gateway.IsValid() {
 			out[i].InheritedGateway = completed[i].Gateway
 		}
 	}
-	for _, d := range merged.PoolClaims {
+	for _, d := range s.PoolClaims {
 		if !d.Address.IsValid() {
 			out[d.Interface].Placeholders = append(out[d.Interface].Placeholders, PoolAddress)
 		}
@@ -48,10 +49,10 @@ func interfacesOf(merged *Resolved, group []v1alpha1.Network) []Interface {
 	return out
 }
 
-func (s Settings) normalizeInterfaces(f Fields) {
+func (s Settings) normalizeInterfaces(f Fields, cloud providers.Capabilities) {
 	interfaces := s.Interfaces
-	if len(interfaces) == 0 && s.Provider.HuaweiCCE != nil {
-		// The network without a name is the cluster's own subnet.
+	if len(interfaces) == 0 && cloud.DefaultNetwork {
+		// The network without a name is the cloud's default.
 		interfaces = []Interface{{Interface: cloudinit.Interface{Primary: true, DHCP4: true, UseDHCPRoutes: true}}}
 	}
 	for i, iface := range interfaces {
@@ -72,7 +73,7 @@ func (s Settings) normalizeInterfaces(f Fields) {
 		if iface.MTU != 0 && iface.MTU != defaultMTU {
 			f.set(prefix+"mtu", strconv.Itoa(int(iface.MTU)))
 		}
-		gateways, routes := iface.routes(s.Provider.VSphere != nil)
+		gateways, routes := iface.routes(!cloud.CloudNetwork)
 		f.setList(prefix+"gateway", gateways)
 		f.setList(prefix+"routes", routes)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
 )
 
 // Name is how a manifest names an object in the cloud.
@@ -19,9 +20,10 @@ func (n Name) Matches(r v1alpha1.Reference) bool {
 	return n.Kind == r.Kind && (n.Text == r.Name || n.Text == r.ID || slices.Contains(r.Aliases, n.Text))
 }
 
-func kindOf(field string) v1alpha1.ReferenceKind {
+// kindOf is empty for a field that names no object in the cloud.
+func (g *Group) kindOf(field string) v1alpha1.ReferenceKind {
 	switch {
-	case field == fieldTemplate || field == fieldBizflyImage || field == fieldBKEVersion:
+	case slices.ContainsFunc(g.Settings, func(s providers.Setting) bool { return s.Image && s.Name == field }):
 		return v1alpha1.ReferenceImage
 	case strings.HasPrefix(field, "networks[") && strings.HasSuffix(field, "].network"):
 		return v1alpha1.ReferenceNetwork
@@ -29,27 +31,31 @@ func kindOf(field string) v1alpha1.ReferenceKind {
 	return ""
 }
 
-// Names returns the names of the image and of each interface's network.
-func (f Fields) Names() (names []Name) {
-	for _, field := range slices.Sorted(maps.Keys(f)) {
-		// BKE's version is spelled as the name of an image is, but it does not choose one.
-		if kind := kindOf(field); kind != "" && field != fieldBKEVersion {
-			names = append(names, Name{kind, f[field]})
+// Names returns the images and the networks that fields name, one for each field.
+func (g *Group) Names(fields Fields) (names []Name) {
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		if kind := g.kindOf(field); kind != "" {
+			names = append(names, Name{kind, fields[field]})
 		}
 	}
 	return names
 }
 
-// Respell changes each name in f that means the same object as a name in built to that name.
+// SpelledLike returns a copy of Fields in which each object that built names too has built's name for it.
 // references are those of built, and category is that of the machine's flavor.
-func (f Fields) Respell(built Fields, references []v1alpha1.Reference, category string) {
-	for field, text := range f {
-		name := Name{kindOf(field), text}
-		if i := slices.IndexFunc(references, name.Matches); i >= 0 && text != built[field] {
-			f[field] = references[i].Name
+func (s *Resolved) SpelledLike(built Fields, references []v1alpha1.Reference, category string) Fields {
+	fields := maps.Clone(s.Fields)
+	for field, text := range fields {
+		kind := s.Group.kindOf(field)
+		i, j := slices.IndexFunc(references, Name{kind, text}.Matches), slices.IndexFunc(references, Name{kind, built[field]}.Matches)
+		if _, had := built[field]; had && i >= 0 && j >= 0 && references[i].ID == references[j].ID {
+			fields[field] = built[field]
+		} else if i >= 0 {
+			fields[field] = references[i].Name
 		}
 	}
-	if has, want := built[fieldDiskType], f[fieldDiskType]; isVolumeTypeOf(has, want, category) || isVolumeTypeOf(want, has, category) {
-		f[fieldDiskType] = has
+	if same := s.Group.SameDiskType; same != nil && same(built[fieldDiskType], fields[fieldDiskType], category) {
+		fields[fieldDiskType] = built[fieldDiskType]
 	}
+	return fields
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
@@ -59,7 +60,7 @@ func (c *cloud) joinMetadata(version string, links []link) map[string]string {
 func joinScript(ours string) []byte {
 	script := []byte("#!/bin/bash\nset -e\n")
 	if ours != "" {
-		// No text holds its own digest, so none can end the here-document.
+		// No text contains its own digest, so none can end the here-document.
 		end := fmt.Sprintf("END_%.8x", sha256.Sum256([]byte(ours)))
 		script = fmt.Appendf(script, "script=$(mktemp)\ncat >\"$script\" <<'%s'\n%s\n%s\nsh \"$script\"\nrm \"$script\"\n", end, strings.TrimSuffix(ours, "\n"), end)
 	}
@@ -75,20 +76,20 @@ type leave struct {
 	nameInUse bool
 }
 
-func (c *cloud) leaveOf(owner providers.Owner, w providerState) leave {
-	if l := c.workOf(owner).leave; l.server == w.Server {
+func (c *cloud) leaveOf(owner providers.Owner, state providerState) leave {
+	if l := c.work.Get(owner).leave; l.server == state.Server {
 		return l
 	}
-	return leave{server: w.Server}
+	return leave{server: state.Server}
 }
 
-func (c *cloud) mustLeave(owner providers.Owner, w providerState) bool {
-	return c.spec.BKE != nil && w.Server != "" && !c.leaveOf(owner, w).done
+func (c *cloud) mustLeave(owner providers.Owner, state providerState) bool {
+	return c.spec.BKE != nil && state.Server != "" && !c.leaveOf(owner, state).done
 }
 
 // nameInUse reports whether another server of the cluster has the node's name, which is all that BKE knows a node by.
-func (c *cloud) nameInUse(ctx context.Context, w providerState) (bool, error) {
-	bodies, err := readList[json.RawMessage](ctx, c.session, "list the servers named "+w.Name, "servers?name="+url.QueryEscape(w.Name))
+func (c *cloud) nameInUse(ctx context.Context, state providerState) (bool, error) {
+	bodies, err := readList[json.RawMessage](ctx, c.session, "list the servers named "+state.Name, "servers?name="+url.QueryEscape(state.Name))
 	return slices.ContainsFunc(bodies, func(body json.RawMessage) bool {
 		var other struct {
 			ID       string `json:"id"`
@@ -99,7 +100,7 @@ func (c *cloud) nameInUse(ctx context.Context, w providerState) (bool, error) {
 			} `json:"metadata"`
 		}
 		_ = json.Unmarshal(body, &other) // A field of another type is skipped, and matches nothing.
-		return other.ID != w.Server && other.Status != statusDeleted && strings.EqualFold(other.Name, w.Name) && other.Metadata.Cluster == c.spec.BKE.ClusterID
+		return other.ID != state.Server && other.Status != statusDeleted && strings.EqualFold(other.Name, state.Name) && other.Metadata.Cluster == c.spec.BKE.ClusterID
 	}), err
 }
 
@@ -119,13 +120,13 @@ func (c *cloud) postLeave(ctx context.Context, node string) error {
 }
 
 // leaveCluster gives up after a few attempts: a stale entry in BKE costs less than a deletion that never ends.
-func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w providerState) (err error) {
-	l := c.leaveOf(owner, w)
-	if l.nameInUse, err = c.nameInUse(ctx, w); providers.KindOf(err) == providers.Queued {
+func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, state providerState) (err error) {
+	l := c.leaveOf(owner, state)
+	if l.nameInUse, err = c.nameInUse(ctx, state); providers.KindOf(err) == providers.Queued {
 		return err
 	}
 	if err == nil && !l.nameInUse {
-		err = c.postLeave(ctx, w.Name)
+		err = c.postLeave(ctx, state.Name)
 	}
 	if err != nil {
 		l.failures++
@@ -134,15 +135,15 @@ func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, w provi
 	}
 	if l.failures >= leaveAttempts {
 		l.done = true
-		logr.FromContextOrDiscard(ctx).Error(err, "Giving up; remove the node in BKE's dashboard if it is still shown", "node", w.Name)
+		logr.FromContextOrDiscard(ctx).Error(err, "Giving up; remove the node in BKE's dashboard if it is still shown", "node", state.Name)
 	}
-	c.note(owner, func(work *work) { work.leave = l })
+	c.work.Update(owner, func(work *work) { work.leave = l })
 	switch {
 	case l.done:
 		return nil
 	case providers.KindOf(err) == providers.Throttled:
 		return err
 	}
-	// Of whatever kind, it passes: the deletion goes on without a person.
-	return recast(err, providers.Unavailable, "", fmt.Sprintf("the deletion goes on after %d attempts", leaveAttempts))
+	// Any error counts as transient, because the deletion continues without a person.
+	return message.Reclassify(err, providers.Unavailable, "", fmt.Sprintf("the deletion continues after %d attempts", leaveAttempts))
 }

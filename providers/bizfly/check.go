@@ -8,23 +8,28 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // Check implements providers.Cloud.
-func (c *cloud) Check(ctx context.Context, networks []string) (string, error) {
+func (c *cloud) Check(ctx context.Context, networks []string) (info providers.GroupInfo, err error) {
 	if err := c.checkMetadata(); err != nil {
-		return "", err
+		return info, err
+	}
+	if info.Scope, err = c.scope(ctx); err != nil {
+		return info, err
 	}
 	if err := c.checkNetworks(ctx, networks); err != nil {
-		return "", err
+		return info, err
 	}
 	if err := c.checkSettings(ctx); err != nil {
-		return "", err
+		return info, err
 	}
-	return c.scope(ctx)
+	info.Offerings, err = c.offerings(ctx)
+	return info, err
 }
 
-// checkSettings resolves what an order names on the group's behalf.
+// checkSettings resolves the group's settings that a create call uses.
 func (c *cloud) checkSettings(ctx context.Context) error {
 	for _, check := range []func(context.Context) error{c.checkZonesAndDisk, c.checkFlavors, c.checkImage, c.checkKey, c.checkFirewalls} {
 		if err := check(ctx); err != nil {
@@ -34,15 +39,15 @@ func (c *cloud) checkSettings(ctx context.Context) error {
 	return nil
 }
 
-// unknowable reports whether a list is closed to this account, or not there.
-// What it would have confirmed is then left for the order to judge.
-func unknowable(err error) bool {
+// listUnavailable reports whether a list is forbidden to this account, or does not exist.
+// The check that needs it is then skipped, and Bizfly validates the create call.
+func listUnavailable(err error) bool {
 	kind := providers.KindOf(err)
 	return kind == providers.NotFound || kind == providers.Unauthorized
 }
 
-func unlessUnknowable(err error) error {
-	if unknowable(err) {
+func ignoreListUnavailable(err error) error {
+	if listUnavailable(err) {
 		return nil
 	}
 	return err
@@ -56,13 +61,13 @@ type volumeType struct {
 	Zones    []string `json:"availability_zones"`
 }
 
-// volumeTypes returns none if the list is closed to this account.
+// volumeTypes returns none if the list is forbidden to this account.
 func (s *session) volumeTypes(ctx context.Context) ([]volumeType, error) {
 	var reply struct {
 		Types []volumeType `json:"volume_types"`
 	}
 	err := s.read(ctx, call{what: "list the volume types", path: "volume-types", into: &reply})
-	return reply.Types, unlessUnknowable(err)
+	return reply.Types, ignoreListUnavailable(err)
 }
 
 // checkZonesAndDisk reads the volume types, which are also the one place where a region names its zones.
@@ -78,11 +83,11 @@ func (c *cloud) checkZonesAndDisk(ctx context.Context) error {
 	}
 	for _, zone := range c.spec.Zones {
 		if len(zones) > 0 && !slices.Contains(zones, string(zone)) {
-			return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "%s has no zone %q; choose among %s", c.endpoint.region, zone, enumerate(distinct(zones)))
+			return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "%s has no zone %q; choose from %s", c.endpoint.region, zone, message.Choices(zones))
 		}
 	}
 	if want := string(c.spec.VolumeType); want != "" && len(names) > 0 && !slices.Contains(names, want) {
-		return invalid(v1alpha1.ReasonInvalidPlacement, "volumeType", "there is no volume type %q; set diskType instead, or choose among %s", want, enumerate(distinct(names)))
+		return invalid(v1alpha1.ReasonInvalidPlacement, "volumeType", "there is no volume type %q; set diskType instead, or choose from %s", want, message.Choices(names))
 	}
 	return nil
 }
@@ -96,11 +101,11 @@ type entry struct {
 	} `json:"keypair"`
 }
 
-// readNames returns nil if the list cannot be had or understood, which leaves the judgement to the order.
+// readNames returns nil if the list cannot be read or parsed. The check is then skipped.
 func (s *session) readNames(ctx context.Context, what, path string, nameOf func(entry) string) ([]string, error) {
 	var body json.RawMessage
 	if err := s.read(ctx, call{what: what, path: path, into: &body}); err != nil {
-		return nil, unlessUnknowable(err)
+		return nil, ignoreListUnavailable(err)
 	}
 	var entries []entry
 	if json.Unmarshal(body, &entries) != nil || entries == nil {
@@ -121,7 +126,7 @@ func (c *cloud) checkKey(ctx context.Context) error {
 	}
 	names, err := c.readNames(ctx, "list the SSH keys", "keypairs", func(e entry) string { return cmp.Or(e.Key.Name, e.Name) })
 	if names != nil && !slices.Contains(names, c.spec.SSHKey) {
-		return invalid(v1alpha1.ReasonInvalidSpec, "sshKey", "the account has no key named %q; store one under that name, or choose among %s", c.spec.SSHKey, enumerate(distinct(names)))
+		return invalid(v1alpha1.ReasonInvalidSpec, "sshKey", "the account has no key named %q; upload one with that name, or choose from %s", c.spec.SSHKey, message.Choices(names))
 	}
 	return err
 }
@@ -133,10 +138,13 @@ func (c *cloud) checkFirewalls(ctx context.Context) error {
 	ids, err := c.readNames(ctx, "list the firewalls", "firewalls", func(e entry) string { return e.ID })
 	for _, id := range c.spec.Firewalls {
 		if ids != nil && !slices.Contains(ids, string(id)) {
-			return invalid(v1alpha1.ReasonInvalidNetwork, "firewalls", "%s has no firewall with the ID %q; write the ID, not the name", c.endpoint.region, id)
+			return invalid(v1alpha1.ReasonInvalidNetwork, "firewalls", "%s has no firewall with the ID %q; use the ID, not the name", c.endpoint.region, id)
 		}
 	}
 	return err
 }
 
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+// distinct returns the names that are not empty, sorted and without repeats.
+func distinct(names []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}

@@ -39,7 +39,7 @@ func TestNamesTheFieldThatDoesNotResolve(t *testing.T) {
 	})
 }
 
-func TestLeavesToTheOrderWhatNoListConfirms(t *testing.T) {
+func TestLeavesToTheCreateCallWhatNoListConfirms(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	r.spec.SSHKey, r.spec.Firewalls = fake.SSHKey, []v1alpha1.CloudID{fake.Firewall}
 	for _, h := range []http.HandlerFunc{
@@ -59,9 +59,9 @@ func TestLeavesToTheOrderWhatNoListConfirms(t *testing.T) {
 func TestOfferings(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	offered := func() (names []string) {
-		offerings, err := r.cloud().Offerings(r.ctx)
+		info, err := r.cloud().Check(r.ctx, nil)
 		r.Expect(err).NotTo(HaveOccurred())
-		for _, o := range offerings {
+		for _, o := range info.Offerings {
 			names = append(names, o.Name+" "+strings.Join(o.Zones, ","))
 		}
 		return names

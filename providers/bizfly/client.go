@@ -16,7 +16,9 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/httpapi"
+	"github.com/managednode/operator/providers/metrics"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 	jsonType = "application/json; charset=utf-8"
 )
 
-// The catalogue's names for the services in use.
+// The catalog's names for the services in use.
 const (
 	serverService = "cloud_server"
 	engineService = "kubernetes_engine"
@@ -43,10 +45,7 @@ type client struct {
 	// anonymous sends no token, and does not answer a 401 with a login.
 	api, anonymous *gophercloud.ProviderClient
 	account        atomic.Pointer[account]
-
-	// These belong to the login under way. gophercloud runs one at a time.
-	loginFailure *providers.Error
-	retryAt      time.Time
+	loginPause     gate.Pause
 }
 
 // noToken stands for the token before the first login, which is then shared like any later one.
@@ -61,21 +60,24 @@ func newClient(e endpoint, c clock.PassiveClock) *client {
 	cl.api, cl.anonymous = newProviderClient(cl.transport), newProviderClient(cl.transport)
 	cl.api.UseTokenLock()
 	cl.api.SetToken(noToken)
-	cl.api.ReauthFunc = cl.login
+	// gophercloud runs one login at a time.
+	cl.api.ReauthFunc = func(ctx context.Context) error {
+		return cl.loginPause.Try(ctx, c, func() error { return cl.login(ctx) })
+	}
 	return cl
 }
 
 func newProviderClient(transport http.RoundTripper) *gophercloud.ProviderClient {
 	pc := &gophercloud.ProviderClient{HTTPClient: http.Client{
-		Transport: bounded{providers.Counted{Provider: "bizfly", RoundTripper: transport}}, Timeout: callTimeout,
-		// gophercloud would strip its own token, but hand on a password in a body and the cluster's token.
+		Transport: bounded{metrics.Counted{Provider: "bizfly", RoundTripper: transport}}, Timeout: callTimeout,
+		// gophercloud would strip its own token, but forward a password in a body and the cluster's token.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	pc.UserAgent.Prepend("managednode-operator")
 	return pc
 }
 
-// bounded cuts bodies short, which gophercloud would read whole.
+// bounded limits the size of a body, which gophercloud would read whole.
 type bounded struct{ http.RoundTripper }
 
 func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -87,10 +89,7 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		limit = maxErrorBody
 	}
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.LimitReader(resp.Body, limit), resp.Body}
+	resp.Body = http.MaxBytesReader(nil, resp.Body, limit)
 	return resp, nil
 }
 
@@ -107,18 +106,18 @@ type call struct {
 	secrets []string
 }
 
-// answer is the HTTP status of a call, or one of these two.
-type answer int
+// callStatus is the HTTP status of a call, or unsent or lost.
+type callStatus int
 
 const (
 	// unsent is for a call that cannot have had an effect.
-	unsent answer = 0
+	unsent callStatus = 0
 	// lost is for one that may have, and whose reply did not come or cannot be read.
-	lost answer = -1
+	lost callStatus = -1
 )
 
 // refused reports whether the cloud has looked at the call and said no.
-func (a answer) refused() bool { return a >= 400 && a < 500 && a != http.StatusRequestTimeout }
+func (a callStatus) refused() bool { return httpapi.Refused(int(a)) }
 
 func (c *client) connect(ctx context.Context) (*account, error) {
 	if c.account.Load() == nil {
@@ -129,8 +128,8 @@ func (c *client) connect(ctx context.Context) (*account, error) {
 	return c.account.Load(), nil
 }
 
-// do makes a call. It repeats none but after a 401, which says that nothing was done.
-func (c *client) do(ctx context.Context, r call) (answer, error) {
+// do makes a call. It retries only after a 401, which says that nothing was done.
+func (c *client) do(ctx context.Context, r call) (callStatus, error) {
 	account, err := c.connect(ctx)
 	if err != nil {
 		return unsent, err
@@ -145,7 +144,7 @@ func (c *client) do(ctx context.Context, r call) (answer, error) {
 	}, r)
 }
 
-func (c *client) send(ctx context.Context, service *gophercloud.ServiceClient, r call) (answer, error) {
+func (c *client) send(ctx context.Context, service *gophercloud.ServiceClient, r call) (callStatus, error) {
 	opts := &gophercloud.RequestOpts{
 		JSONBody: r.body, KeepResponseBody: true,
 		OkCodes:     []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
@@ -156,16 +155,16 @@ func (c *client) send(ctx context.Context, service *gophercloud.ServiceClient, r
 	if err == nil {
 		defer resp.Body.Close()
 		if err = r.decode(resp); err == nil {
-			return answer(resp.StatusCode), nil
+			return callStatus(resp.StatusCode), nil
 		}
 	}
 	if relogin, ok := errors.AsType[*gophercloud.ErrUnableToReauthenticate](err); ok {
 		return unsent, typed("log in", relogin.ErrReauth)
 	}
 	if refusal, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
-		return answer(refusal.Actual), classify(r.what, refusal, c.redact(messageOf(refusal.Body), r.secrets...), c.clock.Now())
+		return callStatus(refusal.Actual), classify(r.what, refusal, c.redact(messageOf(refusal.Body), r.secrets...))
 	}
-	if dial, ok := errors.AsType[*net.OpError](err); ok && (dial.Op == "dial" || dial.Op == "proxyconnect") {
+	if httpapi.NotSent(err) {
 		return unsent, typed(r.what, err)
 	}
 	return lost, typed(r.what, err)
@@ -181,5 +180,5 @@ func (r call) decode(resp *http.Response) error {
 }
 
 func (c *client) redact(text string, more ...string) string {
-	return excerpt(text, append([]string{c.endpoint.credentials.Password, c.endpoint.credentials.Secret, c.api.Token()}, more...))
+	return filter.Excerpt(text, append([]string{c.endpoint.credentials.Password, c.endpoint.credentials.Secret, c.api.Token()}, more...)...)
 }

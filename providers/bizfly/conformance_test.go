@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/bizfly"
@@ -18,15 +16,16 @@ func TestConformance(t *testing.T) {
 	for cluster, spec := range map[string]func(*fake.Server) v1alpha1.Provider{
 		"own cluster": (*fake.Server).Provider, "BKE": (*fake.Server).BKEProvider,
 	} {
-		for reading, quirks := range readings {
-			t.Run(cluster+" "+reading, func(t *testing.T) {
+		for name, quirks := range quirkSets {
+			t.Run(cluster+" "+name, func(t *testing.T) {
 				conformance.Run(t, func(t *testing.T) conformance.Subject {
 					t.Helper()
 					server := startFake(t)
 					server.SetQuirks(quirks)
 					server.SetBuildTime(100 * time.Millisecond)
 					return conformance.Subject{
-						New:       func() providers.Provider { return bizfly.New(clock.RealClock{}, interval) },
+						Factory:   bizfly.Factory,
+						Options:   providers.Options{PollInterval: interval},
 						Spec:      spec(server),
 						Secrets:   secretsOf(server),
 						Size:      v1alpha1.Size{VCPUs: 3, MemorySizeInMb: 4096, DiskSizeInMb: 51200},

@@ -24,7 +24,7 @@ func TestDefaultsCostLeast(t *testing.T) {
 	))
 }
 
-func TestOrdersWhatTheGroupSays(t *testing.T) {
+func TestCreatesWhatTheGroupSays(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	s := r.spec
 	s.BillingPlan, s.NetworkPlan, s.DiskType, s.SSHKey = "spot_instance", "free_bandwidth", "HDD", fake.SSHKey
@@ -32,7 +32,7 @@ func TestOrdersWhatTheGroupSays(t *testing.T) {
 	req := request("a")
 	req.Size.DiskSizeInMb = 40961
 	m := r.launch(req)
-	r.Expect(r.fake.OrderOf(m.SystemUUID)).To(And(
+	r.Expect(r.fake.RequestOf(m.SystemUUID)).To(And(
 		HaveField("BillingPlan", "spot_instance"), HaveField("NetworkPlan", "free_bandwidth"), HaveField("SSHKey", fake.SSHKey),
 		HaveField("RootDisk", fake.Disk{Size: 41, Type: "HDD"}), HaveField("Metadata", HaveKeyWithValue("team", "data")),
 	))
@@ -52,7 +52,7 @@ func TestPortsGiveAddressesAndFirewalls(t *testing.T) {
 			return providers.BootData{UserData: fmt.Append(nil, addresses)}, nil
 		}
 		id := r.launch(req).SystemUUID
-		r.Expect(r.fake.OrderOf(id)).To(And(
+		r.Expect(r.fake.RequestOf(id)).To(And(
 			HaveField("UserData", "[10.0.0.100/24 192.168.1.9/24]"), HaveField("Firewalls", ConsistOf(fake.Firewall)), HaveField("VPCs", BeEmpty()),
 		))
 		r.Expect(r.fake.Machines()[0].NICs).To(ConsistOf(HaveField("Address.String()", "10.0.0.100/24"), HaveField("Address.String()", "192.168.1.9/24")))
@@ -68,7 +68,7 @@ func TestRefusesAnAddressThatCannotBeHad(t *testing.T) {
 			req.NICs[0].Address = netip.MustParsePrefix(address)
 			r.Expect(r.create(req)).To(failWith(providers.Invalid, "spec.networks[0].", why))
 		}
-		r.Expect(r.orders).To(BeEmpty())
+		r.Expect(r.records).To(BeEmpty())
 
 		// Only the cloud knows that this one is reserved, and by then the first port exists.
 		req := request("a")
@@ -91,7 +91,7 @@ func TestRefusesUserDataThatCannotBeSent(t *testing.T) {
 	r.launch(req)
 }
 
-func TestARefusalPausesOrdersButNotDeletions(t *testing.T) {
+func TestARefusalPausesCreateCallsButNotDeletions(t *testing.T) {
 	for refusal, want := range map[iaas.Refusal]providers.Error{
 		iaas.Quota:    {Kind: providers.Exhausted, Reason: v1alpha1.ReasonQuotaExceeded},
 		iaas.Balance:  {Kind: providers.Exhausted, Reason: v1alpha1.ReasonBalanceTooLow},
@@ -123,7 +123,7 @@ func TestABadRequestIsTheNodesOwn(t *testing.T) {
 	r.launch(request("b"))
 }
 
-func TestARefusalPausesOnlyOrdersThatAreAsBig(t *testing.T) {
+func TestARefusalPausesOnlyCreateCallsThatAreAsBig(t *testing.T) {
 	for name, enlarge := range map[string]func(*providers.CreateRequest){
 		"disk":      func(req *providers.CreateRequest) { req.Size.DiskSizeInMb *= 100 },
 		"flavor":    func(req *providers.CreateRequest) { req.Flavor, req.Size.MemorySizeInMb = "p4a.2c_8g", 8192 },
@@ -164,17 +164,17 @@ func TestSoldOut(t *testing.T) {
 	})
 }
 
-func TestNeverRepeatsAnOrderOfUnknownOutcome(t *testing.T) {
+func TestNeverRepeatsAnRequestOfUnknownOutcome(t *testing.T) {
 	for _, h := range []http.HandlerFunc{answer(http.StatusBadGateway, "<html>"), answer(http.StatusAccepted, `{}`), answer(http.StatusOK, "")} {
 		r := newRig(t, fake.Quirks{})
 		r.fake.Intercept(fake.CreateServer, h)
 		req := request("a")
 		r.Expect(r.create(req)).To(failWith(providers.OutcomeUnknown))
 		r.Expect(r.fake.Count(iaas.Create)).To(Equal(1))
-		r.Expect(r.fake.Leftovers()).To(ConsistOf(HavePrefix("port ")), "the order may yet need its port")
+		r.Expect(r.fake.Leftovers()).To(ConsistOf(HavePrefix("port ")), "the create call may still need its port")
 
 		r.fake.Intercept(fake.CreateServer, nil)
-		req.ProviderState = r.orders[req.Owner].ProviderState
+		req.ProviderState = r.records[req.Owner].ProviderState
 		r.launch(req)
 		r.Expect(r.fake.Calls(fake.CreatePort)).To(Equal(1))
 	}

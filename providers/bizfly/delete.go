@@ -9,10 +9,11 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
-	// How long a step counts as under way while the server does not show it. Then it may be taken again.
+	// How long a step counts as in progress while the server does not show it. Then it may be taken again.
 	deleteWithin = 10 * time.Minute
 	powerWithin  = 30 * time.Second
 	busyPause    = 5 * time.Second
@@ -40,7 +41,7 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		if root := s.rootDisk(parseProviderState(m.ProviderState).at(s)); root.ID != "" {
 			disks = append(disks, root.ID)
 		}
-		var reply receipt
+		var reply taskReply
 		err := c.act(ctx, s, call{what: "delete server " + s.ID, method: http.MethodDelete, path: serverPath(s.ID), into: &reply, body: struct {
 			Disks []string `json:"delete_volume"`
 		}{disks}})
@@ -48,13 +49,13 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	})
 }
 
-// change takes a step on m's server, if a live read shows that it still bears m's mark. A server that is gone needs none.
+// change takes a step on m's server, if a live read shows that it still has m's ownership tag. A server that is gone needs none.
 func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(server) (*step, error)) error {
 	id, ok := strings.CutPrefix(m.ProviderID, providerIDPrefix)
 	if !ok || id == "" {
-		return providers.Errorf(providers.NotFound, "%q is no server of Bizfly's", m.ProviderID)
+		return providers.Errorf(providers.NotFound, "%q is not the provider ID of a Bizfly server", m.ProviderID)
 	}
-	return c.removals.Do(ctx, func() error {
+	return c.changes.Do(ctx, func() error {
 		s, err := c.readServer(ctx, id)
 		if err != nil {
 			return err
@@ -63,12 +64,12 @@ func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(serv
 		if s == nil {
 			return nil
 		}
-		if s.Mark.owner() != m.Owner || s.Mark.InstanceUID != m.InstanceUID {
-			return providers.Errorf(providers.NotFound, "server %s does not bear the mark of %s, and is left alone", id, m.Owner)
+		if s.Tag.owner() != m.Owner || s.Tag.InstanceUID != m.InstanceUID {
+			return providers.Errorf(providers.NotFound, "server %s does not have the ownership tag of %s, so it is left alone", id, m.Owner)
 		}
 		taken, err := take(*s)
 		if err == nil && taken != nil {
-			c.note(m.Owner, func(w *work) { w.step = taken })
+			c.work.Update(m.Owner, func(w *work) { w.step = taken })
 		}
 		return err
 	})
@@ -84,20 +85,20 @@ func (c *cloud) act(ctx context.Context, s server, r call) error {
 	case !status.refused() || status == http.StatusTooManyRequests || status == http.StatusUnauthorized:
 		return err
 	case s.changing(c.clock.Now()), status == http.StatusConflict && !s.Locked:
-		busy := recast(err, providers.Queued, "", "waiting for the server to finish what it is doing")
+		busy := message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish")
 		busy.RetryAfter = busyPause
 		return busy
 	case s.Locked:
-		locked := recast(err, providers.Invalid, v1alpha1.ReasonDeletionProtected, "the server is locked, so unlock it in Bizfly's dashboard")
+		locked := message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected, "the server is locked; unlock it in Bizfly's dashboard")
 		locked.RetryAfter = time.Minute
 		return locked
 	}
 	return err
 }
 
-// followStep says whether the last step is still under way, or why it failed. The server's state outweighs the task's.
+// followStep says whether the last step is still in progress, or why it failed. The server's state outweighs the task's.
 func (c *cloud) followStep(ctx context.Context, owner providers.Owner, servers []server) (busy bool, failure, err error) {
-	st := c.workOf(owner).step
+	st := c.work.Get(owner).step
 	if st == nil {
 		return false, nil, nil
 	}
@@ -110,8 +111,8 @@ func (c *cloud) followStep(ctx context.Context, owner providers.Owner, servers [
 		if err != nil || task.state != taskFailed {
 			return true, nil, err
 		}
-		failure = providers.Errorf(providers.Failed, "Bizfly failed to %s%s; its task is %s", st.what, quoted(task.words), st.task)
+		failure = providers.Errorf(providers.Failed, "Bizfly failed to %s%s; its task is %s", st.what, quoted(task.detail), st.task)
 	}
-	c.note(owner, func(w *work) { w.step = nil })
+	c.work.Update(owner, func(w *work) { w.step = nil })
 	return false, failure, nil
 }

@@ -46,7 +46,7 @@ func TestDeleteTakesOnlyWhatIsOurs(t *testing.T) {
 	})
 }
 
-func TestAFailedOrderLeavesOnlyItsUnprovenDisk(t *testing.T) {
+func TestAFailedCreateCallLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	for _, form := range []fake.TaskFailure{fake.SuccessFalse, fake.StringResult, fake.NullResult, fake.TaskNotFound} {
 		for name, failure := range map[string]iaas.Failure{"vanishes": iaas.Vanishes, "errors": iaas.Errors} {
 			for _, rollsBack := range []bool{false, true} {
@@ -59,7 +59,7 @@ func TestAFailedOrderLeavesOnlyItsUnprovenDisk(t *testing.T) {
 					theirs = append(theirs, r.fake.AddVolume("a_rootdisk", 30), r.fake.AddVolume("data_rootdisk", 20))
 					if form == fake.TaskNotFound {
 						// Earlier, the task may only be late on record.
-						r.orders[req.Owner].Age = r.cloud().Traits().ResendAfter
+						r.records[req.Owner].Age = r.describe().ResendAfter
 					}
 					r.restart()
 					if seen := r.await(req.Owner); failure == iaas.Errors {
@@ -75,7 +75,7 @@ func TestAFailedOrderLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	}
 }
 
-func TestAnUnansweredOrderThatFailsLeavesOnlyItsUnprovenDisk(t *testing.T) {
+func TestAnUnansweredCreateCallThatFailsLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.fake.LoseReply()
 		r.fake.FailNext(iaas.Vanishes)
@@ -85,19 +85,19 @@ func TestAnUnansweredOrderThatFailsLeavesOnlyItsUnprovenDisk(t *testing.T) {
 	})
 }
 
-func TestTwoOrdersForANodeYieldOneServer(t *testing.T) {
+func TestTwoCreateCallsForANodeYieldOneServer(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.fake.SetBuildTime(time.Second)
 		r.fake.LoseReply()
 		req := request("a")
 		r.Expect(r.create(req)).To(failWith(providers.OutcomeUnknown))
-		req.ProviderState = r.orders[req.Owner].ProviderState
+		req.ProviderState = r.records[req.Owner].ProviderState
 		r.launch(req)
 		r.Expect(r.fake.Machines()).To(HaveLen(1))
 	})
 }
 
-func TestARefusedOrderClaimsNoDisk(t *testing.T) {
+func TestARefusedCreateCallClaimsNoDisk(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	r.fake.Refuse(iaas.Quota)
 	r.Expect(r.create(request("a"))).To(failWith(providers.Exhausted))
@@ -125,7 +125,7 @@ func TestOfTheDisksThatTheFirstReleaseRecordedOnlyTheRootIsDeleted(t *testing.T)
 	m := r.launch(request("a"))
 	theirs := r.fake.AddVolume("a_rootdisk", 20)
 	r.Expect(m.ProviderState).To(MatchRegexp(`^{"name":"a","server":"[^"]+","root":"[^"]+"}$`))
-	r.orders[m.Owner].ProviderState = strings.TrimSuffix(m.ProviderState, "}") + `,"resent":true,"strays":["` + theirs + `"]}`
+	r.records[m.Owner].ProviderState = strings.TrimSuffix(m.ProviderState, "}") + `,"resent":true,"strays":["` + theirs + `"]}`
 	r.restart()
 	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs)))
 	r.expectOnly(theirs)
@@ -141,7 +141,7 @@ func TestANameDoesNotChooseBetweenTwoBootableDisks(t *testing.T) {
 	// The object is restored without its status, and our disk has been renamed.
 	ours := regexp.MustCompile(`"root":"([^"]+)"`).FindStringSubmatch(m.ProviderState)[1]
 	r.fake.RenameVolume(ours, "system")
-	r.orders[m.Owner].ProviderState = ""
+	r.records[m.Owner].ProviderState = ""
 	r.restart()
 	r.Expect(r.await(m.Owner).Machines[0].Disks).To(BeEmpty())
 	r.Expect(r.destroy(m.Owner)).To(ConsistOf(ContainSubstring(theirs), ContainSubstring(ours)))
@@ -155,7 +155,7 @@ func TestADiskSeenOnAServerDuringItsBuildIsDeleted(t *testing.T) {
 	r.Expect(r.create(req)).To(Succeed())
 	id := r.fake.Machines()[0].ID
 	r.fake.SetStatus(id, "BUILD")
-	r.orders[req.Owner].Handle = ""
+	r.records[req.Owner].Handle = ""
 	r.restart()
 	r.Expect(r.observe(req.Owner)).To(And(HaveField("Busy", true), HaveField("Machines", BeEmpty())))
 	r.fake.RemoveServer(id)
@@ -163,13 +163,13 @@ func TestADiskSeenOnAServerDuringItsBuildIsDeleted(t *testing.T) {
 	r.Expect(r.fake.Leftovers()).To(BeEmpty())
 }
 
-func TestFailingOrdersLeaveABoundedNumberOfDisks(t *testing.T) {
+func TestFailingCreateCallsLeaveABoundedNumberOfDisks(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	req := request("a")
 	r.fake.SellOut(req.Flavor, req.Zone)
 	for range 10 {
 		r.Expect(r.create(req)).To(Succeed())
-		r.Expect(r.destroy(req.Owner)).To(HaveLen(1), "each disk is reported for its own order")
+		r.Expect(r.destroy(req.Owner)).To(HaveLen(1), "each disk is reported for its own create call")
 	}
 	req.Zone = "HN2"
 	r.Expect(r.create(req)).To(failWith(providers.Invalid, "10 unattached volumes", "a_rootdisk"))
@@ -216,11 +216,11 @@ func TestKeepsWhatAServerOutOfSightUses(t *testing.T) {
 	r.fake.SetUnlisted(m.SystemUUID, true)
 	r.restart()
 	r.Expect(r.await(m.Owner).Machines).To(ConsistOf(m))
-	r.Expect(r.sweep(m.Owner)).To(failWith(providers.Queued, "still exists"))
+	r.Expect(r.collectGarbage(m.Owner)).To(failWith(providers.Queued, "still exists"))
 	r.fake.SetUnlisted(m.SystemUUID, false)
 
 	defer r.fake.Hide()()
-	r.Expect(r.sweep(m.Owner)).To(failWith(providers.Unavailable, "attached"))
+	r.Expect(r.collectGarbage(m.Owner)).To(failWith(providers.Unavailable, "attached"))
 	r.Expect(r.fake.Leftovers()).To(HaveLen(3))
 }
 
@@ -239,7 +239,7 @@ func TestBKEJoinsAndLeaves(t *testing.T) {
 		req.Boot, req.Join.Script = nil, "ip route add 172.30.0.0/16 via 10.0.0.253\n"
 		req.NICs = append([]providers.NIC{{Network: iaas.PrivateNetwork}}, req.NICs...)
 		m := r.launch(req)
-		r.Expect(r.fake.OrderOf(m.SystemUUID).WAN).To(BeTrue())
+		r.Expect(r.fake.RequestOf(m.SystemUUID).WAN).To(BeTrue())
 		r.Expect(r.fake.Machines()[0].Join).To(And(
 			HaveField("ProviderID", m.ProviderID), HaveField("NodeIP.String()", "10.0.0.100"), HaveField("Script", ContainSubstring(req.Join.Script))))
 		r.Expect(fmt.Sprint(*m)).NotTo(ContainSubstring(fake.ClusterToken))

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// madeWithin is how long after its order a root disk can have been made. It is generous since a disk's time names no zone.
+	// madeWithin is how long after the create call its root disk can appear. It is generous because a disk's timestamp has no time zone.
 	madeWithin = 24 * time.Hour
-	// maxUnprovenDisks bounds the cost of a node whose orders keep failing, since each can leave a disk.
+	// maxUnprovenDisks bounds the cost of a node whose create calls keep failing, since each can leave a disk.
 	maxUnprovenDisks = 10
 )
 
@@ -43,53 +43,50 @@ func (d disk) idle() bool { return d.Status == "available" || strings.HasPrefix(
 
 func diskPath(id string) string { return "volumes/" + url.PathEscape(id) }
 
-// namesakes returns the disks that have the name of w's root disk. The cloud's filter may match more.
-func (s *session) namesakes(ctx context.Context, w providerState) ([]disk, error) {
-	disks, err := readList[disk](ctx, s, "list the volumes", "volumes?name="+url.QueryEscape(w.rootName()))
-	return slices.DeleteFunc(disks, func(d disk) bool { return d.Name != w.rootName() }), err
+// disksByName returns the disks that have the name of the root disk. The cloud's filter may match more.
+func (s *session) disksByName(ctx context.Context, state providerState) ([]disk, error) {
+	disks, err := readList[disk](ctx, s, "list the volumes", "volumes?name="+url.QueryEscape(state.rootName()))
+	return slices.DeleteFunc(disks, func(d disk) bool { return d.Name != state.rootName() }), err
 }
 
-// expectDisk notes what will tell the root disk of an order from others, should its server never come.
+// expectDisk records how to recognize the new root disk, in case its server never appears.
 func (s *session) expectDisk(ctx context.Context, req providers.CreateRequest, gib int32) (providerState, error) {
 	now := s.clock.Now().UTC().Truncate(time.Second)
-	// What has appeared since an unanswered order is that order's, and must not be taken for someone else's.
-	if w := parseProviderState(req.ProviderState); w.searching() && w.Name == req.Name {
-		if w.Resent, w.OrderedAt = true, now; w.DiskGiB != gib {
-			w.DiskGiB = 0
+	// A disk that has appeared since an unanswered call may be that call's, and must not be added to Others.
+	if state := parseProviderState(req.ProviderState); state.searching() && state.Name == req.Name {
+		if state.Resent, state.RequestedAt = true, now; state.DiskGiB != gib {
+			state.DiskGiB = 0
 		}
-		return w, nil
+		return state, nil
 	}
-	w := providerState{Name: req.Name, DiskGiB: gib, OrderedAt: now}
-	disks, err := s.namesakes(ctx, w)
+	state := providerState{Name: req.Name, DiskGiB: gib, RequestedAt: now}
+	disks, err := s.disksByName(ctx, state)
 	unattached := 0
 	for _, d := range disks {
-		w.Others = append(w.Others, d.ID)
+		state.Others = append(state.Others, d.ID)
 		if d.server() == "" {
 			unattached++
 		}
 	}
 	if err == nil && unattached >= maxUnprovenDisks {
 		tooMany := providers.Invalidf(v1alpha1.ReasonLimitReached,
-			"%d unattached volumes are named %s, and failed orders may have left them; delete or rename them in Bizfly's dashboard", unattached, w.rootName())
+			"%d unattached volumes are named %s. Failed attempts to create this node may have left them; delete or rename them in Bizfly's dashboard", unattached, state.rootName())
 		tooMany.RetryAfter = time.Minute
-		return w, tooMany
+		return state, tooMany
 	}
-	return w, err
+	return state, err
 }
 
-// mayHaveMade reports whether the order can have made d, which has the name of its root disk.
-func (w providerState) mayHaveMade(d disk) bool {
+// mayHaveMade reports whether the create call can have made d, which has the name of its root disk.
+func (state providerState) mayHaveMade(d disk) bool {
 	created, err := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(d.Created, "Z"))
-	late := err == nil && created.Sub(w.OrderedAt) > madeWithin
-	return !late && !slices.Contains(w.Others, d.ID) && (w.DiskGiB == 0 || d.GiB == w.DiskGiB)
+	late := err == nil && created.Sub(state.RequestedAt) > madeWithin
+	return !late && !slices.Contains(state.Others, d.ID) && (state.DiskGiB == 0 || d.GiB == state.DiskGiB)
 }
 
 // readDisks returns those of the disks that still exist.
 func (s *session) readDisks(ctx context.Context, ids []string) (disks []disk, err error) {
 	for _, id := range distinct(ids) {
-		if id == "" {
-			continue
-		}
 		var d disk
 		switch err := s.read(ctx, call{what: "read volume " + id, path: diskPath(id), into: &d}); {
 		case providers.KindOf(err) == providers.NotFound:
@@ -104,21 +101,21 @@ func (s *session) readDisks(ctx context.Context, ids []string) (disks []disk, er
 	return disks, nil
 }
 
-// unprovenDisks returns the unattached disks that may be the order's, without proof.
-func (s *session) unprovenDisks(ctx context.Context, w providerState) (disks []disk, err error) {
-	if w.searching() {
-		disks, err = s.namesakes(ctx, w)
+// unprovenDisks returns the unattached disks that the create call may have made, without proof.
+func (s *session) unprovenDisks(ctx context.Context, state providerState) (disks []disk, err error) {
+	if state.searching() {
+		disks, err = s.disksByName(ctx, state)
 	} else {
-		disks, err = s.readDisks(ctx, w.Strays)
+		disks, err = s.readDisks(ctx, state.Unproven)
 	}
 	return slices.DeleteFunc(disks, func(d disk) bool {
-		return d.server() != "" || w.searching() && !w.mayHaveMade(d)
+		return d.server() != "" || state.searching() && !state.mayHaveMade(d)
 	}), err
 }
 
-// findStrays returns the IDs of the unproven disks, to be recorded before the search by name ends.
-func (s *session) findStrays(ctx context.Context, w providerState) (ids []string, err error) {
-	disks, err := s.unprovenDisks(ctx, w)
+// unprovenDiskIDs returns the IDs of the unproven disks, to be recorded before the search by name ends.
+func (s *session) unprovenDiskIDs(ctx context.Context, state providerState) (ids []string, err error) {
+	disks, err := s.unprovenDisks(ctx, state)
 	for _, d := range disks {
 		ids = append(ids, d.ID)
 	}
@@ -128,7 +125,7 @@ func (s *session) findStrays(ctx context.Context, w providerState) (ids []string
 
 func (d disk) String() string { return fmt.Sprintf("volume %s (%s, %d GiB)", d.ID, d.Name, d.GiB) }
 
-// bootDisk is the proof that a server of one incarnation had a disk as its boot disk.
+// bootDisk is the proof that the server with one instance UID had a disk as its boot disk.
 type bootDisk struct{ instanceUID, id string }
 
 // rememberBootDisk keeps the proof until it is recorded. A server that is still being built is not
@@ -136,14 +133,14 @@ type bootDisk struct{ instanceUID, id string }
 func (s *session) rememberBootDisk(owner providers.Owner, servers []server) {
 	for _, srv := range servers {
 		if root := srv.rootDisk(providerState{}); root.ID != "" {
-			s.note(owner, func(w *work) { w.bootDisk = bootDisk{srv.Mark.InstanceUID, root.ID} })
+			s.work.Update(owner, func(w *work) { w.bootDisk = bootDisk{srv.Tag.InstanceUID, root.ID} })
 		}
 	}
 }
 
 // rememberedBootDisk returns the disk's ID, or "".
 func (s *session) rememberedBootDisk(owner providers.Owner, instanceUID string) string {
-	if known := s.workOf(owner).bootDisk; known.instanceUID == instanceUID {
+	if known := s.work.Get(owner).bootDisk; known.instanceUID == instanceUID {
 		return known.id
 	}
 	return ""

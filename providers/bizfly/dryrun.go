@@ -9,13 +9,14 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
-// dryRun reads again all that an order names, because a machine is about to be destroyed for it. An ordinary
-// order skips these calls: Bizfly's refusal costs it nothing. Bizfly's clients show no way to read a server quota.
+// dryRun reads again all that the request names, because a machine is about to be destroyed for it. A real
+// create skips these calls: Bizfly's refusal costs it nothing. Bizfly's clients show no way to read a server quota.
 func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) error {
-	c.flavors.expire()
-	c.versions.expire()
+	c.lists.Delete(flavorsKey)
+	c.lists.Delete(versionsKey)
 	for _, check := range []func(context.Context) error{c.checkZonesAndDisk, c.checkKey, c.checkFirewalls} {
 		if err := check(ctx); err != nil {
 			return err
@@ -45,7 +46,7 @@ func (c *cloud) checkImageFits(ctx context.Context, req providers.CreateRequest,
 	return nil
 }
 
-// checkDiskInZone refuses only a type that the list has, and has in other zones alone.
+// checkDiskInZone refuses only a type that is listed for other zones but not for this one.
 func (c *cloud) checkDiskInZone(ctx context.Context, req providers.CreateRequest, offering v1alpha1.Offering) error {
 	types, err := c.volumeTypes(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (c *cloud) checkDiskInZone(ctx context.Context, req providers.CreateRequest
 		return nil
 	}
 	return providers.Invalidf(v1alpha1.ReasonInvalidPlacement,
-		"zone %s has no %s disks for flavor %s; choose another disk type, or one of the zones %s", req.Zone, want, offering.Name, enumerate(distinct(zones)))
+		"zone %s has no %s disks for flavor %s; choose another disk type, or one of the zones %s", req.Zone, want, offering.Name, message.Choices(zones))
 }
 
 // checkPorts refuses a dry run whose ports could not be made once the owner's present server is gone.
@@ -89,10 +90,10 @@ func (s *session) checkPorts(ctx context.Context, owner providers.Owner, links [
 			return providers.Errorf(providers.OutOfCapacity, "%s.network: VPC %q has no free address; free one, or choose another VPC", l.Field, l.Network)
 		}
 	}
-	for _, id := range slices.DeleteFunc(distinct(attached), func(id string) bool { return id == "" }) {
+	for _, id := range distinct(attached) {
 		if holder, err := s.readServer(ctx, id); err != nil {
 			return err
-		} else if holder != nil && holder.Mark.owner() != owner {
+		} else if holder != nil && holder.Tag.owner() != owner {
 			return stillAttached("a network interface of this node", id)
 		}
 	}
@@ -117,7 +118,10 @@ func (v vpc) capacity() (n int64) {
 }
 
 // checkBootData puts the first address of the subnet where the cloud has yet to choose one.
-func checkBootData(req providers.CreateRequest, links []link) error {
+func (c *cloud) checkBootData(req providers.CreateRequest, links []link) error {
+	if c.spec.BKE != nil {
+		return nil
+	}
 	addresses := make([]netip.Prefix, len(links))
 	for i, l := range links {
 		cidr := l.vpc.subnetOf(l.Address.Addr()).CIDR

@@ -1,8 +1,6 @@
 package bizfly_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -17,25 +15,21 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// dryRun returns nil if the provider would have sent the order.
+// dryRun returns nil if the provider would have sent the create call.
 func (r *rig) dryRun(req providers.CreateRequest) error {
-	passed := errors.New("only a dry run")
 	req.DryRun = true
-	_, err := r.cloud().Create(r.ctx, req, func(context.Context, string) error { return passed })
-	if errors.Is(err, passed) {
-		return nil
-	}
+	_, err := r.cloud().Create(r.ctx, req, nil)
 	return err
 }
 
-func TestADryRunFindsWhatTheOrderWouldFailOn(t *testing.T) {
+func TestADryRunFindsWhatTheCreateCallWouldFailOn(t *testing.T) {
 	empty := func(route fake.Route, body string) func(*rig, *providers.CreateRequest) {
 		return func(r *rig, _ *providers.CreateRequest) { r.fake.Intercept(route, answer(http.StatusOK, body)) }
 	}
 	for want, spoil := range map[string]func(*rig, *providers.CreateRequest){
 		"sshKey":            empty(fake.ListKeys, `[]`),
 		"firewalls":         empty(fake.ListFirewalls, `[]`),
-		"no flavour":        empty(fake.ListFlavors, `[]`),
+		"no flavor":         empty(fake.ListFlavors, `[]`),
 		"no VPC":            empty(fake.ListVPCs, `[]`),
 		"kubernetesVersion": empty(fake.ListVersions, `{"controller_versions":[]}`),
 		"no image":          func(r *rig, _ *providers.CreateRequest) { r.spec.ImageID = "unknown" },
@@ -54,7 +48,7 @@ func TestADryRunFindsWhatTheOrderWouldFailOn(t *testing.T) {
 		"broadcast": func(_ *rig, req *providers.CreateRequest) {
 			req.NICs[0].Address = netip.MustParsePrefix("10.0.0.255/24")
 		},
-		"is held by": func(r *rig, req *providers.CreateRequest) {
+		"is in use by": func(r *rig, req *providers.CreateRequest) {
 			r.fake.AddPort(iaas.Network, "theirs")
 			req.NICs[0].Address = netip.MustParsePrefix("10.0.0.101/24")
 		},
@@ -98,7 +92,7 @@ func TestADryRunCountsTheAddressThatTheOldServerFrees(t *testing.T) {
 	r.Expect(r.dryRun(request("b"))).To(failWith(providers.OutOfCapacity, "no free address"))
 }
 
-func TestAnOrdinaryOrderSkipsTheChecksOfADryRun(t *testing.T) {
+func TestAnOrdinaryCreateCallSkipsTheChecksOfADryRun(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	r.spec.SSHKey, r.spec.Firewalls = fake.SSHKey, []v1alpha1.CloudID{fake.Firewall}
 	r.launch(request("a"))

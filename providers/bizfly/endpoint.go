@@ -31,10 +31,10 @@ type credentials struct {
 func newEndpoint(spec *v1alpha1.Bizfly, secret providers.Secret) (endpoint, error) {
 	base := strings.TrimRight(cmp.Or(string(spec.Endpoint), defaultEndpoint), "/")
 	if !isHTTP(base) {
-		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "endpoint", "this is no URL; write one such as %s", defaultEndpoint)
+		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "endpoint", "this is not a URL; use one such as %s", defaultEndpoint)
 	}
 	e := endpoint{url: strings.TrimSuffix(base, "/api") + "/api", region: canonicalRegion(string(spec.Region))}
-	// An application credential wins, so that a Secret can be moved over to one without a gap.
+	// An application credential wins, so that a Secret can switch to one without downtime.
 	if id, key := secret.Text("applicationCredentialID"), secret.Text("applicationCredentialSecret"); id != "" && key != "" {
 		e.credentials = credentials{Method: "application_credential", ID: id, Secret: key}
 	} else if name, password := secret.Text("username"), secret.Text("password"); name != "" && password != "" {
@@ -52,7 +52,7 @@ func isHTTP(address string) bool {
 	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" && u.User == nil
 }
 
-// canonicalRegion is for the catalogue as much as for users: it spells one region in several ways.
+// canonicalRegion is for the service catalog as well as for users: the catalog spells one region in several ways.
 func canonicalRegion(name string) string {
 	switch name = strings.ToLower(name); name {
 	case "hn", "hanoi":

@@ -8,12 +8,14 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/memo"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // minMemoryMiB is the least that Bizfly's own Karpenter provider takes for a node.
 const minMemoryMiB = 1024
 
-// flavor is a listed flavour. Older lists end with Category.
+// flavor is a listed flavor. Older lists end with Category.
 type flavor struct {
 	Name         string   `json:"name"`
 	VCPUs        int32    `json:"vcpus"`
@@ -34,10 +36,10 @@ func (f flavor) general() bool {
 	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB > 0 && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
 }
 
-// Offerings implements providers.Catalog. Bizfly does not say what is in stock.
-func (c *cloud) Offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
-	listed, err := c.flavors.get(c.clock.Now(), func() ([]flavor, error) {
-		return readList[flavor](ctx, c.session, "list the flavours", "flavors?new=true")
+// offerings returns the flavors that the group may use. Bizfly does not say what is in stock.
+func (c *cloud) offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
+	listed, err := memo.Get(c.lists, flavorsKey, func() ([]flavor, error) {
+		return readList[flavor](ctx, c.session, "list the flavors", "flavors?new=true")
 	})
 	if err != nil {
 		return nil, err
@@ -89,16 +91,16 @@ func (c *cloud) zonesOf(f flavor) (zones []string) {
 }
 
 func (c *cloud) checkFlavors(ctx context.Context) error {
-	offerings, err := c.Offerings(ctx)
+	offerings, err := c.offerings(ctx)
 	if err == nil && len(offerings) == 0 {
 		return invalid(v1alpha1.ReasonInvalidPlacement, "categories",
-			"no flavour of %s is sold as %s in the group's zones; change categories, billingPlan or zones", enumerate(c.spec.Categories), c.spec.BillingPlan)
+			"no flavor of %s is sold as %s in the group's zones; change categories, billingPlan or zones", message.Choices(c.spec.Categories), c.spec.BillingPlan)
 	}
 	return err
 }
 
 func (c *cloud) offeringFor(ctx context.Context, req providers.CreateRequest) (v1alpha1.Offering, error) {
-	offerings, err := c.Offerings(ctx)
+	offerings, err := c.offerings(ctx)
 	if err != nil {
 		return v1alpha1.Offering{}, err
 	}
@@ -108,5 +110,5 @@ func (c *cloud) offeringFor(ctx context.Context, req providers.CreateRequest) (v
 		}
 	}
 	return v1alpha1.Offering{}, providers.Invalidf(v1alpha1.ReasonInvalidPlacement,
-		"the group offers no flavour %q in zone %q; choose among the offerings in its status", req.Flavor, req.Zone)
+		"the group offers no flavor %q in zone %q; choose from the offerings in its status", req.Flavor, req.Zone)
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -46,14 +47,14 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c canned) cloud() *cloud {
 	cl := newClient(endpoint{url: "http://bizfly.invalid/api", region: "HaNoi", credentials: credentials{Password: fuzzPassword}}, clock.RealClock{})
 	cl.api.HTTPClient.Transport, cl.anonymous.HTTPClient.Transport = bounded{c}, bounded{c}
-	view := newCloud(&session{client: cl, reads: gate.New(cl.clock, 1)}, &v1alpha1.Bizfly{Zones: []v1alpha1.Name{"HN1", "HN2"}}, nil)
+	view := newCloud(&session{client: cl, reads: gate.New(cl.clock, 1), lists: cache.NewExpiring()}, &v1alpha1.Bizfly{Zones: []v1alpha1.Name{"HN1", "HN2"}}, nil)
 	view.clusterToken = fuzzClusterToken
 	return view
 }
 
 func answering(body string) *cloud { return canned{status: http.StatusOK, body: body}.cloud() }
 
-func checkWords(t *testing.T, text string) {
+func checkLine(t *testing.T, text string) {
 	t.Helper()
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		t.Fatalf("%q is not one printable line", text)
@@ -66,7 +67,7 @@ func checkError(t *testing.T, err error, secrets ...string) {
 	if providers.KindOf(err) == "" {
 		t.Fatalf("%v has no kind", err)
 	}
-	checkWords(t, err.Error())
+	checkLine(t, err.Error())
 	if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(err.Error(), secret) }) {
 		t.Fatalf("a secret is in %q", err)
 	}
@@ -84,15 +85,15 @@ func FuzzServerList(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		marked, err := answering(body).listServers(t.Context())
+		tagged, err := answering(body).listServers(t.Context())
 		if err != nil {
 			checkError(t, err)
 			return
 		}
 		if !isList(body) {
-			t.Fatalf("what is no list is taken for one of %d owners", len(marked))
+			t.Fatalf("what is no list is taken for one of %d owners", len(tagged))
 		}
-		for key, servers := range marked {
+		for key, servers := range tagged {
 			for _, s := range servers {
 				m := s.machine("HaNoi", providerState{})
 				if s.ID == "" || m.Owner.Cluster == "" || m.Owner.Name == "" || ownerDigest(m.Owner) != key || parseProviderState(m.ProviderState).Server != s.ID {
@@ -106,8 +107,8 @@ func FuzzServerList(f *testing.F) {
 	})
 }
 
-// Neither a tag nor the metadata of someone else's server may give, take or hide a mark.
-func FuzzMark(f *testing.F) {
+// Neither a tag nor the metadata of someone else's server may give, take or hide an ownership tag.
+func FuzzOwnershipTag(f *testing.F) {
 	f.Add("c", "db", "team", "a", `{"managednode_name":"db"}`)
 	f.Add("c/d", "e", "Managednode_Name", "other", `{"managednode_cluster":"c","managednode_name":"d/e"}`)
 	f.Add("1", "2", "category", "", `{"managednode_cluster":1,"managednode_name":2}`)
@@ -123,17 +124,17 @@ func FuzzMark(f *testing.F) {
 			return
 		}
 		written, _ := json.Marshal(metadata)
-		marked, err := answering(`[{"id":"ours","metadata":` + string(written) + `},{"id":"theirs","metadata":` + foreign + `}]`).listServers(t.Context())
+		tagged, err := answering(`[{"id":"ours","metadata":` + string(written) + `},{"id":"theirs","metadata":` + foreign + `}]`).listServers(t.Context())
 		claims := strings.Contains(strings.ToLower(foreign), "managednode_name") || strings.Contains(foreign, `\u`)
 		if err != nil && claims {
 			return
 		}
-		found := marked[ownerDigest(owner)]
-		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Mark.owner() != owner || found[i].Mark.InstanceUID != "i" {
-			t.Fatalf("our server is lost: %+v, %v", marked, err)
+		found := tagged[ownerDigest(owner)]
+		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Tag.owner() != owner || found[i].Tag.InstanceUID != "i" {
+			t.Fatalf("our server is lost: %+v, %v", tagged, err)
 		}
-		if slices.ContainsFunc(found, func(s server) bool { return s.Mark.owner() != owner }) || !claims && len(marked)+len(found) > 2 {
-			t.Fatalf("their server is taken for ours: %+v", marked)
+		if slices.ContainsFunc(found, func(s server) bool { return s.Tag.owner() != owner }) || !claims && len(tagged)+len(found) > 2 {
+			t.Fatalf("their server is taken for ours: %+v", tagged)
 		}
 	})
 }
@@ -148,7 +149,7 @@ func FuzzErrorBody(f *testing.F) {
 			body := before + secret[:5] + within + secret[5:] + after
 			_, err := canned{http.StatusMultipleChoices + int(status)%300, body, retryAfter}.cloud().listServers(t.Context())
 			checkError(t, err, secret)
-			if e, _ := errors.AsType[*providers.Error](err); e.Kind == providers.NotFound || e.RetryAfter < 0 || e.RetryAfter > maxRetryAfter || len(e.Message) > 2*maxWords {
+			if e, _ := errors.AsType[*providers.Error](err); e.Kind == providers.NotFound || e.RetryAfter < 0 || e.RetryAfter > maxRetryAfter || utf8.RuneCountInString(e.Message) > 2*filter.MaxLength {
 				t.Fatalf("got %+v", *e)
 			}
 		}
@@ -167,14 +168,14 @@ func FuzzTask(f *testing.F) {
 		if err != nil {
 			checkError(t, err, fuzzPassword, fuzzClusterToken)
 		}
-		checkWords(t, task.words)
-		if strings.Contains(task.words, fuzzPassword) || strings.Contains(task.words, fuzzClusterToken) {
-			t.Fatalf("a secret is in %q", task.words)
+		checkLine(t, task.detail)
+		if strings.Contains(task.detail, fuzzPassword) || strings.Contains(task.detail, fuzzClusterToken) {
+			t.Fatalf("a secret is in %q", task.detail)
 		}
 		var reply struct {
 			Ready bool `json:"ready"`
 		}
-		if ended := json.Unmarshal([]byte(body), &reply) == nil && reply.Ready; task.state != taskRunning && !ended || task.yielded && task.state != taskSucceeded {
+		if ended := json.Unmarshal([]byte(body), &reply) == nil && reply.Ready; task.state != taskRunning && !ended || task.hasServer && task.state != taskSucceeded {
 			t.Fatalf("got %+v", task)
 		}
 	})
@@ -186,18 +187,18 @@ func FuzzFlavors(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		offerings, err := answering(body).Offerings(t.Context())
+		offerings, err := answering(body).offerings(t.Context())
 		if err != nil {
 			checkError(t, err)
 			return
 		}
 		if !isList(body) {
-			t.Fatalf("what is no list is taken for one of %d flavours", len(offerings))
+			t.Fatalf("what is no list is taken for one of %d flavors", len(offerings))
 		}
 		seen := map[string]bool{"": true}
 		for i, o := range offerings {
 			if seen[o.Name] || o.VCPUs < 1 || o.MemorySizeInMb < 1 || len(o.Zones) == 0 || i > 0 && o.VCPUs < offerings[i-1].VCPUs {
-				t.Fatalf("%+v cannot be ordered, or is out of order", o)
+				t.Fatalf("%+v cannot be created, or is out of order", o)
 			}
 			seen[o.Name] = true
 		}

@@ -8,9 +8,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-var _ providers.Identifier = (*cloud)(nil)
-
-// Identify implements providers.Identifier.
+// Identify implements providers.Cloud.
 func (c *cloud) Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error) {
 	identify := c.identifyImage
 	if kind == v1alpha1.ReferenceNetwork {
@@ -29,14 +27,7 @@ func (s *session) identifyNetwork(ctx context.Context, name string) (id string, 
 		return "", nil, err
 	}
 	found, err := findVPC(all, name, "spec.networks[]")
-	if err != nil {
-		return "", nil, err
-	}
-	// A name that several VPCs share means none of them.
-	if byName, err := findVPC(all, found.Name, ""); err == nil && byName.ID == found.ID && found.Name != "" {
-		aliases = []string{found.Name}
-	}
-	return found.ID, aliases, nil
+	return found.ID, vpcFinder.Aliases(all, found), err
 }
 
 // identifyImage gives only exact versions as aliases, because a minor version moves on to the next patch.
@@ -54,7 +45,7 @@ func (s *session) identifyImage(ctx context.Context, name string) (id string, al
 	}
 	versions, err := s.workerVersions(ctx)
 	// An image ID also works in a region without BKE, and in an account that may not use it.
-	if err != nil && providers.KindOf(err) != providers.Invalid && !unknowable(err) {
+	if err != nil && providers.KindOf(err) != providers.Invalid && !listUnavailable(err) {
 		return "", nil, err
 	}
 	for _, v := range versions {

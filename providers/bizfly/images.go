@@ -9,6 +9,8 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/memo"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 type workerVersion struct {
@@ -29,7 +31,7 @@ func isFlatcar(name string) bool { return strings.Contains(strings.ToLower(name)
 
 var versionPattern = regexp.MustCompile(`^v?(\d+[.]\d+)(?:[.](\d+))?([.]flatcar)?$`)
 
-// parseVersion returns the minor with its flavour of OS, and the patch or -1.
+// parseVersion returns the minor with its OS suffix, and the patch or -1.
 func parseVersion(version string) (series string, patch int) {
 	parts := versionPattern.FindStringSubmatch(version)
 	if parts == nil {
@@ -43,7 +45,7 @@ func parseVersion(version string) (series string, patch int) {
 }
 
 func (s *session) workerVersions(ctx context.Context) ([]workerVersion, error) {
-	return s.versions.get(s.clock.Now(), func() ([]workerVersion, error) {
+	return memo.Get(s.lists, versionsKey, func() ([]workerVersion, error) {
 		var reply struct {
 			Versions []workerVersion `json:"controller_versions"`
 		}
@@ -52,7 +54,7 @@ func (s *session) workerVersions(ctx context.Context) ([]workerVersion, error) {
 	})
 }
 
-// image returns the image to boot, and the version of Kubernetes that it is taken to hold.
+// image returns the image to boot, and the version of Kubernetes that it is assumed to have.
 func (c *cloud) image(ctx context.Context) (workerVersion, error) {
 	if c.spec.ImageID != "" {
 		return workerVersion{Version: c.spec.KubernetesVersion, Image: string(c.spec.ImageID)}, nil
@@ -84,7 +86,7 @@ func (s *session) imageForVersion(ctx context.Context, version string) (workerVe
 	}
 	if newest.Image == "" {
 		return newest, invalid(v1alpha1.ReasonInvalidTemplate, "kubernetesVersion",
-			"Bizfly has no worker image for %s; set imageID, or choose among %s", version, enumerate(names))
+			"Bizfly has no worker image for %s; set imageID, or choose from %s", version, message.Choices(names))
 	}
 	return newest, nil
 }
@@ -108,12 +110,12 @@ func (c *cloud) usableImage(ctx context.Context) (listedImage, error) {
 	return image, err
 }
 
-// findImage returns only the ID if a list is closed to this account.
+// findImage returns only the ID if a list is forbidden to this account.
 func (s *session) findImage(ctx context.Context, id string) (listedImage, error) {
 	complete := true
 	for _, list := range []func(context.Context) ([]listedImage, error){s.customImages, s.stockImages, s.workerImages} {
 		images, err := list(ctx)
-		if err != nil && !unknowable(err) {
+		if err != nil && !listUnavailable(err) {
 			return listedImage{}, err
 		}
 		if at := slices.IndexFunc(images, func(i listedImage) bool { return i.ID == id }); at >= 0 {
@@ -125,7 +127,7 @@ func (s *session) findImage(ctx context.Context, id string) (listedImage, error)
 		return listedImage{ID: id}, nil
 	}
 	return listedImage{}, invalid(v1alpha1.ReasonInvalidTemplate, "imageID",
-		"%s has no image with the ID %q; write the ID of a custom, OS or BKE worker image of that region", s.endpoint.region, id)
+		"%s has no image with the ID %q; use the ID of a custom, OS or BKE worker image of that region", s.endpoint.region, id)
 }
 
 func (s *session) customImages(ctx context.Context) ([]listedImage, error) {

@@ -4,21 +4,14 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
-)
-
-const (
-	// loginPause follows a refused login, so that a stale password does not lock the account.
-	loginPause = 3*time.Minute + 5*time.Second
-	// redialPause follows a login that failed for another reason, so that all callers share one attempt.
-	redialPause = time.Second
+	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // account is what a login has found out.
@@ -28,24 +21,9 @@ type account struct {
 	services map[string]string
 }
 
-// login logs in, unless the last attempt failed a short while ago.
 func (c *client) login(ctx context.Context) error {
-	if left := c.retryAt.Sub(c.clock.Now()); left > 0 {
-		again := *c.loginFailure
-		again.RetryAfter = min(again.RetryAfter, left)
-		return &again
-	}
-	err := c.authenticate(ctx)
-	if err != nil && ctx.Err() == nil {
-		c.loginFailure = typed("log in", err)
-		c.retryAt = c.clock.Now().Add(max(c.loginFailure.RetryAfter, redialPause))
-	}
-	return err
-}
-
-func (c *client) authenticate(ctx context.Context) error {
 	gateway := &gophercloud.ServiceClient{ProviderClient: c.anonymous, Endpoint: c.endpoint.url + "/"}
-	// The catalogue comes first, so that no password goes to what is not Bizfly's gateway.
+	// The catalog comes first, so that the password is sent only to Bizfly's gateway.
 	services, err := c.readCatalog(ctx, gateway)
 	if err != nil {
 		return err
@@ -58,8 +36,8 @@ func (c *client) authenticate(ctx context.Context) error {
 	switch {
 	case status.refused() && status != http.StatusTooManyRequests || err == nil && reply.Token == "":
 		refusal := invalid(v1alpha1.ReasonInvalidCredentials, "credentialsSecret",
-			"Bizfly refused the login (HTTP %d); correct the Secret, and check projectID. Until then a login is tried only every three minutes, so as not to lock the account", status)
-		refusal.Kind, refusal.RetryAfter = providers.Unauthorized, loginPause
+			"Bizfly refused the login (HTTP %d); correct the Secret, and check projectID. Unchanged credentials are retried only every three minutes, to avoid locking the account", status)
+		refusal.Kind, refusal.RetryAfter = providers.Unauthorized, gate.LoginPause
 		return refusal
 	case err != nil:
 		return err
@@ -73,7 +51,7 @@ func (c *client) authenticate(ctx context.Context) error {
 	return nil
 }
 
-// agreeOnProject holds a session to one project. In any other, every server would seem to be gone.
+// agreeOnProject keeps a session in one project. In any other, every server would seem to be gone.
 func (c *client) agreeOnProject(got string) (string, error) {
 	want := c.endpoint.credentials.Project
 	if earlier := c.account.Load(); earlier != nil {
@@ -88,7 +66,7 @@ func (c *client) agreeOnProject(got string) (string, error) {
 	default:
 		return cmp.Or(want, got), nil
 	}
-	err.RetryAfter = loginPause
+	err.RetryAfter = gate.LoginPause
 	return "", err
 }
 
@@ -101,9 +79,9 @@ func (c *client) readCatalog(ctx context.Context, gateway *gophercloud.ServiceCl
 			URL     string `json:"service_url"`
 		} `json:"services"`
 	}
-	status, err := c.send(ctx, gateway, call{what: "read the catalogue of services", method: http.MethodGet, path: "auth/service", into: &reply})
+	status, err := c.send(ctx, gateway, call{what: "read the service catalog", method: http.MethodGet, path: "auth/service", into: &reply})
 	if status == http.StatusNotFound || err == nil && len(reply.Services) == 0 {
-		return nil, invalid(v1alpha1.ReasonInvalidServer, "endpoint", "%s has no catalogue of services; write the address of Bizfly's API, such as %s", c.endpoint.url, defaultEndpoint)
+		return nil, invalid(v1alpha1.ReasonInvalidServer, "endpoint", "%s has no service catalog; use the address of Bizfly's API, such as %s", c.endpoint.url, defaultEndpoint)
 	} else if err != nil {
 		return nil, err
 	}
@@ -127,8 +105,7 @@ func (c *client) readCatalog(ctx context.Context, gateway *gophercloud.ServiceCl
 		}
 	}
 	if services[serverService] == "" {
-		slices.Sort(regions)
-		return nil, invalid(v1alpha1.ReasonInvalidPlacement, "region", "Bizfly has no servers in %q; create the NodeGroup with one of %s", c.endpoint.region, enumerate(slices.Compact(regions)))
+		return nil, invalid(v1alpha1.ReasonInvalidPlacement, "region", "Bizfly has no servers in %q; create the NodeGroup with one of %s", c.endpoint.region, message.Choices(regions))
 	}
 	return services, nil
 }

@@ -39,7 +39,7 @@ func TestLogsInAgainOnceWhenTheTokenEnds(t *testing.T) {
 	}
 }
 
-func TestRepeatsAnOrderWhoseTokenHasEnded(t *testing.T) {
+func TestRepeatsACreateCallWhoseTokenHasEnded(t *testing.T) {
 	r := newRig(t, fake.Quirks{})
 	r.fake.Intercept(fake.CreateServer, func(w http.ResponseWriter, _ *http.Request) {
 		r.fake.Intercept(fake.CreateServer, nil)
@@ -92,7 +92,7 @@ func TestRegions(t *testing.T) {
 	base := r.spec.Endpoint
 	for region, suffix := range map[v1alpha1.Name]v1alpha1.URL{"hn": "/", "HANOI": "/api", "HaNoi": "/api/"} {
 		r.spec.Region, r.spec.Endpoint = region, base+suffix
-		r.Expect(r.cloud().Check(r.ctx, nil)).To(Equal("HaNoi/" + fake.Project))
+		r.Expect(r.cloud().Check(r.ctx, nil)).To(HaveField("Scope", "HaNoi/"+fake.Project))
 	}
 	r.Expect(r.fake.Calls(fake.Login)).To(Equal(1), "all spellings share a session")
 

@@ -33,31 +33,15 @@ func (s *session) listVPCs(ctx context.Context) ([]vpc, error) {
 	return readList[vpc](ctx, s, "list the VPCs", "vpc-networks")
 }
 
+var vpcFinder = subnet.Finder[vpc]{Noun: "VPC", Identity: func(v vpc) (id, name string) { return v.ID, v.Name }}
+
 // findVPC takes an ID or a name. field is the path of the manifest's item.
 func findVPC(all []vpc, network, field string) (vpc, error) {
-	refuse := func(format string, args ...any) (vpc, error) {
-		return vpc{}, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, field+".network: "+format, args...)
+	found, err := vpcFinder.Find(all, network, field)
+	if err == nil && !found.subnetOf(netip.Addr{}).CIDR.IsValid() {
+		return vpc{}, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "%s.network: VPC %q has no IPv4 subnet; choose another", field, network)
 	}
-	var found vpc
-	var names, ids []string
-	for _, v := range all {
-		if v.ID == network {
-			found, ids = v, []string{v.ID}
-			break
-		}
-		if names = append(names, v.Name); v.Name == network {
-			found, ids = v, append(ids, v.ID)
-		}
-	}
-	switch {
-	case len(ids) == 0:
-		return refuse("there is no VPC %q; choose among %s", network, enumerate(distinct(names)))
-	case len(ids) > 1:
-		return refuse("several VPCs are named %q; write one of the IDs %s", network, enumerate(distinct(ids)))
-	case !found.subnetOf(netip.Addr{}).CIDR.IsValid():
-		return refuse("VPC %q has no IPv4 subnet; choose another", network)
-	}
-	return found, nil
+	return found, err
 }
 
 func (s *session) checkNetworks(ctx context.Context, networks []string) error {

@@ -8,12 +8,12 @@ import (
 )
 
 // Observe implements providers.Cloud. For a machine at rest it makes no call.
-func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *providers.CreateRecord) (providers.Observation, error) {
+func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *providers.CreateRecord) (providers.Observation, error) {
 	servers, stale, err := c.poller.Get(ctx, owner)
 	if err != nil {
 		return providers.Observation{}, err
 	}
-	seen, err := c.observe(ctx, owner, order, servers, stale)
+	seen, err := c.observe(ctx, owner, record, servers, stale)
 	if err != nil {
 		return providers.Observation{}, err
 	}
@@ -22,25 +22,25 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, order *provi
 	return seen, err
 }
 
-func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *providers.CreateRecord, servers []server, stale bool) (providers.Observation, error) {
+func (c *cloud) observe(ctx context.Context, owner providers.Owner, record *providers.CreateRecord, servers []server, stale bool) (providers.Observation, error) {
 	c.rememberBootDisk(owner, servers)
-	if stale && (awaited(order) || len(servers) == 0) {
+	if stale && (pending(record) || len(servers) == 0) {
 		return providers.Observation{Busy: true}, nil
 	}
-	fate, err := c.followOrder(ctx, owner, order, servers)
-	if err != nil || fate.running {
+	outcome, err := c.followCreate(ctx, owner, record, servers)
+	if err != nil || outcome.running {
 		return providers.Observation{Busy: true}, err
 	}
-	if len(servers) == 0 && order != nil {
-		left, err := c.survey(ctx, owner, *order)
+	if len(servers) == 0 && record != nil {
+		left, err := c.findOrphans(ctx, owner, *record)
 		if err != nil {
 			return providers.Observation{}, err
 		}
 		if servers = left.unlisted; len(servers) == 0 {
-			return absent(order, fate, left), nil
+			return absent(record, outcome, left), nil
 		}
 	}
-	seen, err := c.present(ctx, order, fate, servers, whereaboutsOf(order))
+	seen, err := c.present(ctx, record, outcome, servers, providerStateOf(record))
 	if err != nil {
 		return seen, err
 	}
@@ -55,57 +55,57 @@ func (c *cloud) observe(ctx context.Context, owner providers.Owner, order *provi
 	return seen, err
 }
 
-func awaited(order *providers.CreateRecord) bool { return order != nil && !order.Provisioned }
+func pending(record *providers.CreateRecord) bool { return record != nil && !record.Provisioned }
 
-// fate is what an order's task says of it. The zero value says nothing.
-type fate struct {
+// createOutcome is what the task of a create call says about it. The zero value says nothing.
+type createOutcome struct {
 	running bool
-	// promised is true while a server may still come into view.
-	promised bool
+	// expected is true while a server may still appear.
+	expected bool
 	failure  error
 }
 
-func (c *cloud) followOrder(ctx context.Context, owner providers.Owner, order *providers.CreateRecord, servers []server) (fate, error) {
-	if !awaited(order) || order.Handle == "" {
-		return fate{}, nil
+func (c *cloud) followCreate(ctx context.Context, owner providers.Owner, record *providers.CreateRecord, servers []server) (createOutcome, error) {
+	if !pending(record) || record.Handle == "" {
+		return createOutcome{}, nil
 	}
 	built := slices.ContainsFunc(servers, func(s server) bool { return !s.building() })
-	if built && order.Age >= appearsWithin {
-		return fate{}, nil
+	if built && record.Age >= appearsWithin {
+		return createOutcome{}, nil
 	}
-	task, err := c.followTask(ctx, owner, order.Handle, built)
+	task, err := c.followTask(ctx, owner, record.Handle, built)
 	switch {
 	case err != nil && built:
-		return fate{}, nil // The server speaks for itself.
+		return createOutcome{}, nil // The server's own state is enough.
 	case err != nil:
-		return fate{}, err
+		return createOutcome{}, err
 	case task.state == taskRunning:
-		return fate{running: order.Age < stuckAfter || c.workOf(owner).task.state != taskRunning}, nil
-	case task.yielded:
-		return fate{promised: order.Age < appearsWithin}, nil
-	case task.state == taskUnknown && order.Age < resendAfter:
-		return fate{promised: true}, nil
+		return createOutcome{running: record.Age < stuckAfter || c.work.Get(owner).task.state != taskRunning}, nil
+	case task.hasServer:
+		return createOutcome{expected: record.Age < appearsWithin}, nil
+	case task.state == taskUnknown && record.Age < resendAfter:
+		return createOutcome{expected: true}, nil
 	}
-	// The cloud has no code for why. Another flavour or zone is the one remedy that needs no person.
-	return fate{failure: providers.Errorf(providers.SoldOut, "Bizfly accepted the order and then failed to build the server%s; its task is %s", quoted(task.words), order.Handle)}, nil
+	// The cloud gives no error code. Another flavor or zone is the one remedy that needs no person.
+	return createOutcome{failure: providers.Errorf(providers.SoldOut, "Bizfly accepted the request and then failed to build the server%s; its task is %s", quoted(task.detail), record.Handle)}, nil
 }
 
 // absent is the observation when no server can be read.
-func absent(order *providers.CreateRecord, f fate, left remains) providers.Observation {
+func absent(record *providers.CreateRecord, outcome createOutcome, left orphans) providers.Observation {
 	switch {
-	case f.promised, awaited(order) && left.held != nil && order.Age < appearsWithin:
+	case outcome.expected, pending(record) && left.blocked != nil && record.Age < appearsWithin:
 		return providers.Observation{Busy: true}
-	case left.held != nil:
-		// Something of ours is attached to a server, so the order may well have succeeded.
+	case left.blocked != nil:
+		// Something of ours is attached to a server, so the create call may well have succeeded.
 		return providers.Observation{OrphanedResources: left.names(), Unproven: left.unproven}
 	}
-	return providers.Observation{Failure: f.failure, OrphanedResources: left.names(), Unproven: left.unproven}
+	return providers.Observation{Failure: outcome.failure, OrphanedResources: left.names(), Unproven: left.unproven}
 }
 
-func (c *cloud) present(ctx context.Context, order *providers.CreateRecord, f fate, servers []server, w providerState) (seen providers.Observation, err error) {
+func (c *cloud) present(ctx context.Context, record *providers.CreateRecord, outcome createOutcome, servers []server, state providerState) (seen providers.Observation, err error) {
 	var built []server
 	for _, s := range servers {
-		if s.building() && (order == nil || order.Age < stuckAfter) {
+		if s.building() && (record == nil || record.Age < stuckAfter) {
 			seen.Busy = true
 			continue
 		}
@@ -114,19 +114,19 @@ func (c *cloud) present(ctx context.Context, order *providers.CreateRecord, f fa
 	if len(built) == 0 {
 		return seen, nil
 	}
-	if w.searching() && (w.Resent || w.at(built[0]).Root == "") {
-		if w.Strays, err = c.findStrays(ctx, w); err != nil {
+	if state.searching() && (state.Resent || state.at(built[0]).Root == "") {
+		if state.Unproven, err = c.unprovenDiskIDs(ctx, state); err != nil {
 			return seen, err
 		}
 	}
 	for _, s := range built {
-		seen.Machines = append(seen.Machines, s.machine(c.endpoint.region, w))
+		seen.Machines = append(seen.Machines, s.machine(c.endpoint.region, state))
 	}
 	// A server that works outweighs what its task says.
-	if f.failure != nil && !slices.ContainsFunc(servers, func(s server) bool { return s.Status != statusError }) {
-		seen.Failure = f.failure
+	if outcome.failure != nil && !slices.ContainsFunc(servers, func(s server) bool { return s.Status != statusError }) {
+		seen.Failure = outcome.failure
 		for _, m := range seen.Machines {
-			m.Fault = f.failure
+			m.Fault = outcome.failure
 		}
 	}
 	return seen, nil

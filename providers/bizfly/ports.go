@@ -13,10 +13,11 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
-// port is a network interface. All of a server's are made beforehand: that alone gives a fixed address,
-// tells the addresses before the boot data is made, and lets only one of two orders for a node succeed.
+// port is a network interface. A server's ports are created before the server. Only that gives a fixed address,
+// reveals the addresses before the boot data is rendered, and lets only one of two create calls for a node succeed.
 type port struct {
 	ID        string             `json:"id"`
 	Name      string             `json:"name"`
@@ -37,7 +38,7 @@ func (p port) address() netip.Addr {
 	return netip.Addr{}
 }
 
-// portPrefix is the mark on a port, which has no metadata.
+// portPrefix is the ownership tag of a port, which has no metadata.
 func portPrefix(owner providers.Owner) string { return "mn-" + ownerDigest(owner) + "-" }
 
 var portSuffix = regexp.MustCompile(`^\d{1,2}(-fixed)?$`)
@@ -65,7 +66,7 @@ func (s *session) ownPorts(ctx context.Context, owner providers.Owner) ([]port, 
 	return slices.DeleteFunc(all, func(p port) bool { return !p.belongsTo(owner) }), err
 }
 
-// sparePorts returns the ports that an earlier attempt has left, and refuses an order that could not get its own.
+// sparePorts returns the ports that an earlier attempt has left, and refuses a request that could not get its own.
 func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, links []link) (spare []port, err error) {
 	owner := req.Owner
 	all, err := s.listPorts(ctx)
@@ -84,7 +85,7 @@ func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, l
 		case p.belongsTo(owner):
 			spare = append(spare, p)
 		case clash >= 0:
-			return nil, addressTaken(links[clash], "is held by network interface "+p.ID)
+			return nil, addressTaken(links[clash], "is in use by network interface "+p.ID)
 		}
 	}
 	return spare, nil
@@ -96,8 +97,8 @@ func addressTaken(l link, how string) error {
 	return err
 }
 
-// providePorts returns a port for each link. What is spare is used again or deleted first, so the count never grows.
-func (c *cloud) providePorts(ctx context.Context, owner providers.Owner, links []link, spare []port) ([]port, error) {
+// ensurePorts returns a port for each link. What is spare is used again or deleted first, so the count never grows.
+func (c *cloud) ensurePorts(ctx context.Context, owner providers.Owner, links []link, spare []port) ([]port, error) {
 	ports := make([]port, len(links))
 	for i, l := range links {
 		if at := slices.IndexFunc(spare, func(p port) bool {
@@ -117,7 +118,7 @@ func (c *cloud) providePorts(ctx context.Context, owner providers.Owner, links [
 				return nil, err
 			}
 		}
-		if err := c.guard(ctx, ports[i]); err != nil {
+		if err := c.setFirewalls(ctx, ports[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +126,7 @@ func (c *cloud) providePorts(ctx context.Context, owner providers.Owner, links [
 }
 
 func (s *session) createPort(ctx context.Context, name string, l link) (made port, err error) {
-	what := fmt.Sprintf("make a network interface in %q", l.Network)
+	what := fmt.Sprintf("create a network interface in %q", l.Network)
 	status, err := s.do(ctx, call{
 		what: what, method: http.MethodPost, path: "vpc-networks/" + url.PathEscape(l.vpc.ID) + "/network-interfaces", into: &made,
 		body: struct {
@@ -137,9 +138,9 @@ func (s *session) createPort(ctx context.Context, name string, l link) (made por
 	case rejected && l.Address.IsValid():
 		return made, addressTaken(l, "may be in use or reserved: "+err.Error())
 	case rejected:
-		return made, recast(err, providers.OutOfCapacity, "", "the subnet may be full, or the quota of network interfaces used up")
+		return made, message.Reclassify(err, providers.OutOfCapacity, "", "the subnet may be full, or the quota of network interfaces used up")
 	case status == http.StatusPaymentRequired:
-		return made, recast(err, providers.Exhausted, v1alpha1.ReasonBalanceTooLow, "")
+		return made, message.Reclassify(err, providers.Exhausted, v1alpha1.ReasonBalanceTooLow, "")
 	case err != nil:
 		return made, err
 	case made.ID == "" || !made.address().IsValid():
@@ -150,9 +151,9 @@ func (s *session) createPort(ctx context.Context, name string, l link) (made por
 	return made, nil
 }
 
-// guard gives a port the group's firewalls and no others, since it is not known which ports get those of the order.
+// setFirewalls gives a port the group's firewalls and no others, since it is not known which ports get those of the create call.
 // A new port has a default security group. Rules only ever allow, so that group would let in what the firewalls keep out.
-func (c *cloud) guard(ctx context.Context, p port) error {
+func (c *cloud) setFirewalls(ctx context.Context, p port) error {
 	if len(c.spec.Firewalls) == 0 {
 		return nil
 	}
@@ -179,7 +180,7 @@ func (s *session) changeFirewalls(ctx context.Context, p port, verb string, ids 
 		}{verb + "_firewall", ids},
 	})
 	if status == http.StatusBadRequest || status == http.StatusNotFound {
-		return recast(err, providers.Failed, v1alpha1.ReasonInvalidNetwork, "check spec.provider.bizfly.firewalls")
+		return message.Reclassify(err, providers.Failed, v1alpha1.ReasonInvalidNetwork, "check spec.provider.bizfly.firewalls")
 	}
 	return err
 }

@@ -4,29 +4,23 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
-	"strings"
-	"unicode"
 
 	"github.com/google/uuid"
 
 	"github.com/managednode/operator/providers/internal/redact"
 )
 
-const (
-	// maxWords is how many bytes of the cloud's words reach a user, and maxScanned how many are looked at.
-	maxWords   = 240
-	maxScanned = 8 * maxWords
-)
+var filter = redact.Filter{MaxLength: 240, Hide: hideEchoes}
 
 var (
 	markup = regexp.MustCompile(`<[^>]*>`)
 	// echo is where a message begins to quote a request or a server.
 	echo = regexp.MustCompile(`(?i)[{]|#cloud-config|#!|(user_?data|password|secret|token)\S?\s*[:=]`)
-	// opaque is what may be a secret that we do not hold: a bootstrap token, or any long run such as base64.
+	// opaque is what may be a secret that we do not know: a bootstrap token, or any long run such as base64.
 	opaque = regexp.MustCompile(`\b[a-z0-9]{6}[.][a-z0-9]{16}\b|[A-Za-z0-9+/=_-]{28,}`)
 )
 
-// messageOf returns the words in an error's body or a task's result. Of an object it takes only the message.
+// messageOf returns the message in an error's body or a task's result. Of an object it takes only the message.
 func messageOf(body []byte) string {
 	var text string
 	var object struct {
@@ -45,21 +39,15 @@ func messageOf(body []byte) string {
 	return string(body)
 }
 
-// excerpt makes the cloud's words fit for a status: one short line, with no part of a secret.
-func excerpt(text string, secrets []string) string {
-	text = redact.Secrets(strings.ToValidUTF8(text[:min(len(text), maxScanned)], ""), secrets)
+// hideEchoes removes quoted requests, and secrets that the provider does not know.
+func hideEchoes(text string) string {
 	if at := echo.FindStringIndex(text); at != nil {
-		text = text[:at[0]] + redact.Mark
+		text = text[:at[0]] + redact.Placeholder
 	}
-	text = opaque.ReplaceAllStringFunc(text, func(run string) string {
+	return opaque.ReplaceAllStringFunc(text, func(run string) string {
 		if len(run) == len(uuid.Nil.String()) && uuid.Validate(run) == nil {
 			return run
 		}
-		return redact.Mark
+		return redact.Placeholder
 	})
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if len(text) > maxWords {
-		text = text[:maxWords] + "..."
-	}
-	return strings.ToValidUTF8(text, "")
 }

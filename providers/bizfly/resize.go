@@ -12,21 +12,19 @@ import (
 // resizeWithin allows for a move to another host.
 const resizeWithin = 30 * time.Minute
 
-var _ providers.Resizer = (*cloud)(nil)
-
 type action struct {
 	Name   string `json:"action"`
 	Flavor string `json:"flavor_name,omitempty"`
 }
 
-type receipt struct {
+type taskReply struct {
 	Task string `json:"task_id"`
 }
 
-// Resize implements providers.Resizer. Bizfly keeps a server within its category.
+// Resize implements providers.PowerManager. Bizfly keeps a server within its category.
 func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, flavor string) error {
 	return c.change(ctx, m, func(s server) (*step, error) {
-		var reply receipt
+		var reply taskReply
 		where, gib := parseProviderState(m.ProviderState).at(s), (size.DiskSizeInMb+1023)/1024
 		r := call{what: "resize server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", into: &reply, body: action{"resize", flavor}}
 		done := func(s server) bool { return s.Flavor.VCPUs == size.VCPUs && s.Flavor.MemoryMiB == size.MemorySizeInMb }
@@ -44,8 +42,18 @@ func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.
 	})
 }
 
-// power sends an action to a server that is in the state from, and follows it until the server is in the state to.
-func (c *cloud) power(ctx context.Context, m *providers.Machine, name string, from, to providers.Power) error {
+// SetPower implements providers.PowerManager. Bizfly has only one way to stop a server.
+func (c *cloud) SetPower(ctx context.Context, m *providers.Machine, power providers.PowerAction) error {
+	var name string
+	var from, to providers.Power
+	switch power {
+	case providers.PowerOn:
+		name, from, to = "start", providers.Stopped, providers.Running
+	case providers.PowerOff, providers.ShutDown:
+		name, from, to = "stop", providers.Running, providers.Stopped
+	case providers.Reset:
+		name, from, to = "hard_reboot", providers.Running, providers.Running
+	}
 	return c.change(ctx, m, func(s server) (*step, error) {
 		if s.power() != from || s.TaskState == "powering-off" || s.TaskState == "powering-on" {
 			return nil, nil
@@ -54,22 +62,4 @@ func (c *cloud) power(ctx context.Context, m *providers.Machine, name string, fr
 		err := c.act(ctx, s, call{what: name + " server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", body: action{Name: name}})
 		return &step{server: s.ID, done: func(s server) bool { return s.power() == to }, until: c.clock.Now().Add(powerWithin)}, err
 	})
-}
-
-// ShutDown implements providers.Stopper.
-func (c *cloud) ShutDown(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "stop", providers.Running, providers.Stopped)
-}
-
-// PowerOff implements providers.Switch. Bizfly has only one way to stop a server.
-func (c *cloud) PowerOff(ctx context.Context, m *providers.Machine) error { return c.ShutDown(ctx, m) }
-
-// PowerOn implements providers.Switch.
-func (c *cloud) PowerOn(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "start", providers.Stopped, providers.Running)
-}
-
-// Reset implements providers.Switch.
-func (c *cloud) Reset(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "hard_reboot", providers.Running, providers.Running)
 }

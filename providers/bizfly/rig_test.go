@@ -33,8 +33,8 @@ const (
 	userData  = "#cloud-config\nruncmd: [kubeadm join --token " + bootToken + "]\n"
 )
 
-// readings are the two ways in which the fake plays what only a live account could settle.
-var readings = map[string]fake.Quirks{"with no quirk": {}, "with every quirk": fake.Contrary()}
+// quirkSets are the two ways in which the fake plays what only a live account could settle.
+var quirkSets = map[string]fake.Quirks{"with no quirk": {}, "with every quirk": fake.Contrary()}
 
 func startFake(t *testing.T) *fake.Server {
 	t.Helper()
@@ -66,23 +66,21 @@ func (c *skewedClock) jump(d time.Duration)            { c.skew.Add(int64(d)) }
 
 type cloud interface {
 	providers.Cloud
-	providers.Catalog
-	providers.Identifier
 	providers.GarbageCollector
 }
 
-// rig is a provider on a fake. When the test ends it destroys what was ordered, and the fake must hold nothing that is provably ours.
+// rig is a provider on a fake. When the test ends it destroys what was created, and the fake must have nothing that is provably ours.
 type rig struct {
 	*WithT
 	t        *testing.T
 	ctx      context.Context //nolint:containedctx // It outlasts the test, for the clean-up.
 	fake     *fake.Server
 	clock    *skewedClock
-	provider *bizfly.Provider
+	provider providers.Provider
 	spec     *v1alpha1.Bizfly
 	secrets  map[string]providers.Secret
-	// orders has what the controller would have recorded.
-	orders map[providers.Owner]*providers.CreateRecord
+	// records has what the controller would have recorded.
+	records map[providers.Owner]*providers.CreateRecord
 }
 
 func newRig(t *testing.T, quirks fake.Quirks) *rig {
@@ -91,13 +89,13 @@ func newRig(t *testing.T, quirks fake.Quirks) *rig {
 	server.SetQuirks(quirks)
 	r := &rig{
 		WithT: NewWithT(t), t: t, ctx: context.WithoutCancel(t.Context()), fake: server, clock: &skewedClock{},
-		spec: server.Provider().Bizfly, secrets: secretsOf(server), orders: map[providers.Owner]*providers.CreateRecord{},
+		spec: server.Provider().Bizfly, secrets: secretsOf(server), records: map[providers.Owner]*providers.CreateRecord{},
 	}
 	r.SetDefaultEventuallyTimeout(timeout)
 	r.restart()
 	t.Cleanup(func() {
 		defer r.provider.Shutdown()
-		for owner := range r.orders {
+		for owner := range r.records {
 			r.destroy(owner)
 		}
 		server.RemoveAbandonedVolumes()
@@ -108,7 +106,7 @@ func newRig(t *testing.T, quirks fake.Quirks) *rig {
 
 func bothWays(t *testing.T, test func(*rig)) {
 	t.Helper()
-	for name, quirks := range readings {
+	for name, quirks := range quirkSets {
 		t.Run(name, func(t *testing.T) { test(newRig(t, quirks)) })
 	}
 }
@@ -117,7 +115,7 @@ func (r *rig) restart() {
 	if r.provider != nil {
 		r.provider.Shutdown()
 	}
-	r.provider = bizfly.New(r.clock, interval)
+	r.provider = bizfly.Factory.New(providers.Options{Clock: r.clock, PollInterval: interval, Notify: func(providers.Owner) {}})
 }
 
 func (r *rig) open() (providers.Cloud, error) {
@@ -131,6 +129,12 @@ func (r *rig) cloud() cloud {
 	c, ok := opened.(cloud)
 	r.Expect(ok).To(BeTrue())
 	return c
+}
+
+func (r *rig) describe() providers.Description {
+	description, ok := bizfly.Factory.Describe(v1alpha1.Provider{Bizfly: r.spec})
+	r.Expect(ok).To(BeTrue())
+	return description
 }
 
 func (r *rig) check(networks ...string) error {
@@ -154,25 +158,25 @@ func boot(data string) func([]netip.Prefix) (providers.BootData, error) {
 }
 
 func (r *rig) create(req providers.CreateRequest) error {
-	var order *providers.CreateRecord
-	handle, err := r.cloud().Create(r.ctx, req, func(_ context.Context, providerState string) error {
-		order = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
-		r.orders[req.Owner] = order
+	var record *providers.CreateRecord
+	result, err := r.cloud().Create(r.ctx, req, func(_ context.Context, providerState string) error {
+		record = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
+		r.records[req.Owner] = record
 		return nil
 	})
-	if order != nil {
-		order.Handle, order.Provisioned = handle, err != nil && providers.KindOf(err) != providers.OutcomeUnknown
+	if record != nil {
+		record.Handle, record.Provisioned = result.Handle, err != nil && providers.KindOf(err) != providers.OutcomeUnknown
 	}
 	return err
 }
 
 func (r *rig) observe(owner providers.Owner) (providers.Observation, error) {
-	order := r.orders[owner]
-	seen, err := r.cloud().Observe(r.ctx, owner, order)
+	record := r.records[owner]
+	seen, err := r.cloud().Observe(r.ctx, owner, record)
 	if len(seen.Machines) > 0 {
-		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
+		record.Provisioned, record.Handle, record.ProviderState = true, "", seen.Machines[0].ProviderState
 	} else if seen.Failure != nil {
-		order.Provisioned = true
+		record.Provisioned = true
 	}
 	return seen, err
 }
@@ -195,14 +199,14 @@ func (r *rig) launch(req providers.CreateRequest) *providers.Machine {
 	return seen.Machines[0]
 }
 
-// sent launches a machine, and returns the order that the fake got for it.
-func (r *rig) sent(req providers.CreateRequest) fake.Order {
+// sent launches a machine, and returns the request that the fake got for it.
+func (r *rig) sent(req providers.CreateRequest) fake.CreateRequest {
 	r.t.Helper()
-	return r.fake.OrderOf(r.launch(req).SystemUUID)
+	return r.fake.RequestOf(r.launch(req).SystemUUID)
 }
 
-func (r *rig) sweep(owner providers.Owner) error {
-	return r.cloud().CollectGarbage(r.ctx, owner, *r.orders[owner])
+func (r *rig) collectGarbage(owner providers.Owner) error {
+	return r.cloud().CollectGarbage(r.ctx, owner, *r.records[owner])
 }
 
 // destroy takes steps until the provider sees nothing of owner's. It returns what was reported as unproven on the way.
@@ -215,11 +219,11 @@ func (r *rig) destroy(owner providers.Owner) (unproven []string) {
 		case len(seen.Machines) > 0:
 			return seen, r.cloud().Delete(r.ctx, seen.Machines[0])
 		case len(seen.OrphanedResources) > 0:
-			return seen, r.sweep(owner)
+			return seen, r.collectGarbage(owner)
 		}
 		return seen, nil
 	}).Should(And(HaveField("Machines", BeEmpty()), HaveField("OrphanedResources", BeEmpty())))
-	delete(r.orders, owner)
+	delete(r.records, owner)
 	return slices.Compact(slices.Sorted(slices.Values(unproven)))
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
@@ -29,12 +30,12 @@ type server struct {
 	Status    string `json:"status"`
 	TaskState string `json:"OS-EXT-STS:task_state"`
 	// Available is false during an action, and absent from older bodies.
-	Available *bool  `json:"is_available"`
-	Locked    bool   `json:"locked"`
-	Created   string `json:"created"`
-	Updated   string `json:"updated"`
-	Zone      string `json:"OS-EXT-AZ:availability_zone"`
-	Mark      mark   `json:"metadata"`
+	Available *bool        `json:"is_available"`
+	Locked    bool         `json:"locked"`
+	Created   string       `json:"created"`
+	Updated   string       `json:"updated"`
+	Zone      string       `json:"OS-EXT-AZ:availability_zone"`
+	Tag       ownershipTag `json:"metadata"`
 	Flavor    struct {
 		Name      string `json:"name"`
 		VCPUs     int32  `json:"vcpus"`
@@ -59,15 +60,15 @@ type attachedDisk struct {
 	Role string `json:"attached_type"`
 }
 
-// decodeServer reads no further than the mark of someone else's server, whose body must not be able to fail a list.
+// decodeServer reads no further than the ownership tag of someone else's server, whose body must not be able to fail a list.
 func decodeServer(body json.RawMessage) (s server, ok bool) {
 	var head struct {
-		ID     string `json:"id"`
-		Status string `json:"status"`
-		Mark   mark   `json:"metadata"`
+		ID     string       `json:"id"`
+		Status string       `json:"status"`
+		Tag    ownershipTag `json:"metadata"`
 	}
-	_ = json.Unmarshal(body, &head) // A field of another type is skipped, and is no mark.
-	if !head.Mark.present() {
+	_ = json.Unmarshal(body, &head) // A field of another type is skipped, and is no ownership tag.
+	if !head.Tag.present() {
 		return server{ID: head.ID, Status: head.Status}, head.ID != ""
 	}
 	err := json.Unmarshal(body, &s)
@@ -79,26 +80,26 @@ func (s *session) listServers(ctx context.Context) (map[string][]server, error) 
 	const what = "list the servers"
 	var bodies []json.RawMessage
 	if status, err := s.do(ctx, call{what: what, method: http.MethodGet, path: "servers", into: &bodies}); status == http.StatusNotFound {
-		return nil, recast(err, providers.Unavailable, "", "")
+		return nil, message.Reclassify(err, providers.Unavailable, "", "")
 	} else if err != nil {
 		return nil, err
 	} else if bodies == nil {
 		return nil, unreadable(what)
 	}
-	marked := map[string][]server{}
+	tagged := map[string][]server{}
 	for _, body := range bodies {
 		srv, ok := decodeServer(body)
 		if !ok {
 			return nil, unreadable(what)
 		}
-		if key := ownerDigest(srv.Mark.owner()); srv.Mark.present() && srv.Status != statusDeleted {
-			marked[key] = append(marked[key], srv)
+		if key := ownerDigest(srv.Tag.owner()); srv.Tag.present() && srv.Status != statusDeleted {
+			tagged[key] = append(tagged[key], srv)
 		}
 	}
-	for _, servers := range marked {
+	for _, servers := range tagged {
 		slices.SortFunc(servers, func(a, b server) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
 	}
-	return marked, nil
+	return tagged, nil
 }
 
 func serverPath(id string) string { return "servers/" + url.PathEscape(id) }
@@ -134,7 +135,7 @@ func (s server) power() providers.Power {
 	return providers.Running
 }
 
-// changing takes a status that we do not know for a passing one, until the server has had it for too long.
+// changing treats an unknown status as transient, until the server has had it for too long.
 func (s server) changing(now time.Time) bool {
 	if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil && now.Sub(updated) > stuckAfter {
 		return false
@@ -143,11 +144,11 @@ func (s server) changing(now time.Time) bool {
 }
 
 // rootDisk returns the disk that came with the server, or the zero value. The cloud's word
-// "rootdisk" is taken only where it is unambiguous: a bootable disk of someone else's might bear it too.
-func (s server) rootDisk(w providerState) attachedDisk {
+// "rootdisk" is taken only where it is unambiguous: a bootable disk of someone else's might have it too.
+func (s server) rootDisk(state providerState) attachedDisk {
 	disks := slices.DeleteFunc(slices.Clone(s.Disks), func(d attachedDisk) bool {
-		if w.Root != "" {
-			return d.ID != w.Root
+		if state.Root != "" {
+			return d.ID != state.Root
 		}
 		return d.Role != "rootdisk"
 	})
@@ -158,18 +159,18 @@ func (s server) rootDisk(w providerState) attachedDisk {
 }
 
 func (s server) machine(region string, last providerState) *providers.Machine {
-	w := last.at(s)
+	state := last.at(s)
 	m := &providers.Machine{
-		Owner: s.Mark.owner(), InstanceUID: s.Mark.InstanceUID, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
-		Size:   v1alpha1.Size{VCPUs: s.Flavor.VCPUs, MemorySizeInMb: s.Flavor.MemoryMiB, DiskSizeInMb: s.rootDisk(w).GiB << 10},
-		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), ProviderState: w.String(),
-		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.rootDisk(w).ID != ""},
+		Owner: s.Tag.owner(), InstanceUID: s.Tag.InstanceUID, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
+		Size:   v1alpha1.Size{VCPUs: s.Flavor.VCPUs, MemorySizeInMb: s.Flavor.MemoryMiB, DiskSizeInMb: s.rootDisk(state).GiB << 10},
+		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), ProviderState: state.String(),
+		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.rootDisk(state).ID != ""},
 	}
-	if root := s.rootDisk(w); root.ID != "" {
+	if root := s.rootDisk(state); root.ID != "" {
 		m.Disks = []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(root.GiB) << 10}}
 	}
-	if s.Mark.Size == sizeText(s.Flavor.VCPUs, s.Flavor.MemoryMiB) {
-		m.Flavor = s.Mark.Flavor
+	if s.Tag.Size == sizeText(s.Flavor.VCPUs, s.Flavor.MemoryMiB) {
+		m.Flavor = s.Tag.Flavor
 	}
 	for _, a := range slices.Concat(s.Addresses.LAN, s.Addresses.WANv4, s.Addresses.WANv6) {
 		if addr, err := netip.ParseAddr(a.Text); err == nil {

@@ -3,76 +3,62 @@ package bizfly
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
-	"k8s.io/utils/clock"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/poll"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 const gateWidth = 4
+
+// The keys of session.lists.
+const flavorsKey, versionsKey = "flavors", "versions"
 
 // session is what the groups of one endpoint share.
 type session struct {
 	*client
 	interval time.Duration
 	poller   *poll.Poller[server]
-	// The gates are apart so that an empty balance, which pauses orders, never holds up a deletion.
-	reads, orders, removals *gate.Gate
+	// The gates are separate, so that a pause in creating servers never blocks a deletion.
+	reads, creates, changes *gate.Gate
 
-	flavors  memo[[]flavor]
-	versions memo[[]workerVersion]
-
-	mu   sync.Mutex
-	work map[providers.Owner]work
+	// lists has the flavors and the worker images.
+	lists *cache.Expiring
+	work  pool.Work[work]
 }
 
-// work is what is under way for an owner. A restart may lose it, which costs calls or leaves a disk unproven.
+// work is what is in progress for an owner. A restart may lose it, which costs calls or leaves a disk unproven.
 type work struct {
-	task     taskReading
+	task     taskStatus
 	step     *step
 	leave    leave
 	bootDisk bootDisk
 }
 
-func newSession(e endpoint, c clock.Clock, interval time.Duration, notify providers.Listener) *session {
+func newSession(e endpoint, options providers.Options) *session {
+	c := options.Clock
 	s := &session{
-		client: newClient(e, c), interval: interval, work: map[providers.Owner]work{},
-		reads: gate.New(c, gateWidth), orders: gate.New(c, gateWidth), removals: gate.New(c, gateWidth),
+		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c),
+		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth),
 	}
-	s.poller = poll.New(poll.Source[server]{List: s.listServers, Key: ownerDigest}, c, interval, notify)
+	s.poller = poll.New(poll.Source[server]{List: s.listServers, Key: ownerDigest}, options)
 	return s
 }
 
 // Forget implements pool.Session.
 func (s *session) Forget(owner providers.Owner) {
 	s.poller.Forget(owner)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.work, owner)
+	s.work.Forget(owner)
 }
 
 // Close implements pool.Session. Bizfly has no call to end a login.
 func (s *session) Close() {
 	s.poller.Close()
 	s.transport.CloseIdleConnections()
-}
-
-func (s *session) workOf(owner providers.Owner) work {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.work[owner]
-}
-
-func (s *session) note(owner providers.Owner, change func(*work)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w := s.work[owner]
-	change(&w)
-	s.work[owner] = w
 }
 
 // read makes a GET through the gate.

@@ -22,32 +22,32 @@ const (
 	taskUnknown
 )
 
-// taskReading is what was last read of a task.
-type taskReading struct {
+// taskStatus is what was last read of a task.
+type taskStatus struct {
 	id    string
 	at    time.Time
 	state taskState
-	// yielded is true if the result names a server, and words are the cloud's about a failure.
-	yielded bool
-	words   string
+	// hasServer is true if the result names a server, and detail is the cloud's message about a failure.
+	hasServer bool
+	detail    string
 }
 
 // followTask reads a task if that is due. It reports a change only on the next call, by
 // which time the poller knows that its list may be older than what the task has done.
-func (c *cloud) followTask(ctx context.Context, owner providers.Owner, id string, hurry bool) (taskReading, error) {
-	last := c.workOf(owner).task
+func (c *cloud) followTask(ctx context.Context, owner providers.Owner, id string, force bool) (taskStatus, error) {
+	last := c.work.Get(owner).task
 	if last.id != id {
-		last = taskReading{}
+		last = taskStatus{}
 	}
 	ended := last.state == taskSucceeded || last.state == taskFailed
-	if ended || !hurry && c.clock.Since(last.at) < taskPace*c.interval {
+	if ended || !force && c.clock.Since(last.at) < taskPace*c.interval {
 		return last, nil
 	}
 	next, err := c.readTask(ctx, id)
 	if err != nil {
 		return last, err
 	}
-	c.note(owner, func(w *work) { w.task = next })
+	c.work.Update(owner, func(w *work) { w.task = next })
 	if next.state != last.state {
 		c.poller.Touch(owner)
 		next.state = taskRunning
@@ -55,13 +55,13 @@ func (c *cloud) followTask(ctx context.Context, owner providers.Owner, id string
 	return next, nil
 }
 
-func (c *cloud) readTask(ctx context.Context, id string) (taskReading, error) {
+func (c *cloud) readTask(ctx context.Context, id string) (taskStatus, error) {
 	var reply struct {
 		Ready bool `json:"ready"`
 		// Result may be a server, another object, a string or null.
 		Result json.RawMessage `json:"result"`
 	}
-	t := taskReading{id: id, at: c.clock.Now()}
+	t := taskStatus{id: id, at: c.clock.Now()}
 	err := c.read(ctx, call{what: "read task " + id, path: "tasks/" + url.PathEscape(id), into: &reply, secrets: []string{c.clusterToken}})
 	if providers.KindOf(err) == providers.NotFound {
 		t.state = taskUnknown
@@ -75,9 +75,9 @@ func (c *cloud) readTask(ctx context.Context, id string) (taskReading, error) {
 		Success *bool  `json:"success"`
 	}
 	if json.Unmarshal(reply.Result, &result) != nil || result.Success != nil && !*result.Success {
-		t.state, t.words = taskFailed, c.redact(messageOf(reply.Result), c.clusterToken)
+		t.state, t.detail = taskFailed, c.redact(messageOf(reply.Result), c.clusterToken)
 	} else {
-		t.state, t.yielded = taskSucceeded, result.ID != ""
+		t.state, t.hasServer = taskSucceeded, result.ID != ""
 	}
 	return t, nil
 }

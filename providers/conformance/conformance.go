@@ -1,4 +1,4 @@
-// Package conformance holds every provider to the contract in package providers.
+// Package conformance tests a provider against the contract in package providers.
 package conformance
 
 import (
@@ -17,20 +17,21 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Subject is a provider and a cloud to try it on.
+// Subject is a provider and a cloud to test it on.
 type Subject struct {
-	// New returns the provider as a newly started operator has it.
-	New     func() providers.Provider
+	Factory providers.Factory
+	// Options are passed to Factory.New. The suite sets Notify, and fills in the operator's defaults.
+	Options providers.Options
 	Spec    v1alpha1.Provider
 	Secrets map[string]providers.Secret
-	// Size and Network are what the cloud can give.
+	// Size and Network are a size and a network that the cloud offers.
 	Size    v1alpha1.Size
 	Network string
 	// LoseReply makes the cloud carry out the next create, and drop its answer.
 	// A real cloud has none, and the suite then drops the handle itself.
 	LoseReply func()
 	// Leftovers names all that the provider has made and the cloud still holds.
-	// A real cloud has none, and is taken at the provider's word.
+	// A real cloud has none, so only the provider's own list is checked.
 	Leftovers func() []string
 	// Timeout bounds the wait for any one change.
 	Timeout time.Duration
@@ -43,20 +44,21 @@ func Run(t *testing.T, setUp func(t *testing.T) Subject) {
 	t.Helper()
 	tests := map[string]func(*driver){
 		"resolves a group, and refuses an unknown network": resolves,
-		"takes a machine from nothing to running and back": livesAndDies,
-		"orders nothing that was not committed":            needsCommit,
+		"takes a machine from nothing to running and back": createsAndDeletes,
+		"creates nothing that was not committed":           needsCommit,
 		"refuses a bad request before the commit":          refusesEarly,
 		"finds its machine after a restart, with no state": survivesRestart,
 		"finishes a deletion after a restart":              deletesAcrossRestart,
 		"yields one machine when the reply is lost":        survivesLostReply,
 		"resizes a machine, where the cloud can":           resizes,
-		"rehearses the order of a replacement":             rehearses,
+		"checks a replacement in a dry run":                dryRuns,
+		"implements what its capabilities say":             matchesCapabilities,
 		"keeps the machines of other owners apart":         keepsOwnersApart,
 	}
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		t.Run(name, func(t *testing.T) {
 			d := newDriver(t, setUp(t))
-			defer d.tidy()
+			defer d.cleanUp()
 			tests[name](d)
 			d.Expect(d.list(d.cluster)).To(BeEmpty())
 			if d.Leftovers != nil {
@@ -67,8 +69,7 @@ func Run(t *testing.T, setUp func(t *testing.T) Subject) {
 }
 
 func resolves(d *driver) {
-	var scope string
-	d.must(func() (err error) { scope, err = d.cloud.Check(d.ctx, []string{d.Network}); return err })
+	scope := d.check().Scope
 	d.Expect(scope).NotTo(BeEmpty())
 	d.Expect(d.observe(d.request("a").Owner)).To(Equal(providers.Observation{Scope: scope}))
 
@@ -77,26 +78,40 @@ func resolves(d *driver) {
 	d.Expect(err).To(MatchError(ContainSubstring(unknownNetwork)))
 }
 
-func livesAndDies(d *driver) {
+func matchesCapabilities(d *driver) {
+	_, bootstrapper := d.cloud.(providers.Bootstrapper)
+	d.Expect(bootstrapper).To(Equal(d.description.Boot == providers.BootAfterCreate), "a Cloud is a Bootstrapper exactly if Boot is BootAfterCreate")
+	_, powerManager := d.cloud.(providers.PowerManager)
+	d.Expect(powerManager).To(Equal(d.description.PowerControl), "a Cloud is a PowerManager exactly if PowerControl is set")
+	_, adopter := d.cloud.(providers.Adopter)
+	_, unsupported := d.description.Unsupported[providers.Adoption]
+	d.Expect(adopter).To(Equal(!unsupported), "a Cloud is an Adopter exactly if Adoption is supported")
+	d.Expect(len(d.check().Offerings) > 0).To(Equal(d.description.Flavors), "Check lists offerings exactly if Flavors is set")
+
+	_, described := d.Factory.Describe(v1alpha1.Provider{})
+	d.Expect(described).To(BeFalse(), "Describe accepted settings that are not the provider's")
+}
+
+func createsAndDeletes(d *driver) {
 	// The longest name that a ManagedNode can have.
 	req := d.request(strings.Repeat("a", 253))
 	m := d.launch(req)
 	d.Expect(m).To(And(HaveField("Owner", req.Owner), HaveField("InstanceUID", req.InstanceUID), HaveField("Flavor", req.Flavor), HaveField("Zone", req.Zone)))
-	d.Expect(d.promised).To(BeElementOf("", m.ProviderID))
+	d.Expect(d.expectedID).To(BeElementOf("", m.ProviderID))
 	d.Expect([]string{m.ProviderID, m.SystemUUID, m.Location}).To(HaveEach(Not(BeEmpty())))
 	d.Expect(m.Size).To(And(HaveField("VCPUs", req.Size.VCPUs), HaveField("MemorySizeInMb", req.Size.MemorySizeInMb)))
 	d.Expect(m.Size.DiskSizeInMb).To(BeNumerically(">=", req.Size.DiskSizeInMb))
 	d.Expect(d.list(d.cluster, "b", req.Owner.Name)).To(ConsistOf(req.Owner))
 	d.Expect(d.list(d.cluster)).To(HaveLen(1))
-	if booter, ok := d.cloud.(providers.Bootstrapper); ok {
+	if bootstrapper, ok := d.cloud.(providers.Bootstrapper); ok {
 		d.Expect(m).To(And(HaveField("UserDataID", bootData.ID), HaveField("Wiped", false)))
-		d.must(func() error { return booter.WipeUserData(d.ctx, req.Owner) })
+		d.must(func() error { return bootstrapper.WipeUserData(d.ctx, req.Owner) })
 		d.Expect(d.machine(req.Owner)).To(And(HaveField("UserDataID", ""), HaveField("Wiped", true)))
 	}
-	if stopper, ok := d.cloud.(providers.Stopper); ok {
-		d.must(func() error { return stopper.ShutDown(d.ctx, m) })
+	if power, ok := d.cloud.(providers.PowerManager); ok {
+		d.must(func() error { return power.SetPower(d.ctx, m, providers.ShutDown) })
 		for d.machine(req.Owner).Power != providers.Stopped {
-			d.sleep()
+			d.awaitNotify()
 		}
 	}
 	d.destroy(req.Owner)
@@ -110,11 +125,11 @@ func livesAndDies(d *driver) {
 func needsCommit(d *driver) {
 	refusal := errors.New("the intent was not recorded")
 	req := d.request("a")
-	d.Expect(d.patiently(func() error {
+	d.Expect(d.retry(func() error {
 		_, err := d.cloud.Create(d.ctx, req, func(context.Context, string) error { return refusal })
 		return err
 	})).To(BeIdenticalTo(refusal))
-	d.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID}
+	d.records[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID}
 	d.Expect(d.await(req.Owner)).To(And(HaveField("Machines", BeEmpty()), HaveField("OrphanedResources", BeEmpty())))
 }
 
@@ -123,7 +138,7 @@ func refusesEarly(d *driver) {
 	req.NICs[0].Network = unknownNetwork
 	err := d.send(req)
 	d.Expect(providers.KindOf(err)).To(Equal(providers.Invalid), "%v", err)
-	d.Expect(d.orders).To(BeEmpty(), "a bad request was committed")
+	d.Expect(d.records).To(BeEmpty(), "a bad request was committed")
 }
 
 func survivesRestart(d *driver) {
@@ -134,7 +149,7 @@ func survivesRestart(d *driver) {
 
 	// As after a restore from a backup without status.
 	d.restart()
-	d.orders[req.Owner] = &providers.CreateRecord{Provisioned: true}
+	d.records[req.Owner] = &providers.CreateRecord{Provisioned: true}
 	var seen providers.Observation
 	d.must(func() (err error) { seen, err = d.cloud.Observe(d.ctx, req.Owner, nil); return err })
 	d.Expect(seen.Machines).To(ConsistOf(HaveField("ProviderID", m.ProviderID)))
@@ -156,15 +171,15 @@ func survivesLostReply(d *driver) {
 	req := d.request("a")
 	if d.LoseReply == nil {
 		d.Expect(d.send(req)).To(Succeed())
-		d.orders[req.Owner].Handle = ""
+		d.records[req.Owner].Handle = ""
 	} else {
 		d.LoseReply()
 		err := d.send(req)
 		d.Expect(providers.KindOf(err)).To(Equal(providers.OutcomeUnknown), "%v", err)
 	}
 	d.restart()
-	// Before the order may be sent again, it must have left a trace.
-	window := min(d.cloud.Traits().ResendAfter, d.Timeout)
+	// Before the create call may be sent again, it must have left a trace.
+	window := min(d.description.ResendAfter, d.Timeout)
 	d.Eventually(func() bool {
 		seen := d.observe(req.Owner)
 		return seen.Busy || len(seen.Machines) > 0
@@ -178,17 +193,17 @@ func keepsOwnersApart(d *driver) {
 	ours, theirs := d.request("a"), d.request("b")
 	theirs.Owner = providers.Owner{Cluster: "another-" + uuid.NewString(), Name: ours.Owner.Name}
 	m := d.launch(theirs)
-	d.orders[ours.Owner] = &providers.CreateRecord{Provisioned: true}
+	d.records[ours.Owner] = &providers.CreateRecord{Provisioned: true}
 	d.Expect(d.await(ours.Owner).Machines).To(BeEmpty())
 	d.Expect(d.list(d.cluster, ours.Owner.Name)).To(BeEmpty())
 
 	// Not even the ID of their machine leads to it.
 	mistaken := *m
 	mistaken.Owner = ours.Owner
-	if stopper, ok := d.cloud.(providers.Stopper); ok {
-		d.Expect(providers.KindOf(d.patiently(func() error { return stopper.ShutDown(d.ctx, &mistaken) }))).To(Equal(providers.NotFound))
+	if power, ok := d.cloud.(providers.PowerManager); ok {
+		d.Expect(providers.KindOf(d.retry(func() error { return power.SetPower(d.ctx, &mistaken, providers.ShutDown) }))).To(Equal(providers.NotFound))
 	}
-	d.Expect(providers.KindOf(d.patiently(func() error { return d.cloud.Delete(d.ctx, &mistaken) }))).To(Equal(providers.NotFound))
+	d.Expect(providers.KindOf(d.retry(func() error { return d.cloud.Delete(d.ctx, &mistaken) }))).To(Equal(providers.NotFound))
 	d.destroy(ours.Owner)
 	d.Expect(d.machine(theirs.Owner)).To(HaveField("Power", providers.Running))
 	d.destroy(theirs.Owner)

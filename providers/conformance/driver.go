@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 	. "github.com/onsi/gomega" //nolint:revive // This is test code.
+	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
@@ -16,7 +18,7 @@ import (
 
 var bootData = providers.BootData{ID: "boot-1", UserData: []byte("#cloud-config\n"), Metadata: []byte("instance-id: conformance\n")}
 
-// driver uses a provider as the controller does. It never polls, so a change that is not announced fails the test.
+// driver uses a provider as the controller does. It never polls, so a change that is not reported through Notify fails the test.
 type driver struct {
 	*WithT
 	Subject
@@ -24,22 +26,29 @@ type driver struct {
 	// ctx outlasts the test, for the clean-up.
 	ctx context.Context //nolint:containedctx // A driver lives for one test.
 	// cluster keeps this test's machines apart from all others in the cloud.
-	cluster  string
-	provider providers.Provider
-	cloud    providers.Cloud
-	woken    chan struct{}
-	// promised is the ID that the last order was promised, or empty.
-	promised string
-	// orders has what the controller would have recorded for each owner.
-	orders map[providers.Owner]*providers.CreateRecord
+	cluster     string
+	description providers.Description
+	provider    providers.Provider
+	cloud       providers.Cloud
+	notified    chan struct{}
+	// expectedID is the provider ID that the last create call returned, or empty.
+	expectedID string
+	// records has what the controller would have recorded for each owner.
+	records map[providers.Owner]*providers.CreateRecord
 }
 
 func newDriver(t *testing.T, subject Subject) *driver {
 	t.Helper()
 	d := &driver{
 		WithT: NewWithT(t), Subject: subject, t: t, ctx: context.WithoutCancel(t.Context()),
-		cluster: "conformance-" + uuid.NewString(), orders: map[providers.Owner]*providers.CreateRecord{},
+		cluster: "conformance-" + uuid.NewString(), records: map[providers.Owner]*providers.CreateRecord{},
 	}
+	var described bool
+	d.description, described = d.Factory.Describe(d.Spec)
+	d.Expect(described).To(BeTrue(), "the settings are for another provider")
+	d.Options.Clock = cmp.Or[clock.Clock](d.Options.Clock, clock.RealClock{})
+	d.Options.PollInterval = cmp.Or(d.Options.PollInterval, providers.DefaultPollInterval)
+	d.Options.MaxClones = cmp.Or(d.Options.MaxClones, providers.DefaultMaxClones)
 	t.Cleanup(func() { d.provider.Shutdown() })
 	d.restart()
 	return d
@@ -49,17 +58,16 @@ func (d *driver) restart() {
 	if d.provider != nil {
 		d.provider.Shutdown()
 	}
-	woken := make(chan struct{}, 1)
-	d.provider, d.woken = d.New(), woken
-	d.provider.Listen(func(providers.Owner) {
+	notified := make(chan struct{}, 1)
+	d.Options.Notify = func(providers.Owner) {
 		select {
-		case woken <- struct{}{}:
+		case notified <- struct{}{}:
 		default:
 		}
-	})
-	d.Expect(d.provider.Serves(d.Spec)).To(BeTrue())
+	}
+	d.provider, d.notified = d.Factory.New(d.Options), notified
 	secrets := map[string]providers.Secret{}
-	for _, name := range d.provider.SecretNames(d.Spec) {
+	for _, name := range d.description.Secrets {
 		d.Expect(d.Secrets).To(HaveKey(name))
 		secrets[name] = d.Secrets[name]
 	}
@@ -68,8 +76,8 @@ func (d *driver) restart() {
 	d.Expect(err).NotTo(HaveOccurred())
 }
 
-// patiently repeats a call that the provider or the cloud has put off.
-func (d *driver) patiently(call func() error) (err error) {
+// retry repeats a call that the provider or the cloud has queued or throttled.
+func (d *driver) retry(call func() error) (err error) {
 	d.Eventually(func() providers.Kind {
 		err = call()
 		return providers.KindOf(err)
@@ -77,7 +85,12 @@ func (d *driver) patiently(call func() error) (err error) {
 	return err
 }
 
-func (d *driver) must(call func() error) { d.Expect(d.patiently(call)).To(Succeed()) }
+func (d *driver) must(call func() error) { d.Expect(d.retry(call)).To(Succeed()) }
+
+func (d *driver) check() (info providers.GroupInfo) {
+	d.must(func() (err error) { info, err = d.cloud.Check(d.ctx, []string{d.Network}); return err })
+	return info
+}
 
 func (d *driver) request(name string) providers.CreateRequest {
 	req := providers.CreateRequest{
@@ -87,13 +100,11 @@ func (d *driver) request(name string) providers.CreateRequest {
 		// On a real cluster, no workload may land on the node.
 		Join: providers.Join{Taints: []v1alpha1.Taint{{Key: "conformance", Effect: "NoSchedule"}}},
 	}
-	if _, later := d.cloud.(providers.Bootstrapper); !later && !d.cloud.Traits().JoinsNodes {
+	if d.description.Boot == providers.BootWithCreate {
 		req.Boot = func([]netip.Prefix) (providers.BootData, error) { return bootData, nil }
 	}
-	if catalog, ok := d.cloud.(providers.Catalog); ok {
-		var offerings []v1alpha1.Offering
-		d.must(func() (err error) { offerings, err = catalog.Offerings(d.ctx); return err })
-		offerings = slices.DeleteFunc(slices.Clone(offerings), func(o v1alpha1.Offering) bool {
+	if d.description.Flavors {
+		offerings := slices.DeleteFunc(slices.Clone(d.check().Offerings), func(o v1alpha1.Offering) bool {
 			return o.VCPUs < d.Size.VCPUs || o.MemorySizeInMb < d.Size.MemorySizeInMb || len(o.Zones) == 0
 		})
 		d.Expect(offerings).NotTo(BeEmpty(), "no offering fits")
@@ -105,19 +116,16 @@ func (d *driver) request(name string) providers.CreateRequest {
 	return req
 }
 
-// send records the order as the controller does, and returns Create's error.
+// send records the create call as the controller does, and returns Create's error.
 func (d *driver) send(req providers.CreateRequest) error {
-	return d.patiently(func() error {
-		handle, err := d.cloud.Create(d.ctx, req, func(_ context.Context, providerState string) error {
-			d.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
+	return d.retry(func() error {
+		result, err := d.cloud.Create(d.ctx, req, func(_ context.Context, providerState string) error {
+			d.records[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
 			return nil
 		})
 		if err == nil {
-			d.Expect(d.orders).To(HaveKey(req.Owner), "the order was not committed")
-			d.orders[req.Owner].Handle = handle
-			if promiser, ok := d.cloud.(providers.Promiser); ok {
-				d.promised = promiser.Promise(req, handle)
-			}
+			d.Expect(d.records).To(HaveKey(req.Owner), "the create call was not committed")
+			d.records[req.Owner].Handle, d.expectedID = result.Handle, result.ProviderID
 		}
 		return err
 	})
@@ -129,21 +137,21 @@ func (d *driver) list(cluster string, known ...string) (owners []providers.Owner
 }
 
 func (d *driver) observe(owner providers.Owner) (seen providers.Observation) {
-	order := d.orders[owner]
-	d.must(func() (err error) { seen, err = d.cloud.Observe(d.ctx, owner, order); return err })
-	if order != nil && len(seen.Machines) > 0 {
-		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
+	record := d.records[owner]
+	d.must(func() (err error) { seen, err = d.cloud.Observe(d.ctx, owner, record); return err })
+	if record != nil && len(seen.Machines) > 0 {
+		record.Provisioned, record.Handle, record.ProviderState = true, "", seen.Machines[0].ProviderState
 	}
 	return seen
 }
 
-func (d *driver) sleep() {
-	d.Eventually(d.woken, d.Timeout).Should(Receive(), "no change was announced")
+func (d *driver) awaitNotify() {
+	d.Eventually(d.notified, d.Timeout).Should(Receive(), "Notify was not called")
 }
 
 // await returns the first observation in which the cloud is not busy.
 func (d *driver) await(owner providers.Owner) providers.Observation {
-	for deadline := time.Now().Add(d.Timeout); ; d.sleep() {
+	for deadline := time.Now().Add(d.Timeout); ; d.awaitNotify() {
 		if seen := d.observe(owner); !seen.Busy {
 			return seen
 		}
@@ -167,15 +175,15 @@ func (d *driver) start(req providers.CreateRequest) *providers.Machine {
 	for step := 0; m.Power != providers.Running; step++ {
 		d.Expect(step).To(BeNumerically("<", maxSteps))
 		d.Expect(m.Fault).NotTo(HaveOccurred())
-		if booter, ok := d.cloud.(providers.Bootstrapper); ok {
+		if bootstrapper, ok := d.cloud.(providers.Bootstrapper); ok {
 			d.must(func() error {
-				return booter.Boot(d.ctx, req, func(_ *providers.Machine, macs []string) (providers.BootData, error) {
+				return bootstrapper.Boot(d.ctx, req, func(_ *providers.Machine, macs []string) (providers.BootData, error) {
 					d.Expect(macs).To(And(HaveLen(len(req.NICs)), HaveEach(Not(BeEmpty()))))
 					return bootData, nil
 				})
 			})
 		}
-		d.sleep()
+		d.awaitNotify()
 		m = d.machine(req.Owner)
 	}
 	return m
@@ -191,21 +199,21 @@ func (d *driver) destroy(owner providers.Owner) {
 	for step := 0; ; step++ {
 		d.Expect(step).To(BeNumerically("<", maxSteps))
 		seen := d.await(owner)
-		switch sweeper, _ := d.cloud.(providers.GarbageCollector); {
+		switch collector, _ := d.cloud.(providers.GarbageCollector); {
 		case len(seen.Machines) > 0:
 			d.must(func() error { return d.cloud.Delete(d.ctx, seen.Machines[0]) })
 		case len(seen.OrphanedResources) > 0:
-			d.must(func() error { return sweeper.CollectGarbage(d.ctx, owner, *d.orders[owner]) })
+			d.must(func() error { return collector.CollectGarbage(d.ctx, owner, *d.records[owner]) })
 		default:
-			delete(d.orders, owner)
+			delete(d.records, owner)
 			return
 		}
 	}
 }
 
-// tidy destroys what a failed test has left.
-func (d *driver) tidy() {
-	for owner := range d.orders {
+// cleanUp destroys what a failed test has left.
+func (d *driver) cleanUp() {
+	for owner := range d.records {
 		d.t.Logf("Removing what was made for %s", owner)
 		d.destroy(owner)
 	}

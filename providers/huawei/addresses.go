@@ -21,7 +21,7 @@ func (c *client) ports(ctx context.Context, filter vpcmodel.ListPortsRequest) ([
 		return vpc.NewVpcClient(sdk).ListPorts(&filter)
 	})
 	if err == nil && reply.Ports == nil {
-		err = errHollow
+		err = errEmptyReply
 	}
 	return value(value(reply).Ports), err
 }

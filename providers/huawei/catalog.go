@@ -14,42 +14,41 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/memo"
 )
 
-const (
-	catalogLifetime = 5 * time.Minute
-	// sizePause keeps every observation from asking an ECS that fails.
-	sizePause = time.Minute
-)
+// sizePause keeps every observation from calling an ECS that fails.
+const sizePause = time.Minute
 
-// catalog keeps the flavours of a group's zones.
+// catalog caches the flavors of a group's zones.
 type catalog struct {
 	client *client
 	clock  clock.PassiveClock
 	spec   v1alpha1.HuaweiCCE
 	reads  *gate.Gate
 
-	last     atomic.Pointer[edition]
+	// last is kept when it expires, because sizes do not change.
+	last     atomic.Pointer[snapshot]
 	failedAt atomic.Pointer[time.Time]
 }
 
-// edition is one reading of the flavours. It is never changed.
-type edition struct {
+// snapshot is one list of the flavors. It is never changed.
+type snapshot struct {
 	at        time.Time
 	flavors   map[string]flavor
 	offerings []v1alpha1.Offering
-	// objection is what the group names in vain.
-	objection error
+	// problem is about a zone or a family that the group names and cannot use.
+	problem error
 }
 
 func newCatalog(api *client, c clock.PassiveClock, spec v1alpha1.HuaweiCCE) *catalog {
 	return &catalog{client: api, clock: c, spec: spec, reads: gate.New(c, 1)}
 }
 
-func (c *catalog) current(ctx context.Context) (*edition, error) {
+func (c *catalog) current(ctx context.Context) (*snapshot, error) {
 	fresh := func() bool {
 		e := c.last.Load()
-		return e != nil && c.clock.Since(e.at) < catalogLifetime
+		return e != nil && c.clock.Since(e.at) < memo.Lifetime
 	}
 	if fresh() {
 		return c.last.Load(), nil
@@ -69,7 +68,7 @@ func (c *catalog) current(ctx context.Context) (*edition, error) {
 	return c.last.Load(), err
 }
 
-// size returns zeros rather than fail, since a node must be seen and deleted while ECS is down. Sizes do not age.
+// size returns zeros rather than fail, since a node must be seen and deleted while ECS is down.
 func (c *catalog) size(ctx context.Context, name string) v1alpha1.Size {
 	e := c.last.Load()
 	if e == nil && c.clock.Since(value(c.failedAt.Load())) >= sizePause {
@@ -78,21 +77,21 @@ func (c *catalog) size(ctx context.Context, name string) v1alpha1.Size {
 	return value(e).flavors[name].size
 }
 
-func (c *catalog) read(ctx context.Context) (*edition, error) {
+func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 	cluster, err := c.client.showCluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e := &edition{at: c.clock.Now(), flavors: map[string]flavor{}}
+	e := &snapshot{at: c.clock.Now(), flavors: map[string]flavor{}}
 	offerings := map[string]v1alpha1.Offering{}
 	for i, name := range c.spec.Zones {
 		zone := string(name)
 		flavors, err := c.client.flavors(ctx, zone)
 		if hasStatus(err, http.StatusBadRequest) || err == nil && len(flavors) == 0 {
-			e.objection = cmp.Or(e.objection, invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("zones[%d]", i),
-				"ECS has no flavours in %q; name an availability zone of %s", zone, c.spec.Region))
+			e.problem = cmp.Or(e.problem, invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("zones[%d]", i),
+				"ECS has no flavors in %q; name an availability zone of %s", zone, c.spec.Region))
 		} else if err != nil {
-			return nil, classify("list the flavours of "+zone, err)
+			return nil, classify("list the flavors of "+zone, err)
 		}
 		for _, f := range flavors {
 			e.flavors[f.name] = f
@@ -114,7 +113,7 @@ func (c *catalog) read(ctx context.Context) (*edition, error) {
 		}
 	}
 	e.offerings = slices.SortedFunc(maps.Values(offerings), func(a, b v1alpha1.Offering) int { return c.compare(e.flavors[a.Name], e.flavors[b.Name]) })
-	e.objection = cmp.Or(e.objection, c.checkFamilies(e.offerings))
+	e.problem = cmp.Or(e.problem, c.checkFamilies(e.offerings))
 	return e, nil
 }
 
@@ -126,7 +125,7 @@ func (c *catalog) allows(f flavor) bool {
 	return f.architecture() == c.spec.Architecture && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && !f.accelerated())
 }
 
-// compare orders by size, and then by preference. The later name is taken for the newer generation.
+// compare orders by size, and then by preference. The later name is assumed to be the newer generation.
 func (c *catalog) compare(a, b flavor) int {
 	return cmp.Or(
 		cmp.Compare(a.size.VCPUs, b.size.VCPUs), cmp.Compare(a.size.MemorySizeInMb, b.size.MemorySizeInMb),
@@ -137,11 +136,11 @@ func (c *catalog) checkFamilies(offerings []v1alpha1.Offering) error {
 	for i, family := range c.spec.FlavorFamilies {
 		if !slices.ContainsFunc(offerings, func(o v1alpha1.Offering) bool { return o.Category == string(family) }) {
 			return invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("flavorFamilies[%d]", i),
-				"the group's zones have no %s flavour of the family %q that this cluster can use; remove it, or change zones or architecture", c.spec.Architecture, family)
+				"the group's zones have no %s flavor of the family %q that this cluster can use; remove it, or change zones or architecture", c.spec.Architecture, family)
 		}
 	}
 	if len(offerings) == 0 {
-		return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "they have no %s flavour that this cluster can use; change zones or architecture", c.spec.Architecture)
+		return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "these zones have no %s flavor that this cluster can use; change zones or architecture", c.spec.Architecture)
 	}
 	return nil
 }

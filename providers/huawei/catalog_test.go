@@ -54,14 +54,14 @@ func TestAZonesStatusOverridesTheRegions(t *testing.T) {
 		offering("x1.6xlarge.4", 24, []string{b, a}, nil)))
 }
 
-func TestFlavoursArePagedAndKeptForAWhile(t *testing.T) {
+func TestFlavorsArePagedAndKeptForAWhile(t *testing.T) {
 	r := newRig(t)
 	before, calls := len(r.offerings()), r.fake.Count(iaas.Any)
 	for i := range 1100 {
 		r.fake.AddFlavors(fake.Flavor{Name: fmt.Sprintf("z%d.large.2", i), VCPUs: 2, MemoryMiB: 4096})
 	}
 	r.Expect(r.offerings()).To(HaveLen(before))
-	r.Expect(r.fake.Count(iaas.Any)).To(Equal(calls))
+	r.Expect(r.fake.Count(iaas.Any)).To(Equal(calls+1), "only the cluster is read again")
 
 	r.clock.jump(5 * time.Minute)
 	r.Expect(r.offerings()).To(HaveLen(before + 1100))

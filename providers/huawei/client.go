@@ -10,10 +10,13 @@ import (
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/basic"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/global"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/config"
+	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/httpapi"
+	"github.com/managednode/operator/providers/metrics"
 )
 
 const (
@@ -22,7 +25,7 @@ const (
 	userAgent = "managednode-operator"
 )
 
-// client makes single calls to one cluster and its project. It repeats none.
+// client makes single calls to one cluster and its project. It never retries.
 type client struct {
 	endpoint
 	transport   http.RoundTripper
@@ -30,7 +33,7 @@ type client struct {
 }
 
 func newClient(e endpoint, transport http.RoundTripper, c clock.PassiveClock) *client {
-	return &client{endpoint: e, transport: providers.Counted{Provider: "huaweiCCE", RoundTripper: transport}, credentials: newCredentials(e, c)}
+	return &client{endpoint: e, transport: metrics.Counted{Provider: "huaweiCCE", RoundTripper: transport}, credentials: newCredentials(e, c)}
 }
 
 // call runs send with an SDK client of its own, which is the only way to give the SDK a context.
@@ -53,11 +56,16 @@ func call[R any](ctx context.Context, c *client, s service, send func(*core.HcHt
 	return reply, err
 }
 
+// callCCE is call for a method of CCE's client.
+func callCCE[Q, R any](ctx context.Context, c *client, method func(*cce.CceClient, *Q) (*R, error), request *Q) (*R, error) {
+	return call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*R, error) { return method(cce.NewCceClient(sdk), request) })
+}
+
 // sdk returns a client that looks nothing up. Given a region, it would ask IAM for the project's or the account's ID.
 func (c *client) sdk(ctx context.Context, s service, address string, k keys) (sdk *core.HcHttpClient, err error) {
 	builder := core.NewHcHttpClientBuilder()
 	var signer auth.ICredential
-	// Both setters refuse an empty key. A builder that was given none would turn to the metadata service.
+	// Both setters refuse an empty key. A builder that was given none would call the metadata service.
 	if s.global() {
 		builder.WithCredentialsType("global.Credentials")
 		signer, err = global.NewCredentialsBuilder().WithAk(k.access).WithSk(k.secret).WithSecurityToken(k.token).SafeBuild()
@@ -67,18 +75,14 @@ func (c *client) sdk(ctx context.Context, s service, address string, k keys) (sd
 	if err != nil {
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidCredentials, "cannot sign with the credentials: %v", err)
 	}
-	transport := roundTripper(func(r *http.Request) (*http.Response, error) { return c.transport.RoundTrip(r.WithContext(ctx)) })
-	sdk, err = builder.WithEndpoints([]string{address}).WithCredential(signer).WithErrorHandler(refusals{k}).
+	transport := httpapi.TransportFunc(func(r *http.Request) (*http.Response, error) { return c.transport.RoundTrip(r.WithContext(ctx)) })
+	sdk, err = builder.WithEndpoints([]string{address}).WithCredential(signer).WithErrorHandler(errorHandler{k}).
 		WithHttpConfig(config.DefaultHttpConfig().WithUserAgent(userAgent).WithHttpRoundTripper(transport)).SafeBuild()
 	if err != nil {
-		return nil, providers.Errorf(providers.Failed, "cannot make a client for %s: %v", address, err)
+		return nil, providers.Errorf(providers.Failed, "cannot create a client for %s: %v", address, err)
 	}
 	return sdk, nil
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // pageSize is the most that ECS gives at a time.
 const pageSize = 1000
@@ -93,14 +97,14 @@ func allPages[T any](id func(T) string, page func(marker *string) (*[]T, error))
 			return nil, err
 		}
 		if items == nil {
-			return nil, errHollow
+			return nil, errEmptyReply
 		}
 		all = append(all, *items...)
 		if len(*items) < pageSize {
 			return all, nil
 		}
 		if marker = new(id(all[len(all)-1])); seen[*marker] {
-			return nil, errEndless
+			return nil, errRepeatedPages
 		}
 	}
 }

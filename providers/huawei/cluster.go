@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
@@ -18,20 +17,18 @@ import (
 type cluster struct {
 	phase, flavor string
 	vpc, subnet   string
-	// turbo gives each pod an interface of the VPC, which not every flavour can.
+	// turbo gives each pod an interface of the VPC, which not every flavor can.
 	turbo bool
 }
 
 func (c *client) showCluster(ctx context.Context) (cluster, error) {
-	reply, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.ShowClusterResponse, error) {
-		return cce.NewCceClient(sdk).ShowCluster(&model.ShowClusterRequest{ClusterId: c.cluster})
-	})
+	reply, err := callCCE(ctx, c, (*cce.CceClient).ShowCluster, &model.ShowClusterRequest{ClusterId: c.cluster})
 	if hasStatus(err, http.StatusNotFound) {
 		return cluster{}, invalid(v1alpha1.ReasonInvalidPlacement, "clusterID",
 			"project %s in %s has no cluster %s; check region, projectID, clusterID and endpoints.cce", c.project, c.region, c.cluster)
 	}
 	if err == nil && value(reply.Spec).HostNetwork == nil {
-		err = errHollow
+		err = errEmptyReply
 	}
 	if err != nil {
 		return cluster{}, classify("read the CCE cluster", err)
@@ -42,10 +39,10 @@ func (c *client) showCluster(ctx context.Context) (cluster, error) {
 	}, nil
 }
 
-// takesNodes objects to the phases that last. In those that pass, CCE itself says when it is busy.
-func (c cluster) takesNodes() error {
+// checkPhase refuses the phases that last. In transient ones, CCE itself says when it is busy.
+func (c cluster) checkPhase() error {
 	if slices.Contains([]string{"Unavailable", "Error", "Deleting", "Hibernating", "Hibernation"}, c.phase) {
-		return providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and takes no nodes; see to it in the CCE console", c.phase)
+		return providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and accepts no nodes; fix it in the CCE console", c.phase)
 	}
 	return nil
 }
@@ -53,10 +50,10 @@ func (c cluster) takesNodes() error {
 // nodeLimits are by the last part of a cluster's flavor, such as cce.s2.small.
 var nodeLimits = map[string]int{"small": 50, "medium": 200, "large": 1000, "xlarge": 2000}
 
-// hasRoom checks that the cluster takes one more node beside the given number.
-func (c cluster) hasRoom(nodes int) error {
+// checkNodeLimit checks that the cluster has room for one more node than the given number.
+func (c cluster) checkNodeLimit(nodes int) error {
 	if limit, known := nodeLimits[c.flavor[strings.LastIndex(c.flavor, ".")+1:]]; known && nodes >= limit {
-		return quotaExceeded("the CCE cluster takes %d nodes, and has %d others; raise its scale, or delete a node", limit, nodes)
+		return quotaExceeded("the CCE cluster is limited to %d nodes, and has %d others; raise its scale, or delete a node", limit, nodes)
 	}
 	return nil
 }

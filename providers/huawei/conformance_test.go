@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/conformance"
@@ -15,6 +13,8 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	factory := huawei.Factory
+	factory.New = func(o providers.Options) providers.Provider { return huawei.New(o).DialWith(dialLoopback) }
 	for name, quirks := range map[string]fake.Quirks{
 		"with no quirk": {},
 		"with every quirk": {
@@ -32,7 +32,8 @@ func TestConformance(t *testing.T) {
 				server.SetBuildTime(100 * time.Millisecond)
 				server.SetDeleteTime(100 * time.Millisecond)
 				return conformance.Subject{
-					New:       func() providers.Provider { return huawei.New(clock.RealClock{}, interval).DialWith(dialLoopback) },
+					Factory:   factory,
+					Options:   providers.Options{PollInterval: interval},
 					Spec:      server.Provider(),
 					Secrets:   secretsOf(server),
 					Size:      v1alpha1.Size{VCPUs: 3, MemorySizeInMb: 4096, DiskSizeInMb: 51200},

@@ -1,51 +1,43 @@
 package huawei
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"strings"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
-	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/gate"
 )
 
-// receipt is CCE's answer to an order, and our handle. Either part may be missing.
-type receipt struct{ uid, job string }
+// createHandle is CCE's answer to a create call. Either part may be missing.
+type createHandle struct{ uid, job string }
 
-func (r receipt) String() string { return r.uid + "/" + r.job }
+func (r createHandle) String() string { return r.uid + "/" + r.job }
 
-func parseReceipt(handle string) (r receipt) {
+func parseHandle(handle string) (r createHandle) {
 	r.uid, r.job, _ = strings.Cut(handle, "/")
 	return r
 }
 
 // Create implements providers.Cloud.
-func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
-	name := newMark(req.Owner, req.InstanceUID).String()
-	if _, ok := parseMark(name); !ok {
-		return "", providers.Errorf(providers.Failed, "the incarnation %q is no UUID, so the node could not be found again", req.InstanceUID)
+func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (result providers.CreateResult, err error) {
+	name := newTag(req.Owner, req.InstanceUID).String()
+	if _, ok := parseTag(name); !ok {
+		return result, providers.Errorf(providers.Failed, "the instance UID %q is not a UUID, so the node could not be found again", req.InstanceUID)
 	}
 	spec, err := c.template.nodeSpec(req)
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	if req.DryRun {
-		return "", c.dryRun(ctx, req, spec, commit)
+		return result, c.dryRun(ctx, req, spec)
 	}
-	wanted := demand{req.Size.VCPUs, req.Size.MemorySizeInMb, spec.RootVolume.Size}
-	// A quota's refusal bypasses the gate, which would pause smaller orders too.
-	var overQuota error
-	// The look-ups are inside the gate, so that orders which wait their turn cost no calls.
-	err = c.creates.Do(ctx, func() (err error) {
-		if overQuota = c.overQuota.find(wanted, c.clock.Now()); overQuota != nil {
-			return nil
-		}
-		if spec.NodeNicSpec, err = c.connect(ctx, req.NICs); err != nil {
+	demand := gate.Demand{VCPUs: req.Size.VCPUs, MemoryMiB: req.Size.MemorySizeInMb, DiskGiB: spec.RootVolume.Size}
+	// The lookups are inside the gate, so that a queued request costs no calls.
+	err = c.creates.Create(ctx, &c.quota, demand, func() (err error) {
+		if spec.NodeNicSpec, err = c.resolveNICs(ctx, req.NICs); err != nil {
 			return err
 		}
 		// The cluster is immutable, so there is no other place to look.
@@ -53,51 +45,37 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 			return err
 		}
 		defer c.poller.Touch(req.Owner)
-		handle, err = c.order(ctx, name, spec)
-		if refused, ok := errors.AsType[*providers.Error](err); ok && refused.Reason == v1alpha1.ReasonQuotaExceeded {
-			overQuota = c.overQuota.add(wanted, *refused, c.clock.Now())
-			return nil
-		}
+		result, err = c.createNode(ctx, name, spec)
 		return err
 	})
-	return handle, cmp.Or(err, overQuota)
+	return result, err
 }
 
-// dryRun runs its checks outside the gate, so that neither their time nor their findings hold up other orders.
-func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec, commit providers.Commit) error {
+// dryRun runs its checks outside the gate, so that they neither delay nor pause create calls.
+func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec) error {
 	err := c.creates.Do(ctx, func() (err error) {
-		spec.NodeNicSpec, err = c.connect(ctx, req.NICs)
+		spec.NodeNicSpec, err = c.resolveNICs(ctx, req.NICs)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := c.preflight(ctx, req, spec); err != nil {
-		return err
-	}
-	return commit(ctx, "")
+	return c.preflight(ctx, req, spec)
 }
 
-// Promise implements providers.Promiser.
-func (*cloud) Promise(_ providers.CreateRequest, handle string) string {
-	return parseReceipt(handle).uid
-}
-
-func (c *client) order(ctx context.Context, name string, spec *model.NodeSpec) (handle string, err error) {
-	reply, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.CreateNodeResponse, error) {
-		return cce.NewCceClient(sdk).CreateNode(&model.CreateNodeRequest{
-			ClusterId: c.cluster,
-			Body:      &model.NodeCreateRequest{Kind: "Node", ApiVersion: "v3", Metadata: &model.NodeMetadata{Name: &name}, Spec: spec},
-		})
+func (c *client) createNode(ctx context.Context, name string, spec *model.NodeSpec) (result providers.CreateResult, err error) {
+	reply, err := callCCE(ctx, c, (*cce.CceClient).CreateNode, &model.CreateNodeRequest{
+		ClusterId: c.cluster,
+		Body:      &model.NodeCreateRequest{Kind: "Node", ApiVersion: "v3", Metadata: &model.NodeMetadata{Name: &name}, Spec: spec},
 	})
 	if err == nil {
-		if r := (receipt{uid: value(value(reply.Metadata).Uid), job: value(value(reply.Status).JobID)}); r != (receipt{}) {
-			return r.String(), nil
+		if r := (createHandle{uid: value(value(reply.Metadata).Uid), job: value(value(reply.Status).JobID)}); r != (createHandle{}) {
+			return providers.CreateResult{Handle: r.String(), ProviderID: r.uid}, nil
 		}
-		err = errHollow
+		err = errEmptyReply
 	}
-	if mayHaveOrdered(err) {
-		return "", providers.Errorf(providers.OutcomeUnknown, "CCE may or may not have taken the order for %s: %s; the node is looked for before it is ordered again", name, describe(err))
+	if mayHaveCreated(err) {
+		return result, providers.Errorf(providers.OutcomeUnknown, "CCE may or may not have created the node %s: %s; the operator looks for it before trying again", name, errorText(err))
 	}
-	return "", classify("order "+spec.Flavor+" in "+spec.Az, err)
+	return result, classify("create a node as "+spec.Flavor+" in "+spec.Az, err)
 }

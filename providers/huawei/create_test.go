@@ -36,7 +36,7 @@ func TestRefusalsAreTyped(t *testing.T) {
 		"keys revoked":                  {refusal(401, "CCE.01401001"), providers.Unauthorized, "", "credentials"},
 		"no permission":                 {refusal(403, "CCE.01403001"), providers.Unauthorized, "", "grant"},
 		"no permission, says IAM":       {refusal(403, "APIGW.0302"), providers.Unauthorized, "", "grant"},
-		"passing conflict":              {refusal(403, "CCE.01403009"), providers.Unavailable, "", "passes"},
+		"temporary conflict":            {refusal(403, "CCE.01403009"), providers.Unavailable, "", "temporary"},
 		"no body":                       {fake.Reply{Status: 429}, providers.Throttled, "", "HTTP 429"},
 		"camel case": {
 			fake.Reply{Status: 400, Body: `{"errorCode":"CCE.01400013","errorMessage":"no disks","message":"40 are used"}`},
@@ -74,7 +74,7 @@ func TestAnUnclearAnswerLeavesOneNodeThatIsFound(t *testing.T) {
 		"JSON 500":    refusal(500, "CCE.01500001"),
 		"redirect":    {Status: 302},
 		"undecodable": {Status: 201, Body: `{"metadata":`},
-		"hollow":      {Status: 201, Body: `{}`},
+		"empty":       {Status: 201, Body: `{}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, req := newRig(t), request("a")
@@ -92,8 +92,8 @@ func TestAnUnclearAnswerLeavesOneNodeThatIsFound(t *testing.T) {
 	}
 }
 
-func TestAnOrderSentTwice(t *testing.T) {
-	t.Run("yields twins that are both reported", func(t *testing.T) {
+func TestACreateCallSentTwice(t *testing.T) {
+	t.Run("yields two nodes that are both reported", func(t *testing.T) {
 		r, req := newRig(t), request("a")
 		r.launch(req)
 		r.Expect(r.create(req)).To(Succeed())
@@ -109,7 +109,7 @@ func TestAnOrderSentTwice(t *testing.T) {
 	})
 }
 
-func TestAnOrderThatNeverLeftIsNoMystery(t *testing.T) {
+func TestACreateCallThatNeverLeftIsNoMystery(t *testing.T) {
 	r := newRig(t)
 	var cut atomic.Bool
 	r.provider.DialWith(func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -126,7 +126,7 @@ func TestAnOrderThatNeverLeftIsNoMystery(t *testing.T) {
 	r.Expect(r.fake.Count(iaas.Create)).To(BeZero())
 }
 
-func TestOrdersGoOneAtATimeAndEndWithTheirContext(t *testing.T) {
+func TestCreateCallsGoOneAtATimeAndEndWithTheirContext(t *testing.T) {
 	r := newRig(t)
 	r.fake.Stage(iaas.Create, fake.Reply{Hang: true})
 	ctx, cancel := context.WithCancel(t.Context())
@@ -136,12 +136,12 @@ func TestOrdersGoOneAtATimeAndEndWithTheirContext(t *testing.T) {
 	r.Eventually(r.fake.Count).WithArguments(iaas.Create).Should(Equal(1))
 
 	r.Expect(r.create(request("b"))).To(failWith(providers.Queued))
-	r.Expect(r.orders).To(BeEmpty())
+	r.Expect(r.records).To(BeEmpty())
 	cancel()
 	r.Eventually(done).Should(Receive(failWith(providers.OutcomeUnknown)))
 }
 
-func TestQuotaBalanceAndThrottlingPauseOrdersButNotDeletions(t *testing.T) {
+func TestQuotaBalanceAndThrottlingPauseCreateCallsButNotDeletions(t *testing.T) {
 	for name, c := range map[string]struct {
 		refusal iaas.Refusal
 		kind    providers.Kind
@@ -169,13 +169,13 @@ func TestQuotaBalanceAndThrottlingPauseOrdersButNotDeletions(t *testing.T) {
 	}
 }
 
-func TestAFractionalRetryAfterIsHonoured(t *testing.T) {
+func TestAFractionalRetryAfterIsHonored(t *testing.T) {
 	r := newRig(t)
 	r.fake.Stage(iaas.Create, fake.Reply{Status: 429, RetryAfter: "200.5"})
 	r.Expect(typed(r.create(request("a"))).RetryAfter).To(BeNumerically("~", 215*time.Second, 30*time.Second))
 }
 
-func TestAFlavourThatCannotBeHadLeavesRoomForTheNext(t *testing.T) {
+func TestAFlavorThatCannotBeHadLeavesRoomForTheNext(t *testing.T) {
 	r, req := newRig(t), request("a")
 	r.fake.SetTurbo(true)
 	r.fake.SellOut(req.Flavor, fake.ZoneA)

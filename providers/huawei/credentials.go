@@ -9,12 +9,14 @@ import (
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/basic"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/provider"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/gate"
 )
 
-// rejectionPause is how long rejected credentials rest, so that the account is not locked.
+// rejectionPause is how long rejected credentials are not tried, so that the account is not locked.
 const rejectionPause = 3 * time.Minute
 
 // keys sign a request. Only temporary ones have a token.
@@ -27,31 +29,33 @@ type credentials struct {
 	// pod is nil where the keys are static.
 	pod *podIdentity
 	// trial admits one call at a time while the keys are unproven.
-	trial turn
+	trial *semaphore.Weighted
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// proven is true once the keys have worked, until they are rejected.
 	proven    bool
-	rejection providers.Error
-	until     time.Time
+	rejection gate.Pause
 }
 
 func newCredentials(e endpoint, c clock.PassiveClock) *credentials {
-	creds := &credentials{clock: c, static: e.keys, trial: make(turn, 1)}
+	creds := &credentials{clock: c, static: e.keys, trial: semaphore.NewWeighted(1)}
 	if e.podIdentity {
-		creds.pod = &podIdentity{turn: make(turn, 1)}
+		creds.pod = &podIdentity{lock: semaphore.NewWeighted(1)}
 	}
 	return creds
 }
 
+var errQueued = providers.Queuedf(time.Second, "waiting for Huawei Cloud to answer an earlier call")
+
 // use runs call with the current keys. Its own errors are typed, and mean that call has not run.
 func (c *credentials) use(ctx context.Context, call func(keys) error) error {
-	if proven, _ := c.standing(); !proven {
-		if err := c.trial.take(ctx); err != nil {
-			return err
+	if proven, _ := c.status(); !proven {
+		if c.trial.Acquire(ctx, 1) != nil {
+			return errQueued
 		}
-		release := sync.OnceFunc(c.trial.release)
+		release := sync.OnceFunc(func() { c.trial.Release(1) })
 		defer release()
-		proven, err := c.standing()
+		proven, err := c.status()
 		if err != nil {
 			return err
 		}
@@ -66,7 +70,7 @@ func (c *credentials) use(ctx context.Context, call func(keys) error) error {
 		return err
 	}
 	err = call(k)
-	r, refused := errors.AsType[*refusal](err)
+	r, refused := errors.AsType[*apiError](err)
 	if refused && r.rejectsKeys() {
 		return c.reject("Huawei Cloud rejects the credentials: " + r.Error() + "; " + c.remedy())
 	}
@@ -74,14 +78,14 @@ func (c *credentials) use(ctx context.Context, call func(keys) error) error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		// A call that began before a rejection does not lift it.
-		c.proven = !c.clock.Now().Before(c.until)
+		c.proven = c.rejection.Err(c.clock) == nil
 	}
 	return err
 }
 
 // borrow returns the keys for a call whose outcome says nothing about them. Rejected keys are not lent.
 func (c *credentials) borrow(ctx context.Context) (keys, error) {
-	if _, err := c.standing(); err != nil {
+	if _, err := c.status(); err != nil {
 		return keys{}, err
 	}
 	return c.keys(ctx)
@@ -91,7 +95,7 @@ func (c *credentials) keys(ctx context.Context) (keys, error) {
 	if c.pod == nil {
 		return c.static, nil
 	}
-	proven, _ := c.standing()
+	proven, _ := c.status()
 	return c.pod.keys(ctx, !proven)
 }
 
@@ -102,36 +106,32 @@ func (c *credentials) remedy() string {
 	return "check projectID, and correct the Secret in credentialsSecret"
 }
 
-// standing returns whether the keys have worked, and their rejection while it lasts.
-func (c *credentials) standing() (proven bool, err error) {
+// status returns whether the keys have worked, and their rejection while it lasts.
+func (c *credentials) status() (proven bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rejection := c.rejection
-	if rejection.RetryAfter = c.until.Sub(c.clock.Now()); rejection.RetryAfter > 0 {
-		return false, &rejection
-	}
-	return c.proven, nil
+	return c.proven, c.rejection.Err(c.clock)
 }
 
-func (c *credentials) reject(message string) error {
-	rejection := providers.Error{Kind: providers.Unauthorized, Message: message, RetryAfter: rejectionPause}
+func (c *credentials) reject(text string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.proven, c.rejection, c.until = false, rejection, c.clock.Now().Add(rejectionPause)
-	return &rejection
+	c.proven = false
+	return c.rejection.Start(c.clock, providers.Error{Kind: providers.Unauthorized, Message: text, RetryAfter: rejectionPause})
 }
 
 // podIdentity gets temporary keys from CCE's agent. The SDK renews them with no lock, so calls sign with a copy.
 type podIdentity struct {
-	turn    turn
+	// lock is a mutex whose wait ends with the context.
+	lock    *semaphore.Weighted
 	fetched *basic.Credentials
 }
 
 func (p *podIdentity) keys(ctx context.Context, anew bool) (keys, error) {
-	if err := p.turn.take(ctx); err != nil {
-		return keys{}, err
+	if p.lock.Acquire(ctx, 1) != nil {
+		return keys{}, errQueued
 	}
-	defer p.turn.release()
+	defer p.lock.Release(1)
 	if anew {
 		p.fetched = nil
 	}
@@ -139,13 +139,13 @@ func (p *podIdentity) keys(ctx context.Context, anew bool) (keys, error) {
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 		return keys{}, providers.Errorf(providers.Unavailable, "cannot reach the Pod Identity agent: %s; check that it runs on the operator's node", excerpt(err.Error()))
 	} else if err != nil {
-		return keys{}, providers.Errorf(providers.Unauthorized, "%spodIdentity: cannot get keys: %s; associate the operator's ServiceAccount with an agency, "+
-			`label its pod pod-identity.cce.io/injection: "on", and restart it`, fieldPrefix, excerpt(err.Error()))
+		return keys{}, providers.Errorf(providers.Unauthorized, "%s.podIdentity: cannot get keys: %s; associate the operator's ServiceAccount with an agency, "+
+			`label its pod pod-identity.cce.io/injection: "on", and restart it`, settingsPath, excerpt(err.Error()))
 	}
 	return keys{access: p.fetched.AK, secret: p.fetched.SK, token: p.fetched.SecurityToken}, nil
 }
 
-var errNoKeys = errors.New("the agent's answer holds none")
+var errNoKeys = errors.New("the agent's answer has none")
 
 func (p *podIdentity) renew() (err error) {
 	// The SDK dereferences nil when an answer has no credentials.
@@ -168,17 +168,3 @@ func (p *podIdentity) renew() (err error) {
 	}
 	return nil
 }
-
-// turn is a lock whose wait ends with the context.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return providers.Queuedf(time.Second, "waiting for Huawei Cloud to answer an earlier call")
-	}
-}
-
-func (t turn) release() { <-t }

@@ -102,7 +102,7 @@ func TestRejectedKeysAreTriedOnceInThreeMinutes(t *testing.T) {
 	r.Expect(r.checkAtOnce(50)).To(HaveEach(failWith(providers.Unauthorized, "credentialsSecret")))
 	r.awaitError(request("a").Owner, failWith(providers.Unauthorized))
 	r.Expect(r.create(request("a"))).To(failWith(providers.Unauthorized))
-	r.Expect(r.orders).To(BeEmpty())
+	r.Expect(r.records).To(BeEmpty())
 	r.clock.jump(2 * time.Minute)
 	r.Expect(typed(r.check()).RetryAfter).To(BeNumerically("~", time.Minute, timeout))
 	r.Expect(r.fake.Count(iaas.Any)).To(Equal(1))
@@ -118,7 +118,7 @@ func TestRejectedKeysAreTriedOnceInThreeMinutes(t *testing.T) {
 func TestPodIdentityKeepsKeysThatLast(t *testing.T) {
 	r := newRig(t)
 	r.usePodIdentity(24 * time.Hour)
-	r.Expect(r.provider.SecretNames(v1alpha1.Provider{HuaweiCCE: r.spec})).To(BeEmpty())
+	r.Expect(r.describe().Secrets).To(BeEmpty())
 	r.destroy(r.launch(request("a")).Owner)
 	r.Expect(r.fake.KeyFetches()).To(Equal(1))
 }
@@ -147,8 +147,8 @@ func TestPodIdentityReplacesRevokedKeys(t *testing.T) {
 
 func TestPodIdentitySaysWhatIsWrong(t *testing.T) {
 	const uri = "HC_CONTAINER_CREDENTIALS_FULL_URI"
-	hollow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) }))
-	defer hollow.Close()
+	empty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) }))
+	defer empty.Close()
 	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer silent.Close()
 
@@ -159,7 +159,7 @@ func TestPodIdentitySaysWhatIsWrong(t *testing.T) {
 	}{
 		"not injected":           {func(r *rig) { r.t.Setenv(uri, "") }, providers.Unauthorized, "pod-identity.cce.io/injection"},
 		"token refused":          {func(r *rig) { r.fake.PodIdentity("another", time.Hour) }, providers.Unauthorized, "the token is not valid"},
-		"an answer without keys": {func(r *rig) { r.t.Setenv(uri, hollow.URL) }, providers.Unauthorized, "holds none"},
+		"an answer without keys": {func(r *rig) { r.t.Setenv(uri, empty.URL) }, providers.Unauthorized, "has none"},
 		"no answer":              {func(r *rig) { r.t.Setenv(uri, silent.URL) }, providers.Unavailable, "Pod Identity agent"},
 	} {
 		t.Run(name, func(t *testing.T) {

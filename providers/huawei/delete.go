@@ -5,14 +5,14 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/httpapi"
 )
 
-// Delete implements providers.Cloud. CCE takes the server and the disks that it made with the node.
+// Delete implements providers.Cloud. CCE also deletes the server and the disks that it created with the node.
 func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	// An empty ID would address the whole collection.
 	if m.ProviderID == "" {
@@ -24,16 +24,14 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		if n == nil {
 			return err
 		}
-		if n.mark.key != keyOf(m.Owner) {
-			return providers.Errorf(providers.NotFound, "the CCE node %s does not bear the mark of %s, and is left alone", n.name, m.Owner.Name)
+		if n.tag.key != keyOf(m.Owner) {
+			return providers.Errorf(providers.NotFound, "the CCE node %s does not have the ownership tag of %s, so it is left alone", n.name, m.Owner.Name)
 		}
-		// Even a node that is Deleting is asked for, since it may only have failed.
-		_, err = call(ctx, c.client, cceService, func(sdk *core.HcHttpClient) (*model.DeleteNodeResponse, error) {
-			return cce.NewCceClient(sdk).DeleteNode(&model.DeleteNodeRequest{ClusterId: c.cluster, NodeId: n.uid})
-		})
+		// Delete even a node that is Deleting, since it may only have failed.
+		_, err = callCCE(ctx, c.client, (*cce.CceClient).DeleteNode, &model.DeleteNodeRequest{ClusterId: c.cluster, NodeId: n.uid})
 		switch {
-		case err == nil, n.phase == deleting && objectsToState(err):
-			c.noteDeletion(m.Owner, n.uid)
+		case err == nil, n.phase == deleting && refusedForState(err):
+			c.deletions.Set(n.uid, nil, deleteTimeout)
 		case !hasStatus(err, http.StatusNotFound):
 			return classify("delete the CCE node "+n.name, err)
 		}
@@ -41,12 +39,12 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	})
 }
 
-// objectsToState reports whether CCE may have refused only because the deletion is under way.
-func objectsToState(err error) bool {
-	r, ok := errors.AsType[*refusal](err)
-	if !ok || r.inconclusive() {
+// refusedForState reports whether CCE may have refused only because the deletion is in progress.
+func refusedForState(err error) bool {
+	r, ok := errors.AsType[*apiError](err)
+	if !ok || !httpapi.Refused(r.status) {
 		return false
 	}
-	kind := r.meaning().kind
+	kind := r.errorClass().kind
 	return kind == providers.Unavailable || kind == providers.Invalid
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// The smallest node that CCE is taken to accept.
+// The smallest node that CCE is assumed to accept.
 const (
 	minVCPUs     = 2
 	minMemoryMiB = 4096
@@ -24,7 +24,7 @@ const (
 // zoneStatus matches "zone(status)", also in full-width punctuation.
 var zoneStatus = regexp.MustCompile(`([-\w.]+)\s*[(（]\s*(\w+)\s*[)）]`)
 
-// flavor is an ECS flavour.
+// flavor is an ECS flavor.
 type flavor struct {
 	name  string
 	size  v1alpha1.Size
@@ -40,7 +40,7 @@ func (c *client) flavors(ctx context.Context, zone string) ([]flavor, error) {
 	})
 	flavors := make([]flavor, len(all))
 	for i, f := range all {
-		vcpus, _ := strconv.ParseInt(f.Vcpus, 10, 32) // What is no number is too small.
+		vcpus, _ := strconv.ParseInt(f.Vcpus, 10, 32) // A value that is not a number counts as too small.
 		flavors[i] = flavor{cmp.Or(f.Name, f.Id), v1alpha1.Size{VCPUs: int32(vcpus), MemorySizeInMb: f.Ram}, value(f.OsExtraSpecs)}
 	}
 	return flavors, err
@@ -63,7 +63,7 @@ func (f flavor) accelerated() bool {
 		value(f.specs.PciPassthroughalias) != "" || value(f.specs.PciPassthroughgpuSpecs) != ""
 }
 
-// suits reports whether the flavour can be a pay-per-use node of the cluster.
+// suits reports whether the flavor can be a pay-per-use node of the cluster.
 func (f flavor) suits(c cluster) bool {
 	kvm := strings.Contains(cmp.Or(value(f.specs.EcsvirtualizationEnvTypes), "CloudCompute"), "CloudCompute")
 	payPerUse := strings.Contains(cmp.Or(value(f.specs.Condoperationcharge), "demand"), "demand")
@@ -71,7 +71,7 @@ func (f flavor) suits(c cluster) bool {
 	return kvm && payPerUse && f.size.VCPUs >= minVCPUs && f.size.MemorySizeInMb >= minMemoryMiB && (!c.turbo || podInterfaces > 0)
 }
 
-// sale says how the flavour stands in a zone, whose own status overrides the region's either way. One that is withdrawn is neither.
+// sale returns the flavor's status in a zone, which overrides that in the region. A withdrawn flavor is neither on sale nor sold out.
 func (f flavor) sale(zone string) (onSale, soldOut bool) {
 	status := cmp.Or(value(f.specs.Condoperationstatus), "normal")
 	for _, own := range zoneStatus.FindAllStringSubmatch(value(f.specs.Condoperationaz), -1) {
@@ -82,7 +82,7 @@ func (f flavor) sale(zone string) (onSale, soldOut bool) {
 	return status == "normal" || status == "promotion" || status == "obt", status == "sellout" || status == "obt_sellout"
 }
 
-// rank stands in for a price: general-purpose flavours come first, and burstable ones last.
+// rank stands in for a price: general-purpose flavors come first, and burstable ones last.
 func (f flavor) rank() int {
 	switch value(f.specs.Ecsperformancetype) {
 	case "normal":

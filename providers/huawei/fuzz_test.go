@@ -17,6 +17,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/httpapi"
 )
 
 const (
@@ -33,7 +34,7 @@ func replying(status int, body, retryAfter string) *client {
 		region: "r", project: "p", cluster: "c", keys: keys{access: "ACCESSKEY", secret: fuzzSecret},
 		overrides: v1alpha1.HuaweiEndpoints{CCE: fuzzAddress, ECS: fuzzAddress, VPC: fuzzAddress, BSS: fuzzAddress},
 	}
-	return newClient(e, roundTripper(func(r *http.Request) (*http.Response, error) {
+	return newClient(e, httpapi.TransportFunc(func(r *http.Request) (*http.Response, error) {
 		status, body := status, body
 		if strings.HasSuffix(r.URL.Path, "/clusters/c") {
 			status, body = http.StatusOK, `{"spec":{"hostNetwork":{"vpc":"v","subnet":"s"},"containerNetwork":{"mode":"vpc-router"}}}`
@@ -72,7 +73,7 @@ func FuzzNodeList(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		marked, err := answering(body).markedNodes(t.Context())
+		tagged, err := answering(body).taggedNodes(t.Context())
 		if err != nil {
 			checkError(t, err, fuzzSecret)
 			return
@@ -83,12 +84,12 @@ func FuzzNodeList(f *testing.F) {
 			PageInfo json.RawMessage   `json:"pageInfo"`
 		}
 		if json.Unmarshal([]byte(body), &list) != nil || !strings.HasSuffix(list.Kind, "List") && list.Items == nil && list.PageInfo == nil {
-			t.Fatalf("what is no list is taken for one of %d owners", len(marked))
+			t.Fatalf("what is no list is taken for one of %d owners", len(tagged))
 		}
 		seen := map[string]bool{"": true}
-		for key, nodes := range marked {
+		for key, nodes := range tagged {
 			for _, n := range nodes {
-				if seen[n.uid] || n.mark.key != key || !strings.HasPrefix(n.name, n.mark.String()) {
+				if seen[n.uid] || n.tag.key != key || !strings.HasPrefix(n.name, n.tag.String()) {
 					t.Fatalf("%+v is listed under %s", n, key)
 				}
 				seen[n.uid] = true
@@ -97,7 +98,7 @@ func FuzzNodeList(f *testing.F) {
 	})
 }
 
-func FuzzMark(f *testing.F) {
+func FuzzOwnershipTag(f *testing.F) {
 	f.Add("cluster", "db-01", "db-01-czgpdsudl4rpv22zx3s4-3fa85f64-x7k2p")
 	f.Add("a/b", "1st.of-a-very-long.-name", "db-01-czgpdsudl4rpv22zx3s4-3fa85f64")
 	f.Add("", "nineteen.characters-cut", "pool-12345-abcde")
@@ -107,14 +108,14 @@ func FuzzMark(f *testing.F) {
 			return
 		}
 		owner := providers.Owner{Cluster: cluster, Name: name}
-		ours := newMark(owner, instanceUID)
-		if got, ok := parseMark(ours.String()); !ok || got != ours || !got.begins(instanceUID) || !accepted.MatchString(ours.String()) {
+		ours := newTag(owner, instanceUID)
+		if got, ok := parseTag(ours.String()); !ok || got != ours || !got.matches(instanceUID) || !accepted.MatchString(ours.String()) {
 			t.Fatalf("%s is no name for a node, or is read back as %+v", ours, got)
 		}
 		if ours.key == keyOf(providers.Owner{Cluster: cluster + "x", Name: name}) || ours.key == keyOf(providers.Owner{Cluster: cluster, Name: name + "x"}) {
 			t.Fatalf("%s is another owner's too", ours)
 		}
-		got, ok := parseMark(found)
+		got, ok := parseTag(found)
 		suffix, whole := strings.CutPrefix(found, got.String())
 		if ok && (!whole || suffix != "" && len(suffix) != len("-x7k2p")) || got.key == ours.key && !strings.Contains(found, "-"+ours.key+"-") {
 			t.Fatalf("%q is read as %+v", found, got)
@@ -128,7 +129,7 @@ func FuzzErrorBody(f *testing.F) {
 	f.Add(uint16(101), `{"errorCode":"`, `"}`, "NaN")
 	f.Add(uint16(202), "<html>", "</html>", "-1")
 	f.Fuzz(func(t *testing.T, status uint16, before, after, retryAfter string) {
-		_, err := replying(http.StatusMultipleChoices+int(status)%300, before+fuzzSecret+after, retryAfter).markedNodes(t.Context())
+		_, err := replying(http.StatusMultipleChoices+int(status)%300, before+fuzzSecret+after, retryAfter).taggedNodes(t.Context())
 		checkError(t, err, fuzzSecret)
 		if e, _ := errors.AsType[*providers.Error](err); e.Kind == providers.NotFound || e.RetryAfter < 0 || e.RetryAfter > maxRetryAfter {
 			t.Fatalf("got %+v", *e)
@@ -167,13 +168,13 @@ func FuzzFlavors(f *testing.F) {
 			checkError(t, err)
 			return
 		}
-		if !json.Valid([]byte(body)) || len(e.offerings) == 0 && e.objection == nil {
+		if !json.Valid([]byte(body)) || len(e.offerings) == 0 && e.problem == nil {
 			t.Fatalf("got %+v", e)
 		}
 		for _, o := range e.offerings {
 			zones := strings.Join(slices.Sorted(slices.Values(slices.Concat(o.Zones, o.SoldOut))), "")
 			if o.Name == "" || o.VCPUs < minVCPUs || o.MemorySizeInMb < minMemoryMiB || !slices.Contains([]string{"a", "b", "ab"}, zones) {
-				t.Fatalf("%+v cannot be ordered, or has a zone twice", o)
+				t.Fatalf("%+v cannot be created, or has a zone twice", o)
 			}
 		}
 	})

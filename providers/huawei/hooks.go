@@ -25,7 +25,7 @@ func (t template) hooks(routes string) (pre, post string, err error) {
 	if routes != "" {
 		parts = "preInstall, postInstall and the routes in spec.networks"
 	}
-	return "", "", invalid(v1alpha1.ReasonInvalidSpec, field, "%s come to %d characters in base64, and CCE takes %d; shorten them by %d bytes, or have a script fetch the rest",
+	return "", "", invalid(v1alpha1.ReasonInvalidSpec, field, "%s total %d characters in base64, and CCE's limit is %d; shorten them by %d bytes, or have a script fetch the rest",
 		parts, len(pre)+len(post), maxHooks, base64.StdEncoding.DecodedLen(excess))
 }
 

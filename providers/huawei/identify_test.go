@@ -14,8 +14,7 @@ import (
 
 func TestEveryNameOfASubnetGivesItsID(t *testing.T) {
 	r := newRig(t)
-	identifier, ok := r.cloud().(providers.Identifier)
-	r.Expect(ok).To(BeTrue())
+	cloud := r.cloud()
 	r.fake.AddSubnet(iaas.PrivateNetwork, netip.MustParsePrefix("192.168.2.0/24"))
 	for name, want := range map[string]v1alpha1.Reference{
 		iaas.Network:         {ID: fake.SubnetID, Aliases: []string{fake.SubnetID}},
@@ -24,12 +23,12 @@ func TestEveryNameOfASubnetGivesItsID(t *testing.T) {
 		fake.PrivateSubnetID: {ID: fake.PrivateSubnetID, Aliases: []string{}},
 	} {
 		want.Kind, want.Name = v1alpha1.ReferenceNetwork, name
-		r.Expect(identifier.Identify(t.Context(), want.Kind, name)).To(Equal(want))
+		r.Expect(cloud.Identify(t.Context(), want.Kind, name)).To(Equal(want))
 	}
 	for _, name := range []string{iaas.PrivateNetwork, fake.ForeignNetwork} {
-		r.Expect(identifier.Identify(t.Context(), v1alpha1.ReferenceNetwork, name)).Error().To(failWith(providers.Invalid, name))
+		r.Expect(cloud.Identify(t.Context(), v1alpha1.ReferenceNetwork, name)).Error().To(failWith(providers.Invalid, name))
 	}
-	r.Expect(identifier.Identify(t.Context(), v1alpha1.ReferenceImage, "an-id")).To(HaveField("ID", "an-id"))
+	r.Expect(cloud.Identify(t.Context(), v1alpha1.ReferenceImage, "an-id")).To(HaveField("ID", "an-id"))
 }
 
 func TestAMachineListsTheDisksThatGoWithIt(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
@@ -16,7 +15,7 @@ import (
 // job is CCE's work on a node. It is all that remains of a node that CCE has reclaimed.
 type job struct {
 	id string
-	// phase is empty for a job that CCE does not know, or no longer.
+	// phase is empty for a job that CCE does not know, or has forgotten.
 	phase  string
 	reason string
 }
@@ -28,14 +27,12 @@ func (c *client) showJob(ctx context.Context, id string) (job, error) {
 	if id == "" {
 		return job{}, nil
 	}
-	reply, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.ShowJobResponse, error) {
-		return cce.NewCceClient(sdk).ShowJob(&model.ShowJobRequest{JobId: id})
-	})
+	reply, err := callCCE(ctx, c, (*cce.CceClient).ShowJob, &model.ShowJobRequest{JobId: id})
 	if hasStatus(err, http.StatusNotFound) {
 		return job{id: id}, nil
 	}
 	if err == nil && value(reply.Status).Phase == nil {
-		err = errHollow
+		err = errEmptyReply
 	}
 	if err != nil {
 		return job{}, classify("read the CCE job "+id, err)
@@ -61,7 +58,7 @@ func innermostReason(j model.Job) string {
 func (j job) explain(what string) error {
 	m, known := byCode(func(code string) bool { return strings.Contains(j.reason, code) })
 	if !known {
-		m = meaning{kind: providers.Failed, advice: "the CCE console's operation records have the details"}
+		m = errorClass{kind: providers.Failed, advice: "the CCE console's operation records have the details"}
 	}
 	if j.failed() {
 		what += ": " + cmp.Or(excerpt(j.reason), "no reason is given") + " (job " + j.id + ")"

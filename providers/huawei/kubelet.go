@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
@@ -29,7 +29,7 @@ type reservable struct {
 
 func kubeletParams(k v1alpha1.Kubelet, size v1alpha1.Size, volumeGiB int32) (p model.NodeExtendParam, err error) {
 	if p.MaxPods = k.MaxPods; p.MaxPods != nil && (*p.MaxPods < minPods || *p.MaxPods > maxPods) {
-		return p, invalidKubelet("maxPods", "CCE does not take %d; give %d to %d", *p.MaxPods, minPods, maxPods)
+		return p, invalidKubelet("maxPods", "CCE does not accept %d; use %d to %d", *p.MaxPods, minPods, maxPods)
 	}
 	kube, system := k.KubeReserved, k.SystemReserved
 	cpu := reservable{"cpu", "m", size.VCPUs * 1000 / 2, "half of the node's CPU"}
@@ -70,11 +70,11 @@ func (r reservable) units(field string, q *resource.Quantity, below int32) (*int
 	unit := resource.MustParse("1" + r.suffix)
 	n := q.MilliValue() / unit.MilliValue()
 	if q.Cmp(resource.MustParse(fmt.Sprint(n)+r.suffix)) != 0 {
-		return nil, invalidKubelet(field, "CCE reserves multiples of %s, which %s is not; write %d%s", &unit, q, n+1, r.suffix)
+		return nil, invalidKubelet(field, "CCE reserves only multiples of %s, which %s is not; use %d%s", &unit, q, n+1, r.suffix)
 	}
 	return new(int32(n)), nil
 }
 
 func invalidKubelet(field, format string, args ...any) error {
-	return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.kubelet.%s: %s", field, fmt.Sprintf(format, args...))
+	return message.Path("spec.kubelet").Invalidf(v1alpha1.ReasonInvalidSpec, field, format, args...)
 }

@@ -21,13 +21,11 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
-// lookUp makes a call that only a check needs. It borrows the keys, so that a refusal does not affect other calls.
-func lookUp[R any](ctx context.Context, c *client, s service, send func(*core.HcHttpClient) (*R, error)) (*R, error) {
-	address, err := c.url(s)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+// callAside is call for what is optional. It only borrows the keys, so that it neither pauses nor delays other calls.
+func callAside[R any](ctx context.Context, c *client, s service, address string, timeout time.Duration,
+	send func(*core.HcHttpClient) (*R, error),
+) (*R, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	k, err := c.credentials.borrow(ctx)
 	if err != nil {
@@ -37,7 +35,16 @@ func lookUp[R any](ctx context.Context, c *client, s service, send func(*core.Hc
 	if err != nil {
 		return nil, err
 	}
-	reply, err := send(sdk)
+	return send(sdk)
+}
+
+// lookUp makes a call that only a check needs.
+func lookUp[R any](ctx context.Context, c *client, s service, send func(*core.HcHttpClient) (*R, error)) (*R, error) {
+	address, err := c.url(s)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := callAside(ctx, c, s, address, lookupTimeout, send)
 	if isOutage(s, err) {
 		return nil, outage{err}
 	}
@@ -45,7 +52,7 @@ func lookUp[R any](ctx context.Context, c *client, s service, send func(*core.Hc
 }
 
 func isOutage(s service, err error) bool {
-	if r, ok := errors.AsType[*refusal](err); ok {
+	if r, ok := errors.AsType[*apiError](err); ok {
 		return r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError && r.status != http.StatusNotImplemented
 	}
 	// An optional service may never be reachable from the cluster.
@@ -55,7 +62,7 @@ func isOutage(s service, err error) bool {
 
 // notFound reports whether the service says that the object does not exist. A gateway or a proxy answers 404 for a call that it does not know.
 func notFound(err error) bool {
-	r, ok := errors.AsType[*refusal](err)
+	r, ok := errors.AsType[*apiError](err)
 	return ok && r.status == http.StatusNotFound && r.message != "" &&
 		!slices.ContainsFunc(r.codes, func(code string) bool { return strings.HasPrefix(code, "APIG") })
 }

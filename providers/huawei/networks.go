@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
@@ -16,13 +15,13 @@ import (
 	"github.com/managednode/operator/providers/internal/subnet"
 )
 
-// connect resolves a node's interfaces in the cluster's VPC. Without any, the node is in the cluster's own subnet.
-func (c *client) connect(ctx context.Context, nics []providers.NIC) (*model.NodeNicSpec, error) {
+// resolveNICs resolves a node's interfaces in the cluster's VPC. Without any, the node is in the cluster's own subnet.
+func (c *client) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.NodeNicSpec, error) {
 	cluster, err := c.showCluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := cluster.takesNodes(); err != nil {
+	if err := cluster.checkPhase(); err != nil {
 		return nil, err
 	}
 	spec := &model.NodeNicSpec{PrimaryNic: &model.NicSpec{SubnetId: optional(cluster.subnet)}}
@@ -63,32 +62,14 @@ func (c *client) subnets(ctx context.Context, vpcID string) ([]vpcmodel.Subnet, 
 	return all, classify("list the subnets of the cluster's VPC", err)
 }
 
-// findSubnet returns the one subnet that nic names. An ID outranks a name.
-func findSubnet(subnets []vpcmodel.Subnet, nic providers.NIC) (found vpcmodel.Subnet, err error) {
-	var ids []string
-	for _, s := range subnets {
-		if s.Id == nic.Network {
-			found, ids = s, []string{s.Id}
-			break
-		}
-		if s.Name == nic.Network {
-			found, ids = s, append(ids, s.Id)
-		}
-	}
-	if len(ids) == 0 {
-		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
-			"%s.network: the cluster's VPC has no subnet %q; give a subnet's name, or what the console calls its network ID", nic.Field, nic.Network)
-	}
-	if len(ids) > 1 {
-		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
-			"%s.network: several subnets are named %q; give one of the IDs %s", nic.Field, nic.Network, strings.Join(ids, ", "))
-	}
-	return found, nil
+var subnetFinder = subnet.Finder[vpcmodel.Subnet]{
+	Noun: "subnet", Hint: ". A subnet must be in the cluster's VPC, and its ID is what the console calls the network ID",
+	Identity: func(s vpcmodel.Subnet) (id, name string) { return s.Id, s.Name },
 }
 
 // resolve returns the ID of the subnet that nic names, if that can give what nic asks for.
 func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
-	found, err := findSubnet(subnets, nic)
+	found, err := subnetFinder.Find(subnets, nic.Network, nic.Field)
 	if err != nil {
 		return "", err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 )
@@ -26,8 +25,8 @@ func (p phase) failed() bool {
 // node is what we use of a CCE node. It has no timestamps, so two are equal unless something has happened.
 type node struct {
 	uid, name string
-	// mark is zero if the name is not one of ours.
-	mark          mark
+	// tag is zero if the name is not one of ours.
+	tag           ownershipTag
 	phase         phase
 	job, serverID string
 	flavor, zone  string
@@ -44,7 +43,7 @@ func newNode(n model.Node) node {
 		phase: phase(value(status.Phase).Value()), job: value(status.JobID), serverID: value(status.ServerId),
 		flavor: spec.Flavor, zone: spec.Az, rootGiB: value(spec.RootVolume).Size,
 	}
-	out.mark, _ = parseMark(out.name)
+	out.tag, _ = parseTag(out.name)
 	for _, v := range value(spec.DataVolumes) {
 		out.dataGiB = append(out.dataGiB, v.Size)
 	}
@@ -56,8 +55,8 @@ func newNode(n model.Node) node {
 	return out
 }
 
-// markedNodes returns the cluster's nodes that bear a mark, by its key.
-func (c *client) markedNodes(ctx context.Context) (map[string][]node, error) {
+// taggedNodes returns the cluster's nodes that have an ownership tag, by its key.
+func (c *client) taggedNodes(ctx context.Context) (map[string][]node, error) {
 	all, err := c.allNodes(ctx)
 	if hasStatus(err, http.StatusNotFound) || err == nil && len(all) == 0 {
 		// Either may mean that the cluster is not there, which says nothing of its nodes.
@@ -69,33 +68,31 @@ func (c *client) markedNodes(ctx context.Context) (map[string][]node, error) {
 		return nil, classify("list the cluster's nodes", err)
 	}
 	slices.SortFunc(all, func(a, b node) int { return strings.Compare(a.uid, b.uid) })
-	marked := map[string][]node{}
-	// A node that is on two pages is not its own twin.
+	tagged := map[string][]node{}
+	// A node can be on two pages.
 	for _, n := range slices.CompactFunc(all, func(a, b node) bool { return a.uid == b.uid }) {
-		if n.mark.key != "" {
-			marked[n.mark.key] = append(marked[n.mark.key], n)
+		if n.tag.key != "" {
+			tagged[n.tag.key] = append(tagged[n.tag.key], n)
 		}
 	}
-	return marked, nil
+	return tagged, nil
 }
 
 func (c *client) allNodes(ctx context.Context) (all []node, err error) {
 	for marker, seen := "", map[string]bool{}; !seen[marker]; {
 		seen[marker] = true
-		page, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.ListNodesResponse, error) {
-			return cce.NewCceClient(sdk).ListNodes(&model.ListNodesRequest{ClusterId: c.cluster, Marker: optional(marker)})
-		})
+		page, err := callCCE(ctx, c, (*cce.CceClient).ListNodes, &model.ListNodesRequest{ClusterId: c.cluster, Marker: optional(marker)})
 		if err != nil {
 			return nil, err
 		}
 		// An empty cluster has no items, but its list is still a list.
 		if !strings.HasSuffix(value(page.Kind), "List") && page.Items == nil && page.PageInfo == nil {
-			return nil, errHollow
+			return nil, errEmptyReply
 		}
 		for _, item := range value(page.Items) {
 			n := newNode(item)
-			if n.uid == "" && n.mark.key != "" {
-				return nil, errHollow
+			if n.uid == "" && n.tag.key != "" {
+				return nil, errEmptyReply
 			}
 			all = append(all, n)
 		}
@@ -103,20 +100,18 @@ func (c *client) allNodes(ctx context.Context) (all []node, err error) {
 			return all, nil
 		}
 	}
-	return nil, errEndless
+	return nil, errRepeatedPages
 }
 
 // showNode reads a node live. It returns nil if the cluster is there and the node is not.
 func (c *client) showNode(ctx context.Context, uid string) (*node, error) {
-	reply, err := call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*model.ShowNodeResponse, error) {
-		return cce.NewCceClient(sdk).ShowNode(&model.ShowNodeRequest{ClusterId: c.cluster, NodeId: uid})
-	})
+	reply, err := callCCE(ctx, c, (*cce.CceClient).ShowNode, &model.ShowNodeRequest{ClusterId: c.cluster, NodeId: uid})
 	if hasStatus(err, http.StatusNotFound) {
 		_, err := c.showCluster(ctx)
 		return nil, err
 	}
 	if err == nil && value(value(reply.Metadata).Uid) != uid {
-		err = errHollow
+		err = errEmptyReply
 	}
 	if err != nil {
 		return nil, classify("read the CCE node "+uid, err)

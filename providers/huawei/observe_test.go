@@ -12,7 +12,6 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/huawei"
 	fake "github.com/managednode/operator/test/sandbox/huawei"
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
@@ -92,11 +91,14 @@ func TestAReclaimedNodeIsExplainedByItsJob(t *testing.T) {
 			r.Expect(r.create(req)).To(Succeed())
 			r.restart()
 			r.Expect(r.await(req.Owner, idle())).To(And(none(), HaveField("Failure", c.want)))
+			uid, _, _ := strings.Cut(r.records[req.Owner].Handle, "/")
+			r.Expect(uid == "").To(Equal(c.quirks.OmitsUID))
+			r.Expect(r.observe(req.Owner)).To(HaveField("PromisedID", uid))
 		})
 	}
 }
 
-func TestAnAcceptedOrderWithNoTraceIsWaitedOut(t *testing.T) {
+func TestAnAcceptedCreateCallWithNoTraceIsWaitedOut(t *testing.T) {
 	r, req := newRig(t), request("a")
 	r.fake.SetQuirks(fake.Quirks{ForgetsJobs: true})
 	r.fake.FailNext(iaas.Vanishes)
@@ -105,7 +107,7 @@ func TestAnAcceptedOrderWithNoTraceIsWaitedOut(t *testing.T) {
 	r.restart()
 	r.Expect(r.await(req.Owner)).To(And(busy(), none()))
 
-	r.orders[req.Owner].Age = r.cloud().Traits().AppearsWithin
+	r.records[req.Owner].Age = r.describe().AppearsWithin
 	r.Expect(r.observe(req.Owner)).To(And(idle(), none(), HaveField("Failure", BeNil())))
 }
 
@@ -113,7 +115,7 @@ func TestANodeThatTheListOmitsIsNotAbsent(t *testing.T) {
 	r, req := newRig(t), request("a")
 	r.fake.SetQuirks(fake.Quirks{ListDelay: time.Hour})
 	r.Expect(r.create(req)).To(Succeed())
-	r.orders[req.Owner].Age = time.Hour
+	r.records[req.Owner].Age = time.Hour
 	r.await(req.Owner, one(providers.Running))
 	r.restart()
 	r.destroy(req.Owner)
@@ -125,7 +127,7 @@ func TestAbsenceNeedsTheCluster(t *testing.T) {
 			r := newRig(t)
 			r.fake.SetQuirks(fake.Quirks{ListsUnknownClusters: quirk})
 			m := r.launch(request("a"))
-			delete(r.orders, m.Owner)
+			delete(r.records, m.Owner)
 			r.fake.SetClusterGone(true)
 			r.awaitError(m.Owner, failWith(providers.Invalid, "clusterID"))
 			r.Expect(r.cloud().Delete(t.Context(), m)).To(failWith(providers.Invalid, "clusterID"))
@@ -135,7 +137,7 @@ func TestAbsenceNeedsTheCluster(t *testing.T) {
 	}
 }
 
-func TestAHollowListIsNotAnEmptyOne(t *testing.T) {
+func TestAMissingListIsNotAnEmptyOne(t *testing.T) {
 	for _, reply := range []fake.Reply{{Status: 200, Body: "{}"}, {Status: 200}, {Status: 302}, {Status: 200, Body: "<html>"}} {
 		r := newRig(t)
 		r.fake.Stage(iaas.List, slices.Repeat([]fake.Reply{reply}, 1000)...)
@@ -165,7 +167,7 @@ func TestOnePagedListServesAllGroupsAndNodes(t *testing.T) {
 		owners = append(owners, r.launch(request(name)).Owner)
 	}
 	r.provider.Shutdown()
-	r.provider = huawei.New(r.clock, time.Hour).DialWith(dialLoopback)
+	r.start(time.Hour)
 	r.await(owners[0], one(providers.Running))
 	other, err := r.provider.Open("other", v1alpha1.Provider{HuaweiCCE: r.spec}, r.secrets)
 	r.Expect(err).NotTo(HaveOccurred())
@@ -184,13 +186,13 @@ func TestOnePagedListServesAllGroupsAndNodes(t *testing.T) {
 	r.Expect(r.fake.Machines()).To(HaveLen(3))
 }
 
-func TestAStemThatWasCutShortPassesForNoOtherOwner(t *testing.T) {
+func TestAPrefixThatWasCutShortPassesForNoOtherOwner(t *testing.T) {
 	r := newRig(t)
-	stem := strings.Repeat("a", 20)
-	m := r.launch(request(stem + "-long"))
+	prefix := strings.Repeat("a", 20)
+	m := r.launch(request(prefix + "-long"))
 	list := func(known ...string) ([]providers.Owner, error) { return r.cloud().List(t.Context(), "cluster", known) }
 	r.Expect(list(m.Owner.Name)).To(ConsistOf(m.Owner))
-	r.Expect(list()).To(ConsistOf(HaveField("Name", stem)))
-	r.Expect(list(stem)).To(ConsistOf(HaveField("Name", r.fake.Machines()[0].Name)))
+	r.Expect(list()).To(ConsistOf(HaveField("Name", prefix)))
+	r.Expect(list(prefix)).To(ConsistOf(HaveField("Name", r.fake.Machines()[0].Name)))
 	r.destroy(m.Owner)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/memo"
 )
 
 // check looks for a reason why CCE would refuse a node. A typed error is such a reason; any other says that it could not look.
@@ -17,7 +18,7 @@ type check struct {
 	run     func(context.Context) error
 }
 
-// runChecks returns the first objection. A check that the account or the network does not allow is skipped.
+// runChecks returns the first problem. A check that the account or the network does not allow is skipped.
 // So is one that meets an outage, unless strict is set.
 func runChecks(ctx context.Context, strict bool, checks ...check) error {
 	for _, c := range checks {
@@ -28,9 +29,9 @@ func runChecks(ctx context.Context, strict bool, checks ...check) error {
 		case providers.KindOf(err) != "", down && strict, ctx.Err() != nil:
 			return classify("check "+c.subject, err)
 		case strict:
-			logr.FromContextOrDiscard(ctx).Info("Skipping a check before a replacement", "subject", c.subject, "reason", describe(err))
+			logr.FromContextOrDiscard(ctx).Info("Skipping a check before a replacement", "subject", c.subject, "reason", errorText(err))
 		default:
-			logr.FromContextOrDiscard(ctx).V(1).Info("Skipping a check of the group", "subject", c.subject, "reason", describe(err))
+			logr.FromContextOrDiscard(ctx).V(1).Info("Skipping a check of the group", "subject", c.subject, "reason", errorText(err))
 		}
 	}
 	return nil
@@ -48,17 +49,13 @@ func (c *cloud) referenceChecks(zone string, rootGiB int32) []check {
 
 // checkReferences is for the group. A good result lasts as long as the catalog does.
 func (c *cloud) checkReferences(ctx context.Context) error {
-	if c.clock.Since(value(c.checkedAt.Load())) < catalogLifetime {
-		return nil
-	}
-	if err := runChecks(ctx, false, c.referenceChecks("", maxRoot)...); err != nil {
-		return err
-	}
-	c.checkedAt.Store(new(c.clock.Now()))
-	return nil
+	_, err := memo.Get(c.checks, "references", func() (bool, error) {
+		return true, runChecks(ctx, false, c.referenceChecks("", maxRoot)...)
+	})
+	return err
 }
 
-// replacement is a node that is to be ordered once the old one is gone.
+// replacement is a node that is to be created once the old one is gone.
 type replacement struct {
 	providers.CreateRequest
 	spec *model.NodeSpec
@@ -78,11 +75,11 @@ func (c *cloud) preflight(ctx context.Context, req providers.CreateRequest, spec
 		return classify("list the cluster's nodes", err)
 	}
 	r := replacement{CreateRequest: req, spec: spec, others: nodes}
-	if i := slices.IndexFunc(nodes, func(n node) bool { return n.mark.key == keyOf(req.Owner) }); i >= 0 {
+	if i := slices.IndexFunc(nodes, func(n node) bool { return n.tag.key == keyOf(req.Owner) }); i >= 0 {
 		r.old = nodes[i]
 		r.others = slices.DeleteFunc(nodes, func(n node) bool { return n.uid == r.old.uid })
 	}
-	if err := cluster.hasRoom(len(r.others)); err != nil {
+	if err := cluster.checkNodeLimit(len(r.others)); err != nil {
 		return err
 	}
 	if err := c.checkFlavor(ctx, cluster, req); err != nil {

@@ -1,8 +1,6 @@
 package huawei_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -19,11 +17,9 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-var errPassed = errors.New("the dry run has passed")
-
 func (r *rig) dryRun(req providers.CreateRequest) error {
 	req.DryRun = true
-	_, err := r.cloud().Create(r.t.Context(), req, func(context.Context, string) error { return errPassed })
+	_, err := r.cloud().Create(r.t.Context(), req, nil)
 	return err
 }
 
@@ -69,7 +65,7 @@ func TestADryRunFindsWhatTheAccountHasLost(t *testing.T) {
 			r := newFullRig(t)
 			m := r.launch(request("a"))
 			r.Expect(r.check()).To(Succeed())
-			r.Expect(r.dryRun(request("a"))).To(MatchError(errPassed))
+			r.Expect(r.dryRun(request("a"))).To(Succeed())
 
 			r.fake.EditAccount(c.edit)
 			r.Expect(r.dryRun(request("a"))).To(c.want)
@@ -103,8 +99,8 @@ func TestADryRunCountsWhatTheOldMachineFrees(t *testing.T) {
 		r.Expect(r.dryRun(next)).To(failWith(providers.Exhausted, name))
 	}
 	r.fake.EditAccount(func(a *fake.Account) { a.Quotas = exact })
-	r.Expect(r.dryRun(next)).To(MatchError(errPassed))
-	// The cloud agrees, and the failed dry runs have paused no order.
+	r.Expect(r.dryRun(next)).To(Succeed())
+	// The cloud agrees, and the failed dry runs have paused no create call.
 	r.destroy(old.Owner)
 	r.destroy(r.launch(next).Owner)
 	r.destroy(other.Owner)
@@ -117,7 +113,7 @@ func TestADryRunKnowsTheClustersNodeLimit(t *testing.T) {
 	for i := range 49 {
 		r.fake.AddForeignNode(fmt.Sprint("theirs-", i))
 	}
-	r.Expect(r.dryRun(request("a"))).To(MatchError(errPassed))
+	r.Expect(r.dryRun(request("a"))).To(Succeed())
 	r.Expect(r.dryRun(request("lost"))).To(failWith(providers.Exhausted, "50 nodes"))
 	r.destroy(m.Owner)
 }
@@ -125,7 +121,7 @@ func TestADryRunKnowsTheClustersNodeLimit(t *testing.T) {
 func TestADryRunChecksTheFlavorInItsZone(t *testing.T) {
 	r, req := newRig(t), request("a")
 	req.Flavor = "m7.3xlarge.8"
-	r.Expect(r.dryRun(req)).To(MatchError(errPassed))
+	r.Expect(r.dryRun(req)).To(Succeed())
 	req.Zone = fake.ZoneB
 	r.Expect(r.dryRun(req)).To(failWith(providers.SoldOut, req.Flavor))
 }
@@ -139,15 +135,15 @@ func TestADryRunChecksAddresses(t *testing.T) {
 		return req
 	}
 	r.fake.AddPort(fake.SubnetID, netip.MustParseAddr("10.0.0.7"))
-	r.Expect(r.dryRun(fixed(old.Addresses[0]))).To(MatchError(errPassed))
-	r.Expect(r.dryRun(fixed(netip.MustParseAddr("10.0.0.8")))).To(MatchError(errPassed))
+	r.Expect(r.dryRun(fixed(old.Addresses[0]))).To(Succeed())
+	r.Expect(r.dryRun(fixed(netip.MustParseAddr("10.0.0.8")))).To(Succeed())
 	r.Expect(r.dryRun(fixed(other.Addresses[0]))).To(failWith(providers.Invalid, "spec.networks[0].address", "CCE node b-"))
 	r.Expect(r.dryRun(fixed(netip.MustParseAddr("10.0.0.7")))).To(failWith(providers.Invalid, "spec.networks[0].address", "port"))
 
 	r.fillSubnet(fake.SubnetID, "10.0.0.")
 	r.fillSubnet(fake.PrivateSubnetID, "192.168.1.")
 	req := request("a")
-	r.Expect(r.dryRun(req)).To(MatchError(errPassed), "the old machine frees an address")
+	r.Expect(r.dryRun(req)).To(Succeed(), "the old machine frees an address")
 	req.NICs = append(req.NICs, providers.NIC{Network: iaas.PrivateNetwork})
 	r.Expect(r.dryRun(req)).To(failWith(providers.OutOfCapacity, iaas.PrivateNetwork))
 	r.destroy(old.Owner)
@@ -186,7 +182,7 @@ func TestACheckThatCannotBeMadeStopsNothing(t *testing.T) {
 			r := newFullRig(t)
 			prepare(r)
 			r.Expect(r.check()).To(Succeed())
-			r.Expect(r.dryRun(request("a"))).To(MatchError(errPassed))
+			r.Expect(r.dryRun(request("a"))).To(Succeed())
 			r.destroy(r.launch(request("a")).Owner)
 		})
 	}
@@ -199,6 +195,6 @@ func TestAnOutageDelaysAReplacementButNotTheGroup(t *testing.T) {
 		r.Expect(r.check()).To(Succeed())
 		r.Expect(r.dryRun(request("a"))).To(failWith(kind, "cannot check"))
 		r.fake.Unstage(fake.Lookup)
-		r.Expect(r.dryRun(request("a"))).To(MatchError(errPassed))
+		r.Expect(r.dryRun(request("a"))).To(Succeed())
 	}
 }

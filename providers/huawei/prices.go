@@ -16,21 +16,26 @@ import (
 
 const (
 	priceLifetime = 12 * time.Hour
-	// pricePause follows a reading that has failed, for whatever reason.
+	// pricePause follows a refresh that has failed, for whatever reason.
 	pricePause = time.Hour
-	// pricePatience is how long callers wait for a reading. It then goes on without them.
-	pricePatience = 2 * time.Second
-	priceBatch    = 100
-	// maxPriceCalls bounds a reading in which BSS refuses one flavour after another.
+	// maxPriceWait is how long callers wait for a refresh. It then continues without them.
+	maxPriceWait = 2 * time.Second
+	priceBatch   = 100
+	// maxPriceCalls bounds a refresh in which BSS refuses one flavor after another.
 	maxPriceCalls = 50
 )
 
-var errManyRefusals = errors.New("BSS does not know many of the flavours")
+var errManyUnknown = errors.New("BSS does not know many of the flavors")
 
-// priceList is what BSS has said about the flavours of one region and project.
+// priceList is what BSS has said about flavors. It outlives sessions, so that new keys lose no price.
 type priceList struct {
 	mu     sync.Mutex
-	quotes map[string]quote
+	quotes map[priceKey]quote
+}
+
+type priceKey struct {
+	region, project, flavor string
+	overrides               v1alpha1.HuaweiEndpoints
 }
 
 // quote has no price where BSS has never given one.
@@ -39,79 +44,56 @@ type quote struct {
 	at    time.Time
 }
 
-func (l *priceList) quote(flavor string) quote {
+func (l *priceList) quote(e endpoint, flavor string) quote {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.quotes[flavor]
+	return l.quotes[priceKey{e.region, e.project, flavor, e.overrides}]
 }
 
-// note records that the flavours were asked about. One that got no price keeps what it had.
-func (l *priceList) note(at time.Time, prices map[string]string, flavors ...string) {
+// record notes that the flavors were asked about. One that got no price keeps what it had.
+func (l *priceList) record(e endpoint, at time.Time, prices map[string]string, flavors ...string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, name := range flavors {
-		l.quotes[name] = quote{cmp.Or(prices[name], l.quotes[name].price), at}
+		key := priceKey{e.region, e.project, name, e.overrides}
+		l.quotes[key] = quote{cmp.Or(prices[name], l.quotes[key].price), at}
 	}
 }
 
-// priceLists outlive sessions, so that new keys lose no price.
-type priceLists struct {
-	mu    sync.Mutex
-	lists map[priceScope]*priceList
-}
-
-type priceScope struct {
-	region, project string
-	overrides       v1alpha1.HuaweiEndpoints
-}
-
-func (p *priceLists) of(e endpoint) *priceList {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.lists == nil {
-		p.lists = map[priceScope]*priceList{}
-	}
-	scope := priceScope{e.region, e.project, e.overrides}
-	if p.lists[scope] == nil {
-		p.lists[scope] = &priceList{quotes: map[string]quote{}}
-	}
-	return p.lists[scope]
-}
-
-// pricer keeps a priceList current with a session's keys, one reading at a time.
+// pricer keeps a priceList current with a session's keys, one refresh at a time.
 type pricer struct {
 	client *client
 	clock  clock.PassiveClock
 	list   *priceList
 
 	mu sync.Mutex
-	// awaited is nil between readings. It is closed when the reading ends, or is no longer worth waiting for.
+	// awaited is nil between refreshes. It is closed when the refresh ends, or is no longer worth waiting for.
 	awaited     <-chan struct{}
 	cancel      context.CancelFunc
 	pausedUntil time.Time
 	closed      bool
-	readings    sync.WaitGroup
+	refreshes   sync.WaitGroup
 }
 
 // fill gives the offerings the prices that are known, or become known soon.
 func (p *pricer) fill(ctx context.Context, offerings []v1alpha1.Offering) {
-	patience, cancel := context.WithTimeout(ctx, pricePatience)
+	waiting, cancel := context.WithTimeout(ctx, maxPriceWait)
 	defer cancel()
-	// The first reading may be another group's, of other flavours.
+	// The first refresh may be another group's, of other flavors.
 	for range 2 {
 		if awaited := p.refresh(ctx, offerings); awaited != nil {
 			select {
 			case <-awaited:
-			case <-patience.Done():
+			case <-waiting.Done():
 			}
 		}
 	}
 	for i := range offerings {
-		offerings[i].PricePerHour = p.list.quote(offerings[i].Name).price
+		offerings[i].PricePerHour = p.list.quote(p.client.endpoint, offerings[i].Name).price
 	}
 }
 
-// refresh starts a reading if one is due, and returns what to wait for, if anything.
+// refresh starts to read the prices that are due, and returns what to wait for, if anything.
 func (p *pricer) refresh(ctx context.Context, offerings []v1alpha1.Offering) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -120,35 +102,35 @@ func (p *pricer) refresh(ctx context.Context, offerings []v1alpha1.Offering) <-c
 	}
 	var due []string
 	for _, o := range offerings {
-		if p.clock.Since(p.list.quote(o.Name).at) >= priceLifetime {
+		if p.clock.Since(p.list.quote(p.client.endpoint, o.Name).at) >= priceLifetime {
 			due = append(due, o.Name)
 		}
 	}
-	if proven, _ := p.client.credentials.standing(); len(due) == 0 || !proven {
+	if proven, _ := p.client.credentials.status(); len(due) == 0 || !proven {
 		return nil
 	}
 	if p.awaited != nil {
 		return p.awaited
 	}
-	reading, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	patience, release := context.WithTimeout(reading, pricePatience)
-	p.awaited, p.cancel = patience.Done(), cancel
-	p.readings.Go(func() {
+	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, release := context.WithTimeout(background, maxPriceWait)
+	p.awaited, p.cancel = waiting.Done(), cancel
+	p.refreshes.Go(func() {
 		defer cancel()
 		defer release()
-		err := p.read(reading, due)
+		err := p.read(background, due)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.awaited = nil
 		if err != nil && !p.closed {
 			p.pausedUntil = p.clock.Now().Add(pricePause)
-			logr.FromContextOrDiscard(ctx).Info("Cannot read prices; those that are known stay", "reason", describe(err), "pause", pricePause.String())
+			logr.FromContextOrDiscard(ctx).Info("Cannot read prices; keeping the known ones", "reason", errorText(err), "pause", pricePause.String())
 		}
 	})
 	return p.awaited
 }
 
-// read notes each answer as it comes, so that the reading after a failure asks only for the rest.
+// read records each answer as it comes, so that the refresh after a failure asks only for the rest.
 func (p *pricer) read(ctx context.Context, flavors []string) error {
 	address, err := p.client.priceURL()
 	if address == "" {
@@ -157,20 +139,20 @@ func (p *pricer) read(ctx context.Context, flavors []string) error {
 	batches := slices.Collect(slices.Chunk(flavors, priceBatch))
 	for calls := 0; len(batches) > 0; calls++ {
 		if calls == maxPriceCalls {
-			return errManyRefusals
+			return errManyUnknown
 		}
 		batch := batches[0]
 		batches = batches[1:]
 		prices, err := p.client.rate(ctx, address, batch)
 		switch name, unknown := unknownProduct(err, batch); {
 		case err == nil:
-			p.list.note(p.clock.Now(), prices, batch...)
+			p.list.record(p.client.endpoint, p.clock.Now(), prices, batch...)
 		case !unknown:
 			return err
 		case name == "":
 			batches = slices.Insert(batches, 0, batch[:len(batch)/2], batch[len(batch)/2:])
 		default:
-			p.list.note(p.clock.Now(), nil, name)
+			p.list.record(p.client.endpoint, p.clock.Now(), nil, name)
 			if rest := slices.DeleteFunc(batch, func(n string) bool { return n == name }); len(rest) > 0 {
 				batches = append(batches, rest)
 			}
@@ -186,5 +168,5 @@ func (p *pricer) close() {
 		p.cancel()
 	}
 	p.mu.Unlock()
-	p.readings.Wait()
+	p.refreshes.Wait()
 }

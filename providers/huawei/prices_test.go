@@ -92,7 +92,7 @@ func TestAFailureOfBSSChangesNothing(t *testing.T) {
 		"keys of another site": refusal(http.StatusUnauthorized, "APIGW.0301"),
 		"throttled":            refusal(http.StatusTooManyRequests, "APIGW.0308"),
 		"a gateway's page":     {Status: http.StatusBadGateway, Body: "<html>"},
-		"hollow":               {Status: http.StatusOK, Body: "{}"},
+		"empty":                {Status: http.StatusOK, Body: "{}"},
 		"null":                 {Status: http.StatusOK, Body: "null"},
 		"garbled":              {Status: http.StatusOK, Body: "<html>"},
 		"dropped":              {Drop: true},
@@ -127,7 +127,7 @@ func TestASilentBSSHoldsNothingUp(t *testing.T) {
 	r.Expect(r.fake.Count(fake.Price)).To(Equal(1))
 }
 
-func TestAnUnknownFlavourCostsNoOtherItsPrice(t *testing.T) {
+func TestAnUnknownFlavorCostsNoOtherItsPrice(t *testing.T) {
 	for _, hidden := range []bool{false, true} {
 		t.Run(fmt.Sprint("hidden ", hidden), func(t *testing.T) {
 			r := newRig(t)
@@ -153,7 +153,7 @@ func TestAnUnknownFlavourCostsNoOtherItsPrice(t *testing.T) {
 	}
 }
 
-func TestAReadingOfManyUnknownFlavoursIsSpreadOut(t *testing.T) {
+func TestARefreshOfManyUnknownFlavorsIsSpreadOut(t *testing.T) {
 	r := newRig(t)
 	r.addFlavors(60)
 	for i := range 60 {
@@ -182,14 +182,14 @@ func TestWithoutAnAddressOfBSSOnlyTheOtherServicesAreCalled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			edit(&r.spec.Endpoints)
-			dialled := make(chan string, 100)
+			dialed := make(chan string, 100)
 			r.provider.DialWith(func(ctx context.Context, network, address string) (net.Conn, error) {
-				dialled <- "http://" + address
+				dialed <- "http://" + address
 				return dialLoopback(ctx, network, address)
 			})
 			r.Expect(r.prices()).To(HaveEach(""))
-			for len(dialled) > 0 {
-				r.Expect(v1alpha1.URL(<-dialled)).To(BeElementOf(r.spec.Endpoints.CCE, r.spec.Endpoints.ECS))
+			for len(dialed) > 0 {
+				r.Expect(v1alpha1.URL(<-dialed)).To(BeElementOf(r.spec.Endpoints.CCE, r.spec.Endpoints.ECS, r.spec.Endpoints.EVS))
 			}
 		})
 	}

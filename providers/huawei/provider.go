@@ -1,6 +1,6 @@
-// Package huawei has Huawei's Cloud Container Engine (CCE) make nodes and join them to its cluster.
+// Package huawei creates nodes through Huawei's Cloud Container Engine (CCE), which joins them to its cluster.
 //
-// CCE gives back neither labels nor tags, so the mark is in the node's name.
+// CCE returns neither labels nor tags, so the ownership tag is in the node's name.
 // One list of the cluster serves all observations; a deletion reads its node live.
 package huawei
 
@@ -8,47 +8,33 @@ import (
 	"net/http"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/pool"
 )
 
-// Provider is the Huawei CCE provider.
-type Provider struct {
-	pool.Pool[endpoint, *session]
-	clock     clock.Clock
-	interval  time.Duration
-	transport *http.Transport
-	prices    priceLists
+// Factory is the Huawei CCE provider.
+var Factory = providers.Factory{
+	Describe: describe,
+	New:      func(options providers.Options) providers.Provider { return newProvider(options) },
 }
 
-// New returns a provider that lists a cluster every interval while one of its nodes is changing.
-func New(c clock.Clock, interval time.Duration) *Provider {
+type cceProvider struct {
+	pool.Pool[endpoint, *session]
+	options   providers.Options
+	transport *http.Transport
+	prices    priceList
+}
+
+func newProvider(options providers.Options) *cceProvider {
 	// The SDK's own transport ignores the proxy variables, and would not outlive a call.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 45 * time.Second}
-	return &Provider{clock: c, interval: interval, transport: transport}
-}
-
-// Serves implements providers.Provider.
-func (*Provider) Serves(spec v1alpha1.Provider) bool { return spec.HuaweiCCE != nil }
-
-// SecretNames implements providers.Provider.
-func (*Provider) SecretNames(spec v1alpha1.Provider) (names []string) {
-	credentials, password := spec.HuaweiCCE.CredentialsSecret, spec.HuaweiCCE.PasswordSecret
-	if credentials != "" {
-		names = append(names, string(credentials))
-	}
-	if password != "" && password != credentials {
-		names = append(names, string(password))
-	}
-	return names
+	return &cceProvider{options: options, transport: transport, prices: priceList{quotes: map[priceKey]quote{}}}
 }
 
 // Open implements providers.Provider. Groups with the same cluster and credentials share a session.
-// What only a new node needs is judged later, so that a mistake in it keeps no node from being deleted.
-func (p *Provider) Open(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret) (providers.Cloud, error) {
+// What only a new node needs is checked later, so that a mistake in it never blocks a deletion.
+func (p *cceProvider) Open(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret) (providers.Cloud, error) {
 	cce := spec.HuaweiCCE
 	e, err := newEndpoint(cce, secrets[string(cce.CredentialsSecret)])
 	if err != nil {
@@ -56,15 +42,15 @@ func (p *Provider) Open(group string, spec v1alpha1.Provider, secrets map[string
 	}
 	return p.View(group, spec, secrets, e,
 		func() *session {
-			return newSession(newClient(e, p.transport, p.clock), p.prices.of(e), p.clock, p.interval, p.Notify)
+			return newSession(newClient(e, p.transport, p.options.Clock), &p.prices, p.options)
 		},
 		func(s *session) providers.Cloud {
-			return newCloud(s, template{cce.WithDefaults(), secrets[string(cce.PasswordSecret)].Text(passwordKey)})
+			return newCloud(s, template{withDefaults(cce), secrets[string(cce.PasswordSecret)].Text(passwordKey)})
 		})
 }
 
 // Shutdown implements providers.Provider.
-func (p *Provider) Shutdown() {
+func (p *cceProvider) Shutdown() {
 	p.Pool.Shutdown()
 	p.transport.CloseIdleConnections()
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	ecs "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/ecs/v2"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/internal/gate"
 )
 
 // quota is one of the project's limits. Limit is -1 for none, and 0 if the reply leaves it out.
@@ -92,46 +89,4 @@ func sum(sizes []int32) (total int64) {
 		total += int64(size)
 	}
 	return total
-}
-
-// demand is what a node takes from the quotas that depend on its size.
-type demand struct{ vcpus, memoryMiB, diskGiB int32 }
-
-func (d demand) atLeast(other demand) bool {
-	return d.vcpus >= other.vcpus && d.memoryMiB >= other.memoryMiB && d.diskGiB >= other.diskGiB
-}
-
-// quotaRefusals remembers the orders that exceeded a quota. They speak for orders at least as big, but not for smaller ones.
-type quotaRefusals struct {
-	mu     sync.Mutex
-	recent []quotaRefusal
-}
-
-type quotaRefusal struct {
-	demand demand
-	cause  providers.Error
-	until  time.Time
-}
-
-// add returns cause with the time for which it is remembered.
-func (q *quotaRefusals) add(d demand, cause providers.Error, now time.Time) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	cause.RetryAfter = cmp.Or(cause.RetryAfter, gate.ExhaustedPause)
-	q.recent = append(q.recent, quotaRefusal{d, cause, now.Add(cause.RetryAfter)})
-	return &cause
-}
-
-// find returns the refusal that an order of d would meet again, or nil.
-func (q *quotaRefusals) find(d demand, now time.Time) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.recent = slices.DeleteFunc(q.recent, func(r quotaRefusal) bool { return !now.Before(r.until) })
-	for _, r := range q.recent {
-		if d.atLeast(r.demand) {
-			r.cause.RetryAfter = r.until.Sub(now)
-			return &r.cause
-		}
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/def"
 )
 
@@ -52,15 +53,9 @@ type (
 	}
 )
 
-// rate asks BSS what an hour of each flavour costs. It only borrows the keys: BSS may reject those of
-// another site, which says nothing about the other services, and no other call may wait for its answer.
+// rate asks BSS what an hour of each flavor costs. BSS may reject the keys of
+// another site, which says nothing about the other services.
 func (c *client) rate(ctx context.Context, address string, flavors []string) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	k, err := c.credentials.borrow(ctx)
-	if err != nil {
-		return nil, err
-	}
 	body := &ratingBody{Project: c.project}
 	for _, name := range flavors {
 		body.Products = append(body.Products, product{
@@ -68,19 +63,18 @@ func (c *client) rate(ctx context.Context, address string, flavors []string) (ma
 			UsageFactor: "Duration", Usage: 1, UsageMeasure: measureHour, Count: 1,
 		})
 	}
-	sdk, err := c.sdk(ctx, bssService, address, k)
-	if err != nil {
-		return nil, err
-	}
-	var reply ratingResponse
-	_, err = sdk.Sync(&ratingRequest{body}, def.NewHttpRequestDefBuilder().
-		WithMethod(http.MethodPost).WithPath("/v2/bills/ratings/on-demand-resources").WithContentType("application/json").
-		WithRequestField(def.NewFieldDef().WithName("Body").WithLocationType(def.Body)).WithResponse(&reply).Build())
+	reply, err := callAside(ctx, c, bssService, address, callTimeout, func(sdk *core.HcHttpClient) (*ratingResponse, error) {
+		reply := new(ratingResponse)
+		_, err := sdk.Sync(&ratingRequest{body}, def.NewHttpRequestDefBuilder().
+			WithMethod(http.MethodPost).WithPath("/v2/bills/ratings/on-demand-resources").WithContentType("application/json").
+			WithRequestField(def.NewFieldDef().WithName("Body").WithLocationType(def.Body)).WithResponse(reply).Build())
+		return reply, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	if len(reply.Results) == 0 {
-		return nil, errHollow
+		return nil, errEmptyReply
 	}
 	prices := map[string]string{}
 	for _, r := range reply.Results {
@@ -91,7 +85,7 @@ func (c *client) rate(ctx context.Context, address string, flavors []string) (ma
 	return prices, nil
 }
 
-// plainPrice writes one amount in one way, with no exponent. Zero is no price, since it would win every comparison.
+// plainPrice writes one amount in one way, with no exponent. Zero counts as no price, since it would win every comparison.
 func plainPrice(amount json.Number) string {
 	f, err := amount.Float64()
 	if err != nil || f < 1e-10 || f > 1e9 {
@@ -102,9 +96,9 @@ func plainPrice(amount json.Number) string {
 
 var productName = regexp.MustCompile(`([-\w.]+)\.linux`)
 
-// unknownProduct reports whether BSS has refused a batch for a flavour that it does not know, and which, if it says.
+// unknownProduct reports whether BSS has refused a batch for a flavor that it does not know, and which, if it says.
 func unknownProduct(err error, batch []string) (name string, unknown bool) {
-	r, ok := errors.AsType[*refusal](err)
+	r, ok := errors.AsType[*apiError](err)
 	// The code may be that of an error which the message wraps.
 	if !ok || !strings.Contains(r.Error(), "CBC.6006") && !strings.Contains(r.Error(), "CBC.99006006") {
 		return "", false

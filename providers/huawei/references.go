@@ -52,7 +52,7 @@ func (c *cloud) checkImage(ctx context.Context, rootGiB int32) error {
 		return err
 	}
 	if reply.Images == nil {
-		return errHollow
+		return errEmptyReply
 	}
 	i := slices.IndexFunc(*reply.Images, func(found image) bool { return strings.EqualFold(found.ID, id) })
 	if i < 0 {
@@ -86,7 +86,7 @@ func (c *cloud) checkAgency(ctx context.Context) error {
 		return err
 	}
 	if len(account.Domains) != 1 {
-		return errHollow
+		return errEmptyReply
 	}
 	reply, err := get[struct {
 		lookupReply
@@ -96,7 +96,7 @@ func (c *cloud) checkAgency(ctx context.Context) error {
 	case err != nil:
 		return err
 	case reply.Agencies == nil:
-		return errHollow
+		return errEmptyReply
 	case !slices.ContainsFunc(*reply.Agencies, func(a entry) bool { return strings.EqualFold(a.Name, name) }):
 		return invalid(v1alpha1.ReasonInvalidSpec, "agency", "the account has no agency %q; create it in IAM, or name another", name)
 	}
@@ -131,7 +131,7 @@ func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
 		return err
 	}
 	if len(reply.Types) == 0 {
-		return errHollow
+		return errEmptyReply
 	}
 	zones, where := c.template.Zones, "the group's zones"
 	if zone != "" {
@@ -144,7 +144,7 @@ func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
 		case i < 0:
 			return invalid(v1alpha1.ReasonInvalidPlacement, field+".type", "EVS has no %s disks in %s; choose another type or zone", name, where)
 		case zone != "" && listsZone(reply.Types[i].Specs.SoldOut, zone):
-			return providers.Errorf(providers.OutOfCapacity, "%s%s.type: %s disks are sold out in %s; wait, or choose another type or zone", fieldPrefix, field, name, zone)
+			return providers.Errorf(providers.OutOfCapacity, "%s.%s.type: %s disks are sold out in %s; wait, or choose another type or zone", settingsPath, field, name, zone)
 		}
 		return nil
 	}

@@ -67,7 +67,7 @@ func (c *skewedClock) Now() time.Time                  { return time.Now().Add(t
 func (c *skewedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 func (c *skewedClock) jump(d time.Duration)            { c.skew.Add(int64(d)) }
 
-// rig is a provider on a fake, which must hold nothing of ours when the test ends.
+// rig is a provider on a fake, which must have nothing of ours when the test ends.
 type rig struct {
 	*WithT
 	t        *testing.T
@@ -76,8 +76,8 @@ type rig struct {
 	provider *huawei.Provider
 	spec     *v1alpha1.HuaweiCCE
 	secrets  map[string]providers.Secret
-	// orders has what the controller would have recorded.
-	orders map[providers.Owner]*providers.CreateRecord
+	// records has what the controller would have recorded.
+	records map[providers.Owner]*providers.CreateRecord
 }
 
 func newRig(t *testing.T) *rig {
@@ -85,7 +85,7 @@ func newRig(t *testing.T) *rig {
 	server := startFake(t)
 	r := &rig{
 		WithT: NewWithT(t), t: t, fake: server, clock: &skewedClock{},
-		spec: server.Provider().HuaweiCCE, secrets: secretsOf(server), orders: map[providers.Owner]*providers.CreateRecord{},
+		spec: server.Provider().HuaweiCCE, secrets: secretsOf(server), records: map[providers.Owner]*providers.CreateRecord{},
 	}
 	r.SetDefaultEventuallyTimeout(timeout)
 	r.restart()
@@ -100,7 +100,17 @@ func (r *rig) restart() {
 	if r.provider != nil {
 		r.provider.Shutdown()
 	}
-	r.provider = huawei.New(r.clock, interval).DialWith(dialLoopback)
+	r.start(interval)
+}
+
+func (r *rig) start(interval time.Duration) {
+	r.provider = huawei.New(providers.Options{Clock: r.clock, PollInterval: interval, Notify: func(providers.Owner) {}}).DialWith(dialLoopback)
+}
+
+func (r *rig) describe() providers.Description {
+	description, ok := huawei.Factory.Describe(v1alpha1.Provider{HuaweiCCE: r.spec})
+	r.Expect(ok).To(BeTrue())
+	return description
 }
 
 // cloud opens the group as it is now.
@@ -116,11 +126,9 @@ func (r *rig) check(networks ...string) error {
 }
 
 func (r *rig) offerings() []v1alpha1.Offering {
-	catalog, ok := r.cloud().(providers.Catalog)
-	r.Expect(ok).To(BeTrue())
-	offerings, err := catalog.Offerings(r.t.Context())
+	info, err := r.cloud().Check(r.t.Context(), nil)
 	r.Expect(err).NotTo(HaveOccurred())
-	return offerings
+	return info.Offerings
 }
 
 func request(name string) providers.CreateRequest {
@@ -132,21 +140,21 @@ func request(name string) providers.CreateRequest {
 }
 
 func (r *rig) create(req providers.CreateRequest) error {
-	handle, err := r.cloud().Create(r.t.Context(), req, func(_ context.Context, providerState string) error {
-		r.orders[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
+	result, err := r.cloud().Create(r.t.Context(), req, func(_ context.Context, providerState string) error {
+		r.records[req.Owner] = &providers.CreateRecord{InstanceUID: req.InstanceUID, ProviderState: providerState}
 		return nil
 	})
 	if err == nil {
-		r.orders[req.Owner].Handle = handle
+		r.records[req.Owner].Handle = result.Handle
 	}
 	return err
 }
 
 func (r *rig) observe(owner providers.Owner) (providers.Observation, error) {
-	order := r.orders[owner]
-	seen, err := r.cloud().Observe(r.t.Context(), owner, order)
-	if order != nil && len(seen.Machines) > 0 {
-		order.Provisioned, order.Handle, order.ProviderState = true, "", seen.Machines[0].ProviderState
+	record := r.records[owner]
+	seen, err := r.cloud().Observe(r.t.Context(), owner, record)
+	if record != nil && len(seen.Machines) > 0 {
+		record.Provisioned, record.Handle, record.ProviderState = true, "", seen.Machines[0].ProviderState
 	}
 	return seen, err
 }
@@ -186,10 +194,10 @@ func (r *rig) destroy(owner providers.Owner) {
 	r.await(owner, idle(), none())
 }
 
-// sent returns a part of the last order's body as JSON, or null.
+// sent returns a part of the last create call's body as JSON, or null.
 func (r *rig) sent(path ...string) json.RawMessage {
-	orders := r.fake.Orders()
-	part := json.RawMessage(orders[len(orders)-1])
+	bodies := r.fake.CreateRequests()
+	part := json.RawMessage(bodies[len(bodies)-1])
 	for _, key := range path {
 		var object map[string]json.RawMessage
 		r.Expect(json.Unmarshal(part, &object)).To(Succeed())

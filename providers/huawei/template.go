@@ -33,7 +33,7 @@ type template struct {
 func (t template) check() error {
 	if t.PasswordSecret != "" && !sha512Crypt.MatchString(t.passwordHash) {
 		return invalid(v1alpha1.ReasonInvalidCredentials, "passwordSecret",
-			`the key %s of the Secret %q holds no SHA-512 hash; store what "openssl passwd -6" prints`, passwordKey, t.PasswordSecret)
+			`the key %s of the Secret %q is not a SHA-512 hash; store what "openssl passwd -6" prints`, passwordKey, t.PasswordSecret)
 	}
 	for i, tag := range t.Tags {
 		for _, prefix := range []string{"CCE-", "__type_baremetal"} {
@@ -46,7 +46,7 @@ func (t template) check() error {
 	return cmp.Or(err, t.checkVolumes())
 }
 
-// nodeSpec returns all of an order but its interfaces.
+// nodeSpec returns the whole request except its interfaces.
 func (t template) nodeSpec(req providers.CreateRequest) (*model.NodeSpec, error) {
 	root, rootErr := t.rootVolume(req.Size)
 	extend, kubeletErr := kubeletParams(req.Join.Kubelet, req.Size, t.KubernetesVolume.SizeInGb)
@@ -84,7 +84,7 @@ func (t template) userTags() (tags *[]model.UserTag) {
 	return tags
 }
 
-// forbiddenTaints make CCE refuse the whole order.
+// forbiddenTaints make CCE refuse the whole request.
 var forbiddenTaints = []string{
 	corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, "node.kubernetes.io/out-of-disk",
 	corev1.TaintNodeUnschedulable, corev1.TaintNodeNetworkUnavailable,

@@ -19,7 +19,7 @@ import (
 
 func quantity(s string) *resource.Quantity { return new(resource.MustParse(s)) }
 
-func TestTheLeastOrder(t *testing.T) {
+func TestTheSmallestRequest(t *testing.T) {
 	r, req := newRig(t), request("a")
 	req.NICs = nil
 	m := r.launch(req)
@@ -41,7 +41,7 @@ func TestTheLeastOrder(t *testing.T) {
 	r.destroy(req.Owner)
 }
 
-func TestAnOrderWithEverySetting(t *testing.T) {
+func TestACreateCallWithEverySetting(t *testing.T) {
 	r, req := newRig(t), request("a")
 	hash := "$6$salt$" + strings.Repeat("x", 86)
 	r.secrets["root"] = providers.Secret{"passwordHash": []byte(hash + "\n")}
@@ -65,7 +65,7 @@ func TestAnOrderWithEverySetting(t *testing.T) {
 		KubeReserved:   v1alpha1.Reservation{CPU: quantity("0.2"), Memory: quantity("1Gi"), EphemeralStorage: quantity("2Gi"), PID: quantity("1k")},
 		SystemReserved: v1alpha1.Reservation{CPU: quantity("0"), Memory: quantity("256Mi"), EphemeralStorage: quantity("1024Mi"), PID: quantity("500")},
 	}
-	r.Expect(r.provider.SecretNames(v1alpha1.Provider{HuaweiCCE: s})).To(ConsistOf(fake.SecretName, "root"))
+	r.Expect(r.describe().Secrets).To(ConsistOf(fake.SecretName, "root"))
 	r.launch(req)
 	r.Expect(r.sent("spec")).To(MatchJSON(`{
 		"flavor": "c7.large.2", "az": "xx-west-1a", "count": 1, "billingMode": 0, "runtime": {"name": "docker"},
@@ -108,10 +108,10 @@ func TestRoutesRunBeforePostInstallAndApartFromIt(t *testing.T) {
 		routes, post, output string
 		fails                bool
 	}{
-		"routes alone":          {routes: "#!/bin/sh\necho routes\n", output: "routes\n"},
-		"options and exit":      {routes: "#!/bin/sh\nset -eu\necho 'it'\\''s $HOME'\nexit 0\n", post: "#!/bin/bash\nfalse\necho post$UNSET", output: "it's $HOME\npost\n"},
-		"routes that read":      {routes: "cat", post: "echo post", output: "post\n"},
-		"routes that go astray": {routes: "exit 3", post: "echo post", fails: true},
+		"routes alone":     {routes: "#!/bin/sh\necho routes\n", output: "routes\n"},
+		"options and exit": {routes: "#!/bin/sh\nset -eu\necho 'it'\\''s $HOME'\nexit 0\n", post: "#!/bin/bash\nfalse\necho post$UNSET", output: "it's $HOME\npost\n"},
+		"routes that read": {routes: "cat", post: "echo post", output: "post\n"},
+		"routes that fail": {routes: "exit 3", post: "echo post", fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, req := newRig(t), request("a")
@@ -140,7 +140,7 @@ func TestHooksMayFillTheLimit(t *testing.T) {
 	req := request("b")
 	req.Join.Script = "true"
 	r.Expect(r.create(req)).To(failWith(providers.Invalid, "huaweiCCE.postInstall", "routes"))
-	r.Expect(r.orders).NotTo(HaveKey(req.Owner))
+	r.Expect(r.records).NotTo(HaveKey(req.Owner))
 }
 
 func TestARequestIsRefusedByFieldBeforeTheCommit(t *testing.T) {
@@ -166,7 +166,7 @@ func TestARequestIsRefusedByFieldBeforeTheCommit(t *testing.T) {
 			r, req := newRig(t), request("a")
 			edit(&req)
 			r.Expect(r.create(req)).To(failWith(providers.Invalid, field+": "))
-			r.Expect(r.orders).To(BeEmpty())
+			r.Expect(r.records).To(BeEmpty())
 			r.Expect(r.fake.Count(iaas.Create)).To(BeZero())
 		})
 	}
@@ -202,7 +202,7 @@ func TestSubnetsAreFoundInTheClustersVPCAlone(t *testing.T) {
 	for i := range 1000 {
 		r.fake.AddSubnet(fmt.Sprint("filler-", i), cidr)
 	}
-	namesake := r.fake.AddSubnet(iaas.Network, cidr)
-	r.Expect(r.check(iaas.Network)).To(failWith(providers.Invalid, fake.SubnetID, namesake))
-	r.Expect(r.check(namesake)).To(Succeed())
+	sameName := r.fake.AddSubnet(iaas.Network, cidr)
+	r.Expect(r.check(iaas.Network)).To(failWith(providers.Invalid, fake.SubnetID, sameName))
+	r.Expect(r.check(sameName)).To(Succeed())
 }

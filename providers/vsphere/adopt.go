@@ -15,14 +15,14 @@ import (
 )
 
 // Adopt implements providers.Adopter. Only the first disk counts as the VM's own, and guestinfo stays as it is.
-func (c *cloud) Adopt(ctx context.Context, claim providers.Claim) error {
-	const what = "mark the VM"
+func (c *cloud) Adopt(ctx context.Context, req providers.AdoptRequest) error {
+	const what = "tag the VM"
 	return c.session.do(ctx, what, func(conn *conn) error {
 		inv, err := c.inventory(ctx, conn)
 		if err != nil {
 			return err
 		}
-		v, err := findClaimed(ctx, conn, inv, claim)
+		v, err := findAdoptable(ctx, conn, inv, req)
 		if err != nil {
 			return err
 		}
@@ -30,16 +30,16 @@ func (c *cloud) Adopt(ctx context.Context, claim providers.Claim) error {
 		if err != nil {
 			return err
 		}
-		mark := options{keyCluster: claim.Owner.Cluster, keyName: claim.Owner.Name, keyInstanceUID: claim.InstanceUID, keyZone: zone, keyUserData: wiped, keyAdopted: "yes"}
+		tag := options{keyCluster: req.Owner.Cluster, keyName: req.Owner.Name, keyInstanceUID: req.InstanceUID, keyZone: zone, keyUserData: wiped, keyAdopted: "yes"}
 		if disks := disksOf(v.devices()); len(disks) > 0 {
-			mark[keyDisks] = diskList([]*types.VirtualDisk{bootDisk(disks)}, true)
+			tag[keyDisks] = diskList([]*types.VirtualDisk{bootDisk(disks)}, true)
 		}
 		task, err := object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, types.VirtualMachineConfigSpec{
-			ChangeVersion: v.Config.ChangeVersion, InstanceUuid: instanceUUID(claim.Owner), ExtraConfig: mark.list(),
+			ChangeVersion: v.Config.ChangeVersion, InstanceUuid: instanceUUID(req.Owner), ExtraConfig: tag.list(),
 		})
 		if err == nil {
-			c.session.steps.Store(claim.Owner, step{task.Reference(), what})
-			c.session.watch.track(claim.Owner, task.Reference())
+			c.session.steps.Update(req.Owner, func(s *step) { *s = step{task.Reference(), what} })
+			c.session.watch.track(req.Owner, task.Reference())
 		}
 		return err
 	})
@@ -50,11 +50,11 @@ func cannotAdopt(format string, args ...any) error {
 }
 
 // biosUUIDs returns what the VM's BIOS UUID may be. Firmware reports its first three groups in either byte order.
-func biosUUIDs(claim providers.Claim) []string {
-	if claim.ProviderID != "" {
-		return []string{strings.TrimPrefix(strings.ToLower(claim.ProviderID), "vsphere://")}
+func biosUUIDs(req providers.AdoptRequest) []string {
+	if req.ProviderID != "" {
+		return []string{strings.TrimPrefix(strings.ToLower(req.ProviderID), "vsphere://")}
 	}
-	id, err := uuid.Parse(claim.SystemUUID)
+	id, err := uuid.Parse(req.SystemUUID)
 	if err != nil {
 		return nil
 	}
@@ -65,9 +65,9 @@ func biosUUIDs(claim providers.Claim) []string {
 	return slices.Compact([]string{id.String(), swapped.String()})
 }
 
-func findClaimed(ctx context.Context, conn *conn, inv *inventory, claim providers.Claim) (*vm, error) {
+func findAdoptable(ctx context.Context, conn *conn, inv *inventory, req providers.AdoptRequest) (*vm, error) {
 	var found []object.Reference
-	for _, id := range biosUUIDs(claim) {
+	for _, id := range biosUUIDs(req) {
 		some, err := object.NewSearchIndex(conn.Client).FindAllByUuid(ctx, object.NewDatacenter(conn.Client, inv.datacenter.Self), id, true, new(false))
 		if err != nil {
 			return nil, err
@@ -75,22 +75,22 @@ func findClaimed(ctx context.Context, conn *conn, inv *inventory, claim provider
 		found = append(found, some...)
 	}
 	if len(found) != 1 {
-		return nil, cannotAdopt("the group's datacenter has %d VMs with the BIOS UUID %s, and there must be one", len(found), strings.Join(biosUUIDs(claim), " or "))
+		return nil, cannotAdopt("the group's datacenter has %d VMs with the BIOS UUID %s. Adoption needs exactly one", len(found), strings.Join(biosUUIDs(req), " or "))
 	}
 	v := &vm{}
 	if err := conn.properties().RetrieveOne(ctx, found[0].Reference(), append([]string{"resourcePool"}, vmProperties...), &v.VirtualMachine); err != nil {
 		return nil, err
 	}
 	if v.Config == nil || v.ResourcePool == nil || v.Parent == nil {
-		return nil, cannotAdopt("VM %s is a template, is in a vApp, or cannot be read", v.Name)
+		return nil, cannotAdopt("VM %s cannot be adopted. It is a template, is in a vApp, or cannot be read", v.Name)
 	}
 	switch v.options = object.OptionValueList(v.Config.ExtraConfig).StringMap(); {
-	case v.options[keyCluster] == claim.Owner.Cluster && v.options[keyName] == claim.Owner.Name:
-		return nil, providers.Queuedf(patience, "the VM has just been marked")
+	case v.options[keyCluster] == req.Owner.Cluster && v.options[keyName] == req.Owner.Name:
+		return nil, providers.Queuedf(retrySoon, "the VM has just been adopted")
 	case v.options[keyName] != "":
-		return nil, cannotAdopt("VM %s bears the mark of %s/%s, and is left alone", v.Name, v.options[keyCluster], v.options[keyName])
-	case claim.Name != "" && claim.Name != v.Name:
-		return nil, cannotAdopt("the VM of Node %s is named %s; if it is the right one, rename it in vCenter", claim.Name, v.Name)
+		return nil, cannotAdopt("VM %s already has the ownership tag of %s/%s. Adopt another VM", v.Name, v.options[keyCluster], v.options[keyName])
+	case req.Name != "" && req.Name != v.Name:
+		return nil, cannotAdopt("the VM of Node %s is named %s. If it is the right one, rename it in vCenter", req.Name, v.Name)
 	}
 	return v, nil
 }
@@ -103,7 +103,7 @@ func zoneOf(ctx context.Context, conn *conn, inv *inventory, v *vm) (string, err
 	}
 	i := slices.IndexFunc(inv.placements, func(p placement) bool { return p.pool == *v.ResourcePool })
 	if i < 0 || !slices.ContainsFunc(folders, func(f mo.ManagedEntity) bool { return f.Self == inv.folder }) {
-		return "", cannotAdopt("VM %s is outside the group's folder or resource pools; move it there, or use another group", v.Name)
+		return "", cannotAdopt("VM %s is outside the group's folder or resource pools. Move it there, or use another group", v.Name)
 	}
 	return inv.placements[i].zone, nil
 }

@@ -1,15 +1,10 @@
 package vsphere
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
@@ -18,11 +13,11 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Boot takes the first of these that is due: adjust the hardware, write guestinfo, tag and power on.
+// Boot takes the first of these steps that is needed: adjust the hardware, write guestinfo, tag and power on.
 // The first two share a task unless the cards change, and with them the MACs.
 func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render providers.Renderer) error {
 	var renderErr error
-	err := c.actOn(ctx, c.justRead, req.Owner, "start the VM", func(conn *conn, v *vm) (*object.Task, error) {
+	err := c.actOn(ctx, c.observedVM, req.Owner, "start the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		req.Zone = v.options[keyZone]
 		var l layout
 		err := c.withFreshInventory(func() (err error) {
@@ -37,7 +32,7 @@ func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render pr
 			return nil, err
 		}
 		if v.poweredOff() && !strings.EqualFold(v.Config.Uuid, v.options[keyInstanceUID]) && v.options[keyUUIDSet] == "" {
-			// Once only: a VM that keeps another UUID is a good node still, although not the one that was promised.
+			// Once only: a VM that keeps another UUID still works as a node, although its provider ID is not the one that Create returned.
 			return object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, types.VirtualMachineConfigSpec{
 				Uuid: v.options[keyInstanceUID], ExtraConfig: options{keyUUIDSet: "yes"}.list(),
 			})
@@ -53,7 +48,7 @@ func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render pr
 			}
 		} else if !v.poweredOff() {
 			return nil, providers.Invalidf(v1alpha1.ReasonInvalidNetwork,
-				"spec.networks: these are not the networks of the running VM; restore the list, or delete the ManagedNode and apply it again")
+				"spec.networks: the list differs from the networks of the running VM. Restore the list, or delete the ManagedNode and apply it again")
 		}
 
 		handle := object.NewVirtualMachine(conn.Client, v.Self)
@@ -77,7 +72,7 @@ func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render pr
 	return err
 }
 
-// adjustment grows the disk. It also serves a spec that was edited since the
+// adjustment grows the disk. It also handles a spec that was edited since the
 // clone, and a clone that did not apply all of its spec.
 func adjustment(v *vm, l layout) (spec types.VirtualMachineConfigSpec, want options, err error) {
 	own, _ := v.disks()
@@ -88,7 +83,7 @@ func adjustment(v *vm, l layout) (spec types.VirtualMachineConfigSpec, want opti
 	digest := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, l.Size, l.NICs)))
 	if v.options[keyHardware] == digest {
 		return spec, nil, providers.Errorf(providers.Invalid,
-			"VM %s does not have the size and networks asked for, although vCenter accepted them; correct it by hand, or delete the ManagedNode and apply it again", v.Name)
+			"vCenter accepted the requested size and networks, but VM %s does not have them. Correct the VM in vCenter, or delete the ManagedNode and apply it again", v.Name)
 	}
 	spec = l.sizing(hardware)
 	if spec.DeviceChange, err = l.growth(bootDisk(own)); err == nil && l.macs(hardware) == nil {
@@ -99,7 +94,7 @@ func adjustment(v *vm, l layout) (spec types.VirtualMachineConfigSpec, want opti
 	return spec, options{keyHardware: digest}, err
 }
 
-// connectCards has every card connect at power-on. vCenter clears that flag on a clone that it customizes, and leaves
+// connectCards makes every card connect at power-on. vCenter clears that flag on a clone that it customizes, and leaves
 // it to the guest to connect the cards. cloud-init does so only if it runs the customization, and it prefers guestinfo.
 func connectCards(hardware types.VirtualHardware) (changes []types.BaseVirtualDeviceConfigSpec) {
 	for _, card := range cardsOf(hardware) {
@@ -109,42 +104,4 @@ func connectCards(hardware types.VirtualHardware) (changes []types.BaseVirtualDe
 		}
 	}
 	return changes
-}
-
-func (o options) setBootData(v *vm, data providers.BootData, nics []providers.NIC) {
-	own, _ := v.disks()
-	o[keyUserData], o[keyDisks] = data.ID, diskList(own, true)
-	o.setCompressed(guestUserData, data.UserData)
-	if !v.poweredOff() {
-		return
-	}
-	// The vSphere cloud controller manager must report the node IP. It reads only metadata in plain base64, and then
-	// prefers the static addresses in it, of whichever interface. So it is shown them only if they are the primary's.
-	if slices.ContainsFunc(nics, func(nic providers.NIC) bool { return !nic.Primary && nic.Address.IsValid() }) {
-		o.setCompressed(guestMetadata, data.Metadata)
-	} else {
-		o[guestMetadata], o[guestMetadata+encodingKey] = base64.StdEncoding.EncodeToString(data.Metadata), "base64"
-	}
-}
-
-// packers are kept, since each takes about a megabyte.
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
-func (o options) setCompressed(key string, data []byte) {
-	var packed bytes.Buffer
-	w, _ := packers.Get().(*gzip.Writer)
-	defer packers.Put(w)
-	w.Reset(&packed)
-	_, _ = w.Write(data) // Writing to memory cannot fail.
-	_ = w.Close()
-	o[key], o[key+encodingKey] = base64.StdEncoding.EncodeToString(packed.Bytes()), "gzip+base64"
-}
-
-// WipeUserData keeps the metadata: without it, cloud-init would take the next boot for a first one and fall back to DHCP.
-func (c *cloud) WipeUserData(ctx context.Context, owner providers.Owner) error {
-	return c.actOn(ctx, c.justRead, owner, "wipe the VM's user data", func(conn *conn, v *vm) (*object.Task, error) {
-		return object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, types.VirtualMachineConfigSpec{
-			ExtraConfig: options{guestUserData: "", guestUserData + encodingKey: "", keyUserData: wiped}.list(),
-		})
-	})
 }

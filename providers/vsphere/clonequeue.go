@@ -11,7 +11,7 @@ import (
 // cloneQueue limits the clones in flight on one vCenter, and knows whose they are.
 type cloneQueue struct {
 	limit  int
-	notify providers.Listener
+	notify func(providers.Owner)
 
 	mu sync.Mutex
 	// running maps owners to task IDs, which are empty until vCenter has answered.
@@ -19,11 +19,11 @@ type cloneQueue struct {
 	waiting []providers.Owner
 }
 
-func newCloneQueue(limit int, notify providers.Listener) *cloneQueue {
+func newCloneQueue(limit int, notify func(providers.Owner)) *cloneQueue {
 	return &cloneQueue{limit: limit, notify: notify, running: map[providers.Owner]string{}}
 }
 
-// enter gives owner a place. If there is none, owner is notified when one comes free.
+// enter gives owner a slot. If there is none, owner is notified when one becomes free.
 func (q *cloneQueue) enter(owner providers.Owner) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -35,7 +35,7 @@ func (q *cloneQueue) enter(owner providers.Owner) error {
 	if !slices.Contains(q.waiting, owner) {
 		q.waiting = append(q.waiting, owner)
 	}
-	return providers.Queuedf(time.Minute, "waiting for one of the %d clones in flight on this vCenter to end", q.limit)
+	return providers.Queuedf(time.Minute, "waiting for one of the %d running clones on this vCenter to finish", q.limit)
 }
 
 // claim records a clone that is running, even beyond the limit.
@@ -57,7 +57,7 @@ func (q *cloneQueue) claimedByOther(owner providers.Owner, task string) bool {
 	return false
 }
 
-// release frees owner's place, if it has one.
+// release frees owner's slot, if it has one.
 func (q *cloneQueue) release(owner providers.Owner) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -66,7 +66,7 @@ func (q *cloneQueue) release(owner providers.Owner) {
 	}
 }
 
-// ended frees the place of a task that has ended, if it is owner's clone.
+// ended frees the slot of a task that has ended, if it is owner's clone.
 func (q *cloneQueue) ended(owner providers.Owner, task string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -7,10 +7,10 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-func TestOnlyTheEndOfItsCloneFreesAPlace(t *testing.T) {
+func TestOnlyTheEndOfItsCloneFreesASlot(t *testing.T) {
 	first, second := providers.Owner{Name: "first"}, providers.Owner{Name: "second"}
-	var woken []providers.Owner
-	q := newCloneQueue(1, func(owner providers.Owner) { woken = append(woken, owner) })
+	var notified []providers.Owner
+	q := newCloneQueue(1, func(owner providers.Owner) { notified = append(notified, owner) })
 	if err := q.enter(first); err != nil {
 		t.Fatal(err)
 	}
@@ -22,7 +22,7 @@ func TestOnlyTheEndOfItsCloneFreesAPlace(t *testing.T) {
 		t.Fatal("a second clone may start while the first runs")
 	}
 	q.ended(first, "task-1")
-	if err := q.enter(second); err != nil || !slices.Equal(woken, []providers.Owner{second}) {
-		t.Errorf("after the clone's end, %v are woken, and the next gets %v", woken, err)
+	if err := q.enter(second); err != nil || !slices.Equal(notified, []providers.Owner{second}) {
+		t.Errorf("after the clone's end, %v are notified, and the next gets %v", notified, err)
 	}
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
-	"time"
 
-	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -24,31 +22,13 @@ type cloud struct {
 var (
 	_ providers.Cloud        = (*cloud)(nil)
 	_ providers.Bootstrapper = (*cloud)(nil)
-	_ providers.Stopper      = (*cloud)(nil)
-	_ providers.Resizer      = (*cloud)(nil)
+	_ providers.PowerManager = (*cloud)(nil)
 	_ providers.Adopter      = (*cloud)(nil)
-	_ providers.Identifier   = (*cloud)(nil)
 )
 
-// appearsWithin bounds how long after we began to send a clone vCenter may still accept it.
-const appearsWithin = 2 * callTimeout
-
-func (c *cloud) Traits() providers.Traits {
-	var zones []string
-	for _, zone := range c.spec.Zones {
-		zones = append(zones, string(zone.Name))
-	}
-	return providers.Traits{
-		Zones:         zones,
-		ReportCommand: `vmware-rpctool "info-set ` + guestReport + ` $1" || vmtoolsd --cmd "info-set ` + guestReport + ` $1"`,
-		// Sending again soon is safe, because a folder refuses a second VM of the same name.
-		ResendAfter: 3 * time.Second, AppearsWithin: appearsWithin,
-	}
-}
-
-func (c *cloud) Check(ctx context.Context, networks []string) (scope string, err error) {
+func (c *cloud) Check(ctx context.Context, networks []string) (info providers.GroupInfo, err error) {
 	err = c.session.do(ctx, "read the inventory", func(conn *conn) error {
-		scope = conn.ServiceContent.About.InstanceUuid
+		info.Scope = conn.ServiceContent.About.InstanceUuid
 		c.cached.Store(nil)
 		inv, err := c.inventory(ctx, conn)
 		if err != nil {
@@ -70,7 +50,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (scope string, err
 		}
 		return nil
 	})
-	return scope, err
+	return info, err
 }
 
 func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []providers.Owner, err error) {
@@ -104,14 +84,4 @@ func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []
 		return nil
 	})
 	return owners, err
-}
-
-// retrieveAll reads properties of every object of the given kinds below root.
-func retrieveAll[T any](ctx context.Context, conn *conn, root ref, kinds, properties []string, into *[]T, more ...types.PropertySpec) error {
-	container, err := view.NewManager(conn.Client).CreateContainerView(ctx, root, kinds, true)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = container.Destroy(ctx) }() // At worst the view ends with the session.
-	return container.Retrieve(ctx, kinds, properties, into, more...)
 }

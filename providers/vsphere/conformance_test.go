@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/conformance"
@@ -23,7 +21,7 @@ func TestConformance(t *testing.T) {
 		t.Cleanup(vc.Close)
 		vc.SetCloneTime(300 * time.Millisecond)
 		return conformance.Subject{
-			New:       func() providers.Provider { return vsphere.New(clock.RealClock{}, vsphere.DefaultMaxClones) },
+			Factory:   vsphere.Factory,
 			Spec:      v1alpha1.Provider{VSphere: vc.Spec()},
 			Secrets:   map[string]providers.Secret{"vsphere": {"username": []byte(vcenter.Username), "password": []byte(vcenter.Password)}},
 			Size:      v1alpha1.Size{VCPUs: 3, MemorySizeInMb: 4096, DiskSizeInMb: 20480},

@@ -15,17 +15,13 @@ import (
 )
 
 // Create clones the template, powered off. The handle is the task's ID.
-func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
+func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (result providers.CreateResult, err error) {
 	if req.DryRun {
-		where, err := c.dryRun(ctx, req)
-		if err != nil {
-			return "", err
-		}
-		return "", commit(ctx, where.String())
+		return result, c.dryRun(ctx, req)
 	}
 	clones := c.session.clones
 	if err := clones.enter(req.Owner); err != nil {
-		return "", err
+		return result, err
 	}
 	defer func() {
 		if err != nil {
@@ -57,27 +53,22 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		})
 		response, err := methods.CloneVM_Task(ctx, conn, p.request(datastore))
 		if err != nil && !soap.IsSoapFault(err) {
-			return providers.Errorf(providers.OutcomeUnknown, "vCenter did not answer the order to clone (%v); looking for the clone before trying again", err)
+			return providers.Errorf(providers.OutcomeUnknown, "vCenter did not answer the clone request: %v. The operator looks for the clone before it tries again", err)
 		} else if err != nil {
 			return err
 		}
-		handle = response.Returnval.Value
-		clones.claim(req.Owner, handle)
+		result = providers.CreateResult{Handle: response.Returnval.Value, ProviderID: "vsphere://" + req.InstanceUID}
+		clones.claim(req.Owner, result.Handle)
 		c.session.watch.track(req.Owner, response.Returnval)
 		return nil
 	})
 	if commitErr != nil {
-		return "", commitErr
+		return result, commitErr
 	}
-	return handle, err
+	return result, err
 }
 
-// Promise implements providers.Promiser.
-func (*cloud) Promise(req providers.CreateRequest, _ string) string {
-	return "vsphere://" + req.InstanceUID
-}
-
-// clonePlan is a request with everything read that its clone needs.
+// clonePlan is a request with everything that its clone needs from vCenter.
 type clonePlan struct {
 	layout
 	from  source
@@ -96,7 +87,7 @@ func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateR
 		return nil, err
 	}
 	if p.from.state != types.VirtualMachineConnectionStateConnected {
-		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q is %s and cannot be cloned; check its host and datastore", c.spec.Template, p.from.state)
+		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q is %s and cannot be cloned. Check its host and datastore", c.spec.Template, p.from.state)
 	}
 	// The disk grows in Boot. An edit here would have to name the template's own file.
 	if _, err := p.growth(bootDisk(disksOf(p.from.hardware.Device))); err != nil {
@@ -113,7 +104,7 @@ func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateR
 	}
 	if spec := p.customization; spec != nil {
 		if _, own := spec.Identity.(*types.CustomizationCloudinitPrep); !own && len(spec.NicSettingMap) != len(req.NICs) {
-			return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q describes %d interfaces and this node has %d; make them equal",
+			return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q describes %d interfaces, but this node has %d. Give both the same number",
 				c.spec.CustomizationSpec, len(spec.NicSettingMap), len(req.NICs))
 		}
 	}
@@ -133,7 +124,7 @@ func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
 	req, from, disks := p.CreateRequest, p.from, disksOf(p.from.hardware.Device)
 	config := p.sizing(from.hardware)
 	config.DeviceChange = p.cards
-	// Should vCenter not honour this BIOS UUID, Boot sets it again.
+	// If vCenter ignores this BIOS UUID, Boot sets it again.
 	config.Uuid = req.InstanceUID
 	config.InstanceUuid = instanceUUID(req.Owner)
 	config.Annotation = "Kubernetes node of ManagedNode " + req.Owner.String() + ". Delete that object, not this VM."
@@ -161,22 +152,22 @@ func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
 	}
 }
 
-// checkName spares vCenter a clone that can only fail.
+// checkName refuses a clone that would fail because its name is taken.
 func checkName(ctx context.Context, conn *conn, folder ref, req providers.CreateRequest) error {
-	holder, err := object.NewSearchIndex(conn.Client).FindChild(ctx, folder, req.Name)
-	if err != nil || holder == nil {
+	child, err := object.NewSearchIndex(conn.Client).FindChild(ctx, folder, req.Name)
+	if err != nil || child == nil {
 		return err
 	}
-	if holder.Reference().Type == "VirtualMachine" {
+	if child.Reference().Type == "VirtualMachine" {
 		var existing mo.VirtualMachine
-		if err := conn.properties().RetrieveOne(ctx, holder.Reference(), []string{"config.instanceUuid"}, &existing); err != nil {
+		if err := conn.properties().RetrieveOne(ctx, child.Reference(), []string{"config.instanceUuid"}, &existing); err != nil {
 			return err
 		}
 		if existing.Config != nil && existing.Config.InstanceUuid == instanceUUID(req.Owner) {
 			if req.DryRun {
 				return nil
 			}
-			return providers.Queuedf(patience, "an earlier clone for this node has just appeared")
+			return providers.Queuedf(retrySoon, "an earlier clone for this node has just appeared")
 		}
 	}
 	return nameConflict(req.Name)

@@ -29,7 +29,7 @@ func TestDryRun(t *testing.T) {
 		}, "spec.diskSizeInMb"},
 		"no room to swap": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
 			f.vc.SetFreeSpace(vcenter.Datastore, 1<<30)
-		}, "free some space"},
+		}, "Free some space"},
 		"room that the old VM frees, and a thin disk": {change: func(f *fixture, old vcenter.VM, req *providers.CreateRequest) {
 			f.vc.SetFreeSpace(vcenter.Datastore, 1<<30)
 			f.vc.SetUsedSpace(old, 4<<30)
@@ -48,7 +48,7 @@ func TestDryRun(t *testing.T) {
 			host := must(f.finder.HostSystem(f.t.Context(), "DC0_C0/*"))
 			f.Expect(vcenter.Await(host.EnterMaintenanceMode(f.t.Context(), 0, false, nil))).To(Succeed())
 		}, "no host of DC0_C0"},
-		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private;"},
+		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private. Grant it"},
 		"no privilege to grow the disk": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {
 			f.vc.Revoke("VirtualMachine.Config.DiskExtend")
 			req.Size.DiskSizeInMb = 1 << 20
@@ -67,7 +67,7 @@ func TestDryRun(t *testing.T) {
 		}, "VM other already has the MAC"},
 		"another VM's name": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {
 			req.Name = f.launch(request("other")).Name
-		}, "already holds a VM named other"},
+		}, "already has a VM named other"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, req := newFixture(t), request("a")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
@@ -84,19 +85,19 @@ func expiredIn(content types.ObjectContent) error {
 	return nil
 }
 
-// one blames field unless exactly one object was found for name. An empty name asks for the default.
+// one returns an error about field unless exactly one object was found for name. An empty name asks for the default.
 func (t *tree) one(found []ref, reason, field, name string) (ref, error) {
 	switch {
 	case len(found) == 1:
 		return found[0], nil
 	case name == "" && len(found) == 0:
-		return ref{}, invalid(reason, field, "the datacenter has none to use by default; set this field")
+		return ref{}, invalid(reason, field, "the datacenter has no default. Set this field")
 	case name == "":
-		return ref{}, invalid(reason, field, "the datacenter has several (%s); set this field to one of them", t.describe(found))
+		return ref{}, invalid(reason, field, "the datacenter has several (%s). Set this field to one of them", t.describe(found))
 	case len(found) == 0:
-		return ref{}, invalid(reason, field, "%q was not found; correct the name, or give the account access to it", name)
+		return ref{}, invalid(reason, field, "%q was not found. Correct the name, or give the account access to it", name)
 	}
-	return ref{}, invalid(reason, field, "%q matches more than one object (%s); give its full path", name, t.describe(found))
+	return ref{}, invalid(reason, field, "%q matches more than one object (%s). Use its full path", name, t.describe(found))
 }
 
 // findFolder prefers a path from the datacenter's VM folder to a name further down.
@@ -116,7 +117,7 @@ func (dc *datacenter) findFolder(name string) (ref, error) {
 		return ref{}, err
 	}
 	if _, below := dc.ancestor(folder, func(r ref) bool { return r == dc.VmFolder }); !below {
-		return ref{}, invalid(v1alpha1.ReasonInvalidPlacement, "folder", "%s is not a VM folder of the datacenter; name one below %s", name, dc.path(dc.VmFolder))
+		return ref{}, invalid(v1alpha1.ReasonInvalidPlacement, "folder", "%s is not a VM folder of the datacenter. Use one below %s", name, dc.path(dc.VmFolder))
 	}
 	return folder, nil
 }
@@ -133,7 +134,7 @@ func (dc *datacenter) findTemplate(ctx context.Context, conn *conn, name string)
 	return dc.one(found, v1alpha1.ReasonInvalidTemplate, "template", name)
 }
 
-// findPool takes a cluster or a standalone host for its root pool.
+// findPool accepts a cluster or a standalone host, and returns its root pool.
 func (dc *datacenter) findPool(field, name string) (ref, error) {
 	text := name
 	if name == "" {
@@ -158,4 +159,14 @@ func (dc *datacenter) findStorage(field, name string) (ref, error) {
 		return dc.one(dc.find("*", dc.DatastoreFolder, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name)
 	}
 	return dc.one(dc.find(name, dc.DatastoreFolder, kindDatastoreCluster, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name)
+}
+
+// retrieveAll reads properties of every object of the given kinds below root.
+func retrieveAll[T any](ctx context.Context, conn *conn, root ref, kinds, properties []string, into *[]T, more ...types.PropertySpec) error {
+	container, err := view.NewManager(conn.Client).CreateContainerView(ctx, root, kinds, true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = container.Destroy(ctx) }() // At worst the view ends with the session.
+	return container.Retrieve(ctx, kinds, properties, into, more...)
 }

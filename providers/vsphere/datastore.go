@@ -39,7 +39,7 @@ func usableDatastores(ctx context.Context, conn *conn, place placement) ([]mo.Da
 		return !d.Summary.Accessible || mode != "" && mode != types.DatastoreSummaryMaintenanceModeStateNormal
 	})
 	if len(datastores) == 0 {
-		return nil, noCapacity(place.field+"datastore", "no datastore is accessible and out of maintenance; wait for one, or name another")
+		return nil, noCapacity(place.field+"datastore", "every datastore is inaccessible or in maintenance. Wait for one, or use another")
 	}
 	return datastores, nil
 }
@@ -66,24 +66,24 @@ type reservation struct {
 	at        time.Time
 }
 
-// reserve chooses the datastore with the most space left after recent clones, and books owner's clone on it.
-// Datastores that report too little for the clone come last.
+// reserve chooses the datastore with the most space left after recent clones, and reserves space for owner's clone on it.
+// Datastores that report too little space for the clone come last.
 func (r *reservations) reserve(owner providers.Owner, now time.Time, datastores []mo.Datastore, need func(types.DatastoreSummary) int64) ref {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	booked := map[ref]int64{}
+	reserved := map[ref]int64{}
 	for other, earlier := range r.byOwner {
 		if other == owner || now.Sub(earlier.at) > reservationTime {
 			delete(r.byOwner, other)
 		} else {
-			booked[earlier.datastore] += earlier.bytes
+			reserved[earlier.datastore] += earlier.bytes
 		}
 	}
-	if roomy := slices.DeleteFunc(slices.Clone(datastores), func(d mo.Datastore) bool { return d.Summary.FreeSpace < need(d.Summary) }); len(roomy) > 0 {
-		datastores = roomy
+	if fitting := slices.DeleteFunc(slices.Clone(datastores), func(d mo.Datastore) bool { return d.Summary.FreeSpace < need(d.Summary) }); len(fitting) > 0 {
+		datastores = fitting
 	}
 	best := slices.MaxFunc(datastores, func(a, b mo.Datastore) int {
-		return cmp.Compare(a.Summary.FreeSpace-booked[a.Self], b.Summary.FreeSpace-booked[b.Self])
+		return cmp.Compare(a.Summary.FreeSpace-reserved[a.Self], b.Summary.FreeSpace-reserved[b.Self])
 	})
 	if r.byOwner == nil {
 		r.byOwner = map[providers.Owner]reservation{}

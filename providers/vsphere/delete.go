@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
@@ -14,21 +13,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// ShutDown powers off a guest that cannot be asked to shut down.
-func (c *cloud) ShutDown(ctx context.Context, m *providers.Machine) error {
-	return c.act(ctx, m.Owner, "stop the VM", func(conn *conn, v *vm) (*object.Task, error) {
-		if v.poweredOff() {
-			return nil, nil
-		}
-		handle := object.NewVirtualMachine(conn.Client, v.Self)
-		if err := handle.ShutdownGuest(ctx); !fault.Is(err, &types.ToolsUnavailable{}) && !fault.Is(err, &types.InvalidPowerState{}) {
-			return nil, err
-		}
-		return handle.PowerOff(ctx)
-	})
-}
-
-// Delete destroys the VM only once it holds nothing of anyone else's, since
+// Delete destroys the VM only once no one else's disk is attached to it, since
 // Destroy deletes every disk that the VM or one of its snapshots refers to.
 func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	return c.act(ctx, m.Owner, "destroy the VM", func(conn *conn, v *vm) (*object.Task, error) {
@@ -71,7 +56,7 @@ func (v *vm) inOwnFolder(disk *types.VirtualDisk) bool {
 	return ok && home != "" && strings.HasPrefix(backing.GetVirtualDeviceFileBackingInfo().FileName, home)
 }
 
-// unregister removes a diskless VM file by file. Destroy is not trusted with a folder that holds someone's disk.
+// unregister removes a diskless VM file by file. Destroy might delete someone else's disk in the VM's folder.
 func (c *cloud) unregister(ctx context.Context, conn *conn, handle *object.VirtualMachine, v *vm) (*object.Task, error) {
 	scope, err := c.findScope(ctx, conn)
 	if err != nil {

@@ -18,14 +18,13 @@ import (
 
 // dryRun checks a replacement while the old VM still exists. It makes the checks of an ordinary create on
 // fresh data, and those that an ordinary create leaves to vCenter. Where it cannot be sure, it accepts.
-func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) (where providerState, err error) {
-	err = c.session.do(ctx, "check the replacement", func(conn *conn) error {
+func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) error {
+	return c.session.do(ctx, "check the replacement", func(conn *conn) error {
 		c.cached.Store(nil)
 		p, err := c.planClone(ctx, conn, req)
 		if err != nil {
 			return err
 		}
-		where = p.providerState()
 		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
 			return err
 		}
@@ -45,7 +44,6 @@ func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) (where 
 		}
 		return p.checkPrivileges(ctx, conn, datastore)
 	})
-	return where, err
 }
 
 func (p *clonePlan) checkHosts(ctx context.Context, conn *conn) error {
@@ -85,12 +83,12 @@ func (p *clonePlan) fitsHost(hosts []mo.HostSystem) error {
 	}
 	switch {
 	case threads == 0:
-		return noCapacity(p.place.field+"resourcePool", "no host of %s is connected and out of maintenance; wait for one, or name another pool", cluster)
+		return noCapacity(p.place.field+"resourcePool", "no host of %s is available. Each is disconnected or in maintenance. Wait for a host, or use another pool", cluster)
 	case threads < int64(p.Size.VCPUs):
-		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.vcpus: the largest available host of %s has %d logical CPUs; ask for at most that", cluster, threads)
+		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.vcpus: the largest available host of %s has %d logical CPUs. Request at most that", cluster, threads)
 	}
 	return providers.Invalidf(v1alpha1.ReasonInvalidSpec,
-		"spec.memorySizeInMb: the VM would reserve %d MiB, as its template is set to, and the largest available host of %s has %d MiB; ask for less", reserved, cluster, memory)
+		"spec.memorySizeInMb: the template makes the VM reserve %d MiB, but the largest available host of %s has %d MiB. Request less memory", reserved, cluster, memory)
 }
 
 // checkMACs refuses a fixed MAC that another running VM has on the same network, where neither would work.
@@ -119,7 +117,7 @@ func (p *clonePlan) checkMACs(ctx context.Context, conn *conn, old *vm) error {
 		}
 		for _, other := range vms {
 			if other.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn && uses(other) {
-				return providers.Invalidf(v1alpha1.ReasonAddressConflict, "%s: VM %s already has the MAC address %s on this network; choose another",
+				return providers.Invalidf(v1alpha1.ReasonAddressConflict, "%s: VM %s already has the MAC address %s on this network. Choose another",
 					cmp.Or(nic.Field, "spec.networks"), unescape(other.Name), nic.MAC)
 			}
 		}
@@ -131,7 +129,7 @@ func (p *clonePlan) checkMACs(ctx context.Context, conn *conn, old *vm) error {
 func (p *clonePlan) checkStorage(ctx context.Context, conn *conn, old *vm) (ref, error) {
 	var refs []ref
 	for _, d := range p.datastores {
-		// If vCenter declines to refresh the free space, its last figure has to do.
+		// If vCenter declines to refresh the free space, use its last figure.
 		if _, err := methods.RefreshDatastore(ctx, conn, &types.RefreshDatastore{This: d.Self}); err != nil && !soap.IsSoapFault(err) {
 			return ref{}, err
 		}
@@ -156,7 +154,7 @@ func (p *clonePlan) checkStorage(ctx context.Context, conn *conn, old *vm) (ref,
 	if (swap == "" || swap == string(types.VirtualMachineConfigInfoSwapPlacementTypeInherit)) && compute.ConfigurationEx != nil {
 		swap = compute.ConfigurationEx.GetComputeResourceConfigInfo().VmSwapPlacement
 	}
-	// The roomiest comes last, so that a refusal is about it.
+	// The one with the most free space comes last, so that an error names it.
 	slices.SortFunc(datastores, func(a, b mo.Datastore) int { return cmp.Compare(a.Summary.FreeSpace, b.Summary.FreeSpace) })
 	var err error
 	for _, d := range datastores {
@@ -167,30 +165,30 @@ func (p *clonePlan) checkStorage(ctx context.Context, conn *conn, old *vm) (ref,
 	return ref{}, err
 }
 
-func (p *clonePlan) fitsDatastore(d mo.Datastore, freed int64, holdsSwap bool) error {
+func (p *clonePlan) fitsDatastore(d mo.Datastore, freed int64, storesSwap bool) error {
 	field, name, compute := p.place.field+"datastore", unescape(d.Summary.Name), p.place.compute
 	mounted := slices.Contains(compute.Datastore, d.Self) ||
 		slices.ContainsFunc(d.Host, func(m types.DatastoreHostMount) bool { return slices.Contains(compute.Host, m.Key) })
 	if !mounted && len(d.Host) > 0 && len(compute.Host) > 0 {
-		return invalid(v1alpha1.ReasonInvalidPlacement, field, "no host of %s has mounted %s; name another datastore", unescape(compute.Name), name)
+		return invalid(v1alpha1.ReasonInvalidPlacement, field, "no host of %s has mounted %s. Use another datastore", unescape(compute.Name), name)
 	}
 	if d.Info != nil {
 		if most := d.Info.GetDatastoreInfo().MaxVirtualDiskCapacity / mebibyte; most > 0 && int64(p.Size.DiskSizeInMb) > most {
-			return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: a disk on datastore %s can have %d MiB; ask for at most that", name, most)
+			return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: the largest disk that datastore %s allows is %d MiB. Request at most that", name, most)
 		}
 	}
 	need := p.from.diskSpace(d.Summary, p.Size.DiskSizeInMb)
-	if holdsSwap && isVMFS(d.Summary) {
+	if storesSwap && isVMFS(d.Summary) {
 		need += p.swapSpace()
 	}
 	if room := d.Summary.FreeSpace + freed; room < need {
-		return noCapacity(field, "the new VM needs at least %d MiB, and %s will have %d MiB free once the old VM is gone; free some space, or ask for less",
+		return noCapacity(field, "the new VM needs at least %d MiB, but %s will have only %d MiB free once the old VM is gone. Free some space, or request less",
 			need/mebibyte, name, room/mebibyte)
 	}
 	return nil
 }
 
-// checkPrivileges asks for those without which no VM is cloned and started. A new VM inherits its folder's.
+// checkPrivileges checks the privileges needed to clone and start a VM. A new VM inherits its folder's.
 func (p *clonePlan) checkPrivileges(ctx context.Context, conn *conn, datastore ref) error {
 	needed := map[ref][]string{
 		p.inv.template: {"VirtualMachine.Provisioning.Clone"},
@@ -204,7 +202,7 @@ func (p *clonePlan) checkPrivileges(ctx context.Context, conn *conn, datastore r
 	if p.customization != nil {
 		needed[p.inv.template] = append(needed[p.inv.template], "VirtualMachine.Provisioning.Customize")
 	}
-	if boot := bootDisk(disksOf(p.from.hardware.Device)); boot != nil && sizeInMiB(boot) < p.Size.DiskSizeInMb {
+	if sizeInMiB(bootDisk(disksOf(p.from.hardware.Device))) < p.Size.DiskSizeInMb {
 		needed[p.inv.folder] = append(needed[p.inv.folder], "VirtualMachine.Config.DiskExtend")
 	}
 	if len(p.inv.tags) > 0 {
@@ -239,7 +237,7 @@ func (p *clonePlan) checkPrivileges(ctx context.Context, conn *conn, datastore r
 		}
 	}
 	if slices.Sort(missing); len(missing) > 0 {
-		return providers.Errorf(providers.Unauthorized, "cannot make the replacement: the account lacks %s; grant it", strings.Join(missing, " and "))
+		return providers.Errorf(providers.Unauthorized, "cannot create the replacement: the account lacks %s. Grant it", strings.Join(missing, " and "))
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type endpoint struct {
 func newEndpoint(spec *v1alpha1.VSphere, secret providers.Secret) (endpoint, error) {
 	u, err := soap.ParseURL(spec.Server)
 	if err != nil || u == nil {
-		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "server", "%q is no URL; write one such as https://vcenter.example.com/sdk", spec.Server)
+		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "server", "%q is not a URL. Use one such as https://vcenter.example.com/sdk", spec.Server)
 	}
 	u.User = nil
 	e := endpoint{
@@ -32,7 +32,7 @@ func newEndpoint(spec *v1alpha1.VSphere, secret providers.Secret) (endpoint, err
 		caBundle: spec.CABundle, thumbprint: bareHex(spec.Thumbprint), insecure: spec.Insecure,
 	}
 	if e.username == "" || e.password == "" {
-		return endpoint{}, invalid(v1alpha1.ReasonInvalidCredentials, "credentialsSecret", "Secret %s needs the keys username and password", spec.CredentialsSecret)
+		return endpoint{}, invalid(v1alpha1.ReasonInvalidCredentials, "credentialsSecret", "Secret %s is incomplete. Set its keys username and password", spec.CredentialsSecret)
 	}
 	return e, nil
 }
@@ -43,23 +43,23 @@ func bareHex(thumbprint string) string {
 
 func (e endpoint) client() (*soap.Client, error) {
 	c := soap.NewClient(&e.url, e.insecure)
-	// vCenter picks its API version by these, and serves an ancient one without them.
+	// vCenter picks its API version by these, and serves a very old one without them.
 	c.Namespace, c.Version = "urn:"+vim25.Namespace, vim25.Version
 	c.UserAgent = "managednode-operator"
 	transport := c.DefaultTransport()
 	// govmomi's own dialer ignores the context and has no timeout.
 	transport.DialTLSContext = nil
 	transport.MaxIdleConnsPerHost = maxCalls + 2
-	c.Transport = reusing{transport}
+	c.Transport = keepAlive{transport}
 	config := transport.TLSClientConfig
 	switch {
 	case e.caBundle != "":
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM([]byte(e.caBundle)) {
-			return nil, invalid(v1alpha1.ReasonInvalidServer, "caBundle", "no certificate can be read; give it as PEM")
+			return nil, invalid(v1alpha1.ReasonInvalidServer, "caBundle", "no certificate can be read from it. Use the PEM format")
 		}
 	case e.thumbprint != "":
-		// The pin takes the place of the chain.
+		// The pinned thumbprint replaces chain verification.
 		config.InsecureSkipVerify = true
 		config.VerifyConnection = e.verifyThumbprint
 	}
@@ -69,7 +69,7 @@ func (e endpoint) client() (*soap.Client, error) {
 func (e endpoint) verifyThumbprint(state tls.ConnectionState) error {
 	leaf := state.PeerCertificates[0]
 	if sha256 := soap.ThumbprintSHA256(leaf); e.thumbprint != bareHex(sha256) && e.thumbprint != bareHex(soap.ThumbprintSHA1(leaf)) {
-		return invalid(v1alpha1.ReasonInvalidServer, "thumbprint", "%s presents %s; if that is its certificate, set the thumbprint to it", e.url.Host, sha256)
+		return invalid(v1alpha1.ReasonInvalidServer, "thumbprint", "the certificate of %s has the thumbprint %s. If you trust that certificate, set this field to it", e.url.Host, sha256)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package vsphere
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -13,17 +12,16 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
-// invalid blames a field of the group's vSphere settings.
-func invalid(reason, field, format string, args ...any) *providers.Error {
-	return providers.Invalidf(reason, "spec.provider.vsphere.%s: %s", field, fmt.Sprintf(format, args...))
-}
+// invalid returns an error about a field of the group's vSphere settings.
+var invalid = message.Path("spec.provider.vsphere").Invalidf
 
 // faultOf returns the fault with which vCenter answered, or nil if it did not answer.
 func faultOf(err error) (f types.BaseMethodFault, text string) {
-	fault.In(err, func(found types.BaseMethodFault, message string, _ []types.LocalizableMessage) bool {
-		f, text = found, message
+	fault.In(err, func(found types.BaseMethodFault, localized string, _ []types.LocalizableMessage) bool {
+		f, text = found, localized
 		return true
 	})
 	if f == nil {
@@ -38,7 +36,7 @@ func faultOf(err error) (f types.BaseMethodFault, text string) {
 	return f, text
 }
 
-// classify types an error of govmomi. what completes "cannot ...".
+// classify turns a govmomi error into a *providers.Error. what completes "cannot ...".
 func classify(what string, err error) error {
 	if err == nil {
 		return nil
@@ -47,7 +45,7 @@ func classify(what string, err error) error {
 		return typed
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return invalid(v1alpha1.ReasonInvalidServer, "server", "cannot %s: %v; set caBundle or thumbprint", what, untrusted.Err)
+		return invalid(v1alpha1.ReasonInvalidServer, "server", "cannot %s: %v. Set caBundle or thumbprint", what, untrusted.Err)
 	}
 	f, text := faultOf(err)
 	switch f := f.(type) {
@@ -55,19 +53,19 @@ func classify(what string, err error) error {
 		if soap.IsSoapFault(err) {
 			return providers.Errorf(providers.Failed, "cannot %s: %v", what, err)
 		}
-		return providers.Errorf(providers.Unavailable, "cannot %s: %v; check that vCenter is up and reachable", what, err)
+		return providers.Errorf(providers.Unavailable, "cannot %s: %v. Check that vCenter is up and reachable", what, err)
 	case *types.NotAuthenticated:
-		return providers.Errorf(providers.Unavailable, "cannot %s: vCenter keeps ending the session", what)
+		return providers.Errorf(providers.Unavailable, "cannot %s: vCenter keeps ending the session. Check that vCenter is healthy", what)
 	case types.BaseNoPermission:
-		return providers.Errorf(providers.Unauthorized, "cannot %s: the account lacks %s; grant it", what, missingPrivileges(f.GetNoPermission()))
+		return providers.Errorf(providers.Unauthorized, "cannot %s: the account lacks %s. Grant it", what, missingPrivileges(f.GetNoPermission()))
 	case *types.ManagedObjectNotFound:
 		return providers.Errorf(providers.NotFound, "cannot %s: %s no longer exists", what, f.Obj)
 	case types.BaseInsufficientResourcesFault, *types.NoDiskSpace:
-		return providers.Errorf(providers.OutOfCapacity, "cannot %s: %s; free some capacity, or ask for less", what, text)
+		return providers.Errorf(providers.OutOfCapacity, "cannot %s: %s. Free some capacity, or request less", what, text)
 	case *types.DuplicateName:
 		return nameConflict(f.Name)
 	}
-	return providers.Errorf(providers.Failed, "cannot %s: %s; vCenter's task list has the details", what, text)
+	return providers.Errorf(providers.Failed, "cannot %s: %s. See vCenter's task list for details", what, text)
 }
 
 func missingPrivileges(f *types.NoPermission) string {
@@ -86,7 +84,7 @@ func missingPrivileges(f *types.NoPermission) string {
 
 func nameConflict(name string) error {
 	return providers.Invalidf(v1alpha1.ReasonNameConflict,
-		"the folder already holds a VM named %s that does not belong to this ManagedNode, and is left alone; rename that VM, or create the ManagedNode under another name", name)
+		"the folder already has a VM named %s that does not belong to this ManagedNode. Rename that VM, or create the ManagedNode under another name", name)
 }
 
 func isGone(err error) bool { return fault.Is(err, &types.ManagedObjectNotFound{}) }

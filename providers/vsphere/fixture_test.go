@@ -2,7 +2,6 @@ package vsphere_test
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"testing"
 	"time"
@@ -38,12 +37,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+var defaultOptions = providers.Options{Clock: clock.RealClock{}, Notify: func(providers.Owner) {}, MaxClones: providers.DefaultMaxClones}
+
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	vc := must(vcenter.Start(t.Context()))
 	t.Cleanup(vc.Close)
-	provider := vsphere.New(clock.RealClock{}, vsphere.DefaultMaxClones)
-	provider.Listen(func(providers.Owner) {})
+	provider := vsphere.Factory.New(defaultOptions)
 	t.Cleanup(provider.Shutdown)
 	return &fixture{WithT: NewWithT(t), t: t, vc: vc, finder: must(vc.Finder(t.Context())), provider: provider, spec: vc.Spec()}
 }
@@ -52,7 +52,6 @@ func newFixture(t *testing.T) *fixture {
 type fullCloud interface {
 	providers.Cloud
 	providers.Bootstrapper
-	providers.Identifier
 }
 
 func (f *fixture) cloud() fullCloud {
@@ -71,15 +70,15 @@ func request(name string) providers.CreateRequest {
 }
 
 func (f *fixture) create(req providers.CreateRequest) *providers.CreateRecord {
-	handle, err := f.cloud().Create(f.t.Context(), req, func(context.Context, string) error { return nil })
+	result, err := f.cloud().Create(f.t.Context(), req, func(context.Context, string) error { return nil })
 	f.Expect(err).NotTo(HaveOccurred())
-	return &providers.CreateRecord{Handle: handle}
+	return &providers.CreateRecord{Handle: result.Handle}
 }
 
-func (f *fixture) machine(owner providers.Owner, order *providers.CreateRecord) *providers.Machine {
+func (f *fixture) machine(owner providers.Owner, record *providers.CreateRecord) *providers.Machine {
 	var seen providers.Observation
 	f.Eventually(func() (_ bool, err error) {
-		seen, err = f.cloud().Observe(f.t.Context(), owner, order)
+		seen, err = f.cloud().Observe(f.t.Context(), owner, record)
 		return seen.Busy, err
 	}, time.Minute).Should(BeFalse())
 	f.Expect(seen.Failure).NotTo(HaveOccurred())
@@ -105,13 +104,9 @@ func (f *fixture) launch(req providers.CreateRequest) vcenter.VM {
 // dryRun returns nil if the provider would send req.
 func (f *fixture) dryRun(req providers.CreateRequest) error {
 	req.DryRun = true
-	reached, before := errors.New("commit was reached"), f.vc.ChangesMade()
-	_, err := f.cloud().Create(f.t.Context(), req, func(context.Context, string) error { return reached })
-	f.Expect(err).To(HaveOccurred())
+	before := f.vc.ChangesMade()
+	_, err := f.cloud().Create(f.t.Context(), req, nil)
 	f.Expect(f.vc.ChangesMade()).To(Equal(before))
-	if errors.Is(err, reached) {
-		return nil
-	}
 	return err
 }
 

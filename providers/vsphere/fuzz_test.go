@@ -23,7 +23,7 @@ func vmWith(o options, devices ...types.BaseVirtualDevice) *vm {
 	return v
 }
 
-func FuzzMark(f *testing.F) {
+func FuzzOwnershipTag(f *testing.F) {
 	f.Add("cluster", "db", "cluster", "db-2", "10.0.0.5,fd00::5")
 	f.Add("a/b", "c", "a", "b-c", ",,")
 	f.Add("A", "b", "a", "b", "")
@@ -58,7 +58,7 @@ func FuzzProviderState(f *testing.F) {
 	})
 }
 
-// A disk that is taken for ours is destroyed with the VM.
+// A disk that is mistaken for ours is destroyed with the VM.
 func FuzzDiskList(f *testing.F) {
 	f.Add("2000,2001", int32(2001), "6000C29a-1")
 	f.Add("2000=a", int32(2000), "b")
@@ -79,7 +79,7 @@ func FuzzDiskList(f *testing.F) {
 		}
 		items, slot := strings.Split(record, ","), strconv.Itoa(int(key))
 		if isOurs(record, disk) && !slices.Contains(items, slot) && !slices.Contains(items, slot+"="+uuid) {
-			t.Fatal("a disk that is not recorded is taken for ours")
+			t.Fatal("a disk that is not recorded is mistaken for ours")
 		}
 		for _, withUUIDs := range []bool{false, true} {
 			written := diskList([]*types.VirtualDisk{flatDisk(key+1, "first"), disk}, withUUIDs)

@@ -29,9 +29,9 @@ func (c *cloud) layout(ctx context.Context, conn *conn, req providers.CreateRequ
 	l = layout{CreateRequest: req, linked: c.spec.LinkedClone}
 	switch {
 	case req.Size.MemorySizeInMb%4 != 0:
-		return l, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.memorySizeInMb: vSphere needs a multiple of 4; ask for %d", (req.Size.MemorySizeInMb/4+1)*4)
+		return l, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.memorySizeInMb: vSphere needs a multiple of 4. Use %d", (req.Size.MemorySizeInMb/4+1)*4)
 	case len(req.NICs) == 0:
-		return l, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "spec.networks: neither the node nor its group names a network; add one")
+		return l, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "spec.networks: neither the node nor its group names a network. Add one")
 	}
 	if l.inv, err = c.inventory(ctx, conn); err != nil {
 		return l, err
@@ -47,35 +47,12 @@ func (c *cloud) layout(ctx context.Context, conn *conn, req providers.CreateRequ
 	return l, err
 }
 
-// withFreshInventory runs f, and once more if a cached inventory may be why it failed.
-func (c *cloud) withFreshInventory(f func() error) error {
-	stale := c.cached.Load()
-	err := f()
-	if stale != nil && (isGone(err) || providers.KindOf(err) == providers.Invalid) {
-		c.cached.CompareAndSwap(stale, nil)
-		return f()
-	}
-	return err
-}
-
-func sizeInMiB(disk *types.VirtualDisk) int32 {
-	return int32(max(disk.CapacityInBytes, disk.CapacityInKB*1024) / mebibyte)
-}
-
-// bootDisk is the first disk by device key, which follows controller and unit.
-func bootDisk(disks []*types.VirtualDisk) *types.VirtualDisk {
-	if len(disks) == 0 {
-		return &types.VirtualDisk{}
-	}
-	return slices.MinFunc(disks, func(a, b *types.VirtualDisk) int { return cmp.Compare(a.Key, b.Key) })
-}
-
 func cardsOf(hardware types.VirtualHardware) object.VirtualDeviceList {
 	return object.VirtualDeviceList(hardware.Device).SelectByType((*types.VirtualEthernetCard)(nil))
 }
 
-// macs returns the MAC of each NIC, or nil if the cards are not the ones asked
-// for. Cards are matched by their network, as vCenter lists them in any order.
+// macs returns the MAC of each NIC, or nil if the cards are not the requested
+// ones. Cards are matched by their network, as vCenter lists them in any order.
 func (l layout) macs(hardware types.VirtualHardware) []string {
 	cards := cardsOf(hardware)
 	if len(cards) != len(l.NICs) {
@@ -122,7 +99,7 @@ func (l layout) growth(boot *types.VirtualDisk) ([]types.BaseVirtualDeviceConfig
 	}
 	if l.linked {
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec,
-			"spec.diskSizeInMb: a linked clone cannot grow beyond the template's %d MiB; ask for at most that, or set linkedClone: false in the group", has)
+			"spec.diskSizeInMb: a linked clone cannot grow beyond the template's %d MiB. Request at most that, or set linkedClone: false in the group", has)
 	}
 	grown := *boot
 	grown.CapacityInBytes = int64(l.Size.DiskSizeInMb) * mebibyte
@@ -139,7 +116,7 @@ func (l layout) newCards(hardware types.VirtualHardware) (changes []types.BaseVi
 		device, err := object.EthernetCardTypes().CreateEthernetCard(cmp.Or(nic.Adapter, v1alpha1.DefaultAdapter), l.networks[i].backing)
 		typed, ok := device.(types.BaseVirtualEthernetCard)
 		if err != nil || !ok {
-			return nil, invalidNetwork(nic.Network, "has the adapter %q, which vSphere lacks; use %s", nic.Adapter, v1alpha1.DefaultAdapter)
+			return nil, invalidNetwork(nic.Network, "has the adapter %q, which vSphere does not support. Use %s", nic.Adapter, v1alpha1.DefaultAdapter)
 		}
 		card := typed.GetVirtualEthernetCard()
 		card.Key = int32(-100 - i)

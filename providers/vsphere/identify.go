@@ -8,7 +8,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Identify implements providers.Identifier. It never answers from the cached inventory.
+// Identify implements providers.Cloud. It never answers from the cached inventory.
 func (c *cloud) Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error) {
 	identify := c.identifyTemplate
 	if kind == v1alpha1.ReferenceNetwork {
@@ -49,7 +49,7 @@ func (c *cloud) identifyNetwork(ctx context.Context, conn *conn, name string) (r
 	if inv.networks, err = dc.readNetworks(ctx, conn); err != nil {
 		return ref{}, nil, err
 	}
-	// Placements only tell networks of one name apart, so a mistake in them hides no other network.
+	// Placements only tell networks of one name apart, so an invalid placement is no reason to fail.
 	if inv.placements, err = c.findPlacements(ctx, conn, dc); err != nil && providers.KindOf(err) != providers.Invalid {
 		return ref{}, nil, err
 	}
@@ -76,14 +76,14 @@ func (inv *inventory) onlyNetwork(name string) (network, error) {
 	case 1:
 		return matches[0], nil
 	}
-	var meant []network
+	var resolved []network
 	for _, place := range inv.placements {
 		if n, err := inv.findNetwork(place, name); err == nil {
-			meant = append(meant, n)
+			resolved = append(resolved, n)
 		}
 	}
-	if meant = slices.CompactFunc(meant, func(a, b network) bool { return a.ref == b.ref }); len(meant) != 1 {
-		return network{}, invalidNetwork(name, "matches several networks; write one of their IDs in its place: %s", networkIDs(matches))
+	if resolved = slices.CompactFunc(resolved, func(a, b network) bool { return a.ref == b.ref }); len(resolved) != 1 {
+		return network{}, invalidNetwork(name, "matches several networks. Use one of their IDs instead: %s", networkIDs(matches))
 	}
-	return meant[0], nil
+	return resolved[0], nil
 }

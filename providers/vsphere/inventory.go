@@ -115,7 +115,7 @@ func findPlacement(ctx context.Context, conn *conn, dc *datacenter, place placem
 	}
 	compute, visible := dc.ancestor(place.pool, func(r ref) bool { return kindOf(r) == kindCompute })
 	if !visible {
-		return place, invalid(v1alpha1.ReasonInvalidPlacement, place.field+"resourcePool", "the cluster of %q cannot be read; give the account access to it", spec.ResourcePool)
+		return place, invalid(v1alpha1.ReasonInvalidPlacement, place.field+"resourcePool", "the cluster of %q cannot be read. Give the account access to it", spec.ResourcePool)
 	}
 	err = conn.properties().RetrieveOne(ctx, compute, []string{"name", "host", "network", "datastore"}, &place.compute)
 	return place, err
@@ -132,5 +132,16 @@ func (inv *inventory) placement(zone string) (placement, error) {
 		}
 	}
 	return placement{}, providers.Invalidf(v1alpha1.ReasonInvalidPlacement,
-		"spec.zone: the group has no placement for %q; choose from its zones [%s]", zone, strings.Join(zones, ", "))
+		"spec.zone: the group has no placement for %q. Use one of its zones [%s]", zone, strings.Join(zones, ", "))
+}
+
+// withFreshInventory runs f, and once more if a cached inventory may be why it failed.
+func (c *cloud) withFreshInventory(f func() error) error {
+	stale := c.cached.Load()
+	err := f()
+	if stale != nil && (isGone(err) || providers.KindOf(err) == providers.Invalid) {
+		c.cached.CompareAndSwap(stale, nil)
+		return f()
+	}
+	return err
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // The kinds of object that a manifest can name.
@@ -97,8 +99,8 @@ func (l location) part(text string) string {
 	return l.name
 }
 
-// readings are the ways to read what a manifest says, the most literal first.
-var readings = []func(text string, l location) bool{
+// matchers are the ways to interpret a name in a manifest, the most literal first.
+var matchers = []func(text string, l location) bool{
 	func(text string, l location) bool { return l.part(text) == path.Clean(text) },
 	func(text string, l location) bool {
 		shown := l.unescaped()
@@ -115,7 +117,7 @@ var readings = []func(text string, l location) bool{
 }
 
 // find returns the objects that text means: an ID, a name at any depth below base, a path from base or from
-// the root, or else a pattern. The first reading that matches decides, and within it the first of kinds.
+// the root, or else a pattern. The first matcher that finds one decides, and within it the first of kinds.
 func (t *tree) find(text string, base ref, kinds ...string) []ref {
 	candidates, prefix := map[ref][]location{}, t.path(base)+"/"
 	for r, e := range t.entities {
@@ -133,7 +135,7 @@ func (t *tree) find(text string, base ref, kinds ...string) []ref {
 			candidates[r] = append(candidates[r], l)
 		}
 	}
-	for _, matches := range readings {
+	for _, matches := range matchers {
 		for _, kind := range kinds {
 			var found []ref
 			for r, locations := range candidates {
@@ -168,13 +170,9 @@ func (t *tree) spellings(r, base ref) []string {
 
 // describe lists the paths of the first few objects for a message.
 func (t *tree) describe(refs []ref) string {
-	const most = 5
 	var paths []string
 	for _, r := range refs {
 		paths = append(paths, t.path(r))
 	}
-	if slices.Sort(paths); len(paths) > most {
-		paths = append(paths[:most], "...")
-	}
-	return strings.Join(paths, ", ")
+	return message.Choices(paths)
 }

@@ -63,11 +63,11 @@ func (inv *inventory) resolveNetworks(ctx context.Context, conn *conn, place pla
 			return nil, err
 		}
 		if slices.ContainsFunc(resolved, func(other network) bool { return other.ref == n.ref }) {
-			return nil, invalidNetwork(name, "is the same network as an earlier item; write it the same way in the group and the node")
+			return nil, invalidNetwork(name, "is the same network as an earlier item. Write it the same way in the group and the node")
 		}
 		attachable, ok := object.NewReference(conn.Client, n.ref).(object.NetworkReference)
 		if !ok {
-			return nil, invalidNetwork(name, "is a %s, which a VM cannot attach to", n.ref.Type)
+			return nil, invalidNetwork(name, "is a %s, which a VM cannot attach to. Choose another network", n.ref.Type)
 		}
 		if n.backing, err = attachable.EthernetCardBackingInfo(ctx); err != nil {
 			return nil, err
@@ -98,16 +98,16 @@ func (inv *inventory) findNetwork(place placement, name string) (network, error)
 		}
 	}
 	if len(reachable) == 0 {
-		// A network that shows no hosts is not known to be out of reach.
+		// A network that lists no hosts may still be reachable.
 		reachable = slices.DeleteFunc(slices.Clone(matches), func(n network) bool { return len(n.hosts) > 0 })
 	}
 	switch {
 	case len(matches) == 0:
 		return network{}, networkNotFound(name)
 	case len(reachable) == 0:
-		return network{}, invalidNetwork(name, "cannot be reached from %s; choose another network or placement", place.compute.Name)
+		return network{}, invalidNetwork(name, "cannot be reached from %s. Choose another network or placement", place.compute.Name)
 	case len(reachable) > 1:
-		return network{}, invalidNetwork(name, "matches several networks of %s; write one of their IDs in its place: %s", place.compute.Name, networkIDs(reachable))
+		return network{}, invalidNetwork(name, "matches several networks of %s. Use one of their IDs instead: %s", place.compute.Name, networkIDs(reachable))
 	}
 	return reachable[0], nil
 }
@@ -122,7 +122,7 @@ func networkIDs(networks []network) string {
 }
 
 func networkNotFound(name string) error {
-	return invalidNetwork(name, "was not found in the datacenter; correct the name, or give the account access to it")
+	return invalidNetwork(name, "was not found in the datacenter. Correct the name, or give the account access to it")
 }
 
 func invalidNetwork(name, format string, args ...any) error {

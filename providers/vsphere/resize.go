@@ -17,7 +17,7 @@ const lowMemory = 3072
 
 func (v *vm) resizing(boot *types.VirtualDisk) v1alpha1.Resizing {
 	r, hardware := v1alpha1.Resizing{Cold: true}, v.Config.Hardware
-	// Whole sockets are added, so only one core to a socket reaches every number.
+	// Whole sockets are added, so any count is possible only with one core per socket.
 	if ptr.Deref(v.Config.CpuHotAddEnabled, false) && ptr.Deref(hardware.NumCoresPerSocket, 1) <= 1 {
 		r.HotVCPUs = math.MaxInt32
 	}
@@ -30,13 +30,13 @@ func (v *vm) resizing(boot *types.VirtualDisk) v1alpha1.Resizing {
 			r.HotMemorySizeInMb = int32(min(limit, int64(r.HotMemorySizeInMb)))
 		}
 	}
-	// A snapshot gives the disk a parent too. That passes, and is no reason to replace the VM.
+	// A snapshot gives the disk a parent too. That is temporary, and is no reason to replace the VM.
 	backing, flat := boot.Backing.(*types.VirtualDiskFlatVer2BackingInfo)
 	r.Disk = flat && backing.Parent == nil || len(v.RootSnapshot) > 0
 	return r
 }
 
-// Resize implements providers.Resizer.
+// Resize implements providers.PowerManager.
 func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, _ string) error {
 	return c.act(ctx, m.Owner, "resize the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		own, _ := v.disks()
@@ -46,38 +46,13 @@ func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.
 		case sizeInMiB(bootDisk(own)) >= size.DiskSizeInMb:
 			spec = l.sizing(v.Config.Hardware)
 		case len(v.RootSnapshot) > 0:
-			return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: the disk of VM %s cannot grow while it has snapshots; delete them", v.Name)
+			return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: the disk of VM %s cannot grow while it has snapshots. Delete them", v.Name)
 		case len(own) == 0:
-			return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: VM %s no longer has the disk that it came with; grow its disk by hand", v.Name)
+			return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: VM %s no longer has its original disk. Grow its disk in vCenter", v.Name)
 		default:
 			spec.DeviceChange, _ = l.growth(bootDisk(own)) // It refuses only a new linked clone.
 		}
 		spec.ChangeVersion = v.Config.ChangeVersion
 		return object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, spec)
 	})
-}
-
-// power starts a task unless the VM is already off, or not off, as the task would leave it.
-func (c *cloud) power(ctx context.Context, m *providers.Machine, what string, ifOff bool, start func(object.VirtualMachine, context.Context) (*object.Task, error)) error {
-	return c.act(ctx, m.Owner, what, func(conn *conn, v *vm) (*object.Task, error) {
-		if v.poweredOff() != ifOff {
-			return nil, nil
-		}
-		return start(*object.NewVirtualMachine(conn.Client, v.Self), ctx)
-	})
-}
-
-// PowerOn implements providers.Switch.
-func (c *cloud) PowerOn(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "start the VM", true, object.VirtualMachine.PowerOn)
-}
-
-// PowerOff implements providers.Switch.
-func (c *cloud) PowerOff(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "power the VM off", false, object.VirtualMachine.PowerOff)
-}
-
-// Reset implements providers.Switch.
-func (c *cloud) Reset(ctx context.Context, m *providers.Machine) error {
-	return c.power(ctx, m, "reset the VM", false, object.VirtualMachine.Reset)
 }

@@ -2,6 +2,8 @@ package vsphere
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"net/url"
 	"sync"
 	"time"
@@ -13,18 +15,20 @@ import (
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 const (
-	// loginPause follows a refused login. vCenter's default policy locks an
-	// account after five failures that are less than three minutes apart.
-	loginPause = 3*time.Minute + 5*time.Second
-	// redialPause follows a login that failed for another reason, so that all callers share one attempt.
-	redialPause   = time.Second
+	// maxCalls is how many of the controllers' workers one session can occupy.
+	maxCalls = 16
+	// retrySoon is the RetryAfter of a call that was queued behind something brief.
+	retrySoon     = time.Second
 	logoutTimeout = 5 * time.Second
 )
 
@@ -33,21 +37,22 @@ const (
 type session struct {
 	endpoint endpoint
 	clock    clock.PassiveClock
-	gate     *gate
+	gate     *gate.Gate
+	liveness liveness
 	clones   *cloneQueue
 	watch    *watch
 	space    reservations
-	// steps maps an Owner to the task, other than its clone, whose end has not been reported yet.
-	steps sync.Map
-	// readings maps an Owner to the reading that no step has followed yet.
-	readings sync.Map
+	// steps has each owner's task, other than its clone, whose end has not been reported yet.
+	steps pool.Work[step]
+	// observed maps an Owner to the *vm that Observe last read, until a step changes it.
+	observed *cache.Expiring
 
-	mu      sync.Mutex
-	conn    *conn
-	rest    *rest.Client
-	failure error
-	retryAt time.Time
-	closed  bool
+	mu   sync.Mutex
+	conn *conn
+	rest *rest.Client
+	// loginPause is shared by the SOAP and the REST login, which use one account.
+	loginPause gate.Pause
+	closed     bool
 }
 
 // conn is a client that is logged in.
@@ -59,57 +64,56 @@ type conn struct {
 
 func (c *conn) properties() *property.Collector { return property.DefaultCollector(c.Client) }
 
-func newSession(e endpoint, c clock.PassiveClock, clones *cloneQueue, notify providers.Listener) *session {
-	s := &session{endpoint: e, clock: c, gate: newGate(), clones: clones}
-	s.watch = startWatch(s, notify)
+func newSession(e endpoint, options providers.Options, clones *cloneQueue) *session {
+	c := options.Clock
+	s := &session{endpoint: e, clock: c, gate: gate.New(c, maxCalls), clones: clones, observed: cache.NewExpiringWithClock(c)}
+	s.watch = startWatch(s, options.Notify)
 	return s
 }
 
-// do runs f with a live login, and types its error. what completes "cannot ...".
+// do runs f with a live login, and classifies its error. what completes "cannot ...".
 func (s *session) do(ctx context.Context, what string, f func(*conn) error) error {
-	if err := s.gate.enter(ctx); err != nil {
-		return err
+	if s.liveness.silent() {
+		return providers.Errorf(providers.Unavailable, "vCenter is not answering. Work resumes when it does")
 	}
-	defer s.gate.leave()
-	for retried := false; ; retried = true {
-		c, err := s.connect(ctx)
-		if err != nil {
-			return err
+	return s.gate.Do(ctx, func() error {
+		defer s.liveness.begin()()
+		for retried := false; ; retried = true {
+			c, err := s.connect(ctx)
+			if err != nil {
+				return err
+			}
+			if err = f(c); retried || !fault.Is(err, &types.NotAuthenticated{}) {
+				return classify(what, err)
+			}
+			s.expire(c)
 		}
-		if err = f(c); retried || !fault.Is(err, &types.NotAuthenticated{}) {
-			return classify(what, err)
-		}
-		s.expire(c)
-	}
+	})
 }
 
 func (s *session) connect(ctx context.Context) (*conn, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.conn == nil {
-		if err := s.attempt(func() error { return s.login(ctx) }); err != nil {
+		if err := s.tryLogin(ctx, func() error { return s.login(ctx) }); err != nil {
 			return nil, err
 		}
 	}
 	return s.conn, nil
 }
 
-// attempt runs a login, unless the last one failed a short while ago. It needs s.mu.
-func (s *session) attempt(login func() error) error {
+// tryLogin runs a login, unless the last one failed a short while ago. It needs s.mu.
+func (s *session) tryLogin(ctx context.Context, login func() error) error {
 	if s.closed {
-		return providers.Queuedf(patience, "the vCenter session is being replaced")
+		return providers.Queuedf(retrySoon, "the vCenter session is being replaced")
 	}
-	if s.clock.Now().Before(s.retryAt) {
-		return s.failure
-	}
-	err := classify("log in to "+s.endpoint.url.Host, login())
-	switch {
-	case providers.KindOf(err) == providers.Unauthorized:
-		s.failure, s.retryAt = err, s.clock.Now().Add(loginPause)
-	case err != nil:
-		s.failure, s.retryAt = err, s.clock.Now().Add(redialPause)
-	}
-	return err
+	return s.loginPause.Try(ctx, s.clock, func() error {
+		err := classify("log in to "+s.endpoint.url.Host, login())
+		if typed, ok := errors.AsType[*providers.Error](err); ok && typed.Kind == providers.Unauthorized {
+			typed.RetryAfter = gate.LoginPause
+		}
+		return err
+	})
 }
 
 func (s *session) login(ctx context.Context) error {
@@ -117,15 +121,15 @@ func (s *session) login(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client := &vim25.Client{Client: transport, RoundTripper: timed{transport, s.gate}}
+	client := &vim25.Client{Client: transport, RoundTripper: timed{transport, &s.liveness}}
 	if client.ServiceContent, err = methods.GetServiceContent(ctx, client); err != nil {
 		return err
 	}
 	if !client.IsVC() {
-		return invalid(v1alpha1.ReasonInvalidServer, "server", "%s is a standalone ESXi host, which cannot clone VMs; give the address of a vCenter", s.endpoint.url.Host)
+		return invalid(v1alpha1.ReasonInvalidServer, "server", "%s is a standalone ESXi host, which cannot clone VMs. Use the address of a vCenter", s.endpoint.url.Host)
 	}
 	if err := vimsession.NewManager(client).Login(ctx, s.user()); fault.Is(err, &types.InvalidLogin{}) {
-		return s.refused()
+		return s.badCredentials()
 	} else if err != nil {
 		return err
 	}
@@ -133,14 +137,35 @@ func (s *session) login(ctx context.Context) error {
 	return nil
 }
 
+func (s *session) connectREST(ctx context.Context, c *conn, expired *rest.Client) (*rest.Client, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.rest != nil && s.rest != expired {
+		return s.rest, nil
+	}
+	s.rest = nil
+	err := s.tryLogin(ctx, func() error {
+		client := rest.NewClient(c.Client)
+		client.Timeout = callTimeout
+		if err := client.Login(ctx, s.user()); hasStatus(err, http.StatusUnauthorized) {
+			return s.badCredentials()
+		} else if err != nil {
+			return err
+		}
+		s.rest = client
+		return nil
+	})
+	return s.rest, err
+}
+
 func (s *session) user() *url.Userinfo {
 	return url.UserPassword(s.endpoint.username, s.endpoint.password)
 }
 
-func (s *session) refused() error {
+func (s *session) badCredentials() error {
 	err := invalid(v1alpha1.ReasonInvalidCredentials, "credentialsSecret",
-		"%s refused the user name or password; correct the Secret. Until then a login is tried only every three minutes, so as not to lock the account", s.endpoint.url.Host)
-	err.Kind, err.RetryAfter = providers.Unauthorized, loginPause
+		"%s rejected the user name or password. Correct the Secret. To avoid locking the account, the operator retries only every three minutes", s.endpoint.url.Host)
+	err.Kind = providers.Unauthorized
 	return err
 }
 
@@ -158,8 +183,8 @@ func (s *session) expire(c *conn) {
 func (s *session) Forget(owner providers.Owner) {
 	s.watch.track(owner)
 	s.space.release(owner)
-	s.steps.Delete(owner)
-	s.readings.Delete(owner)
+	s.steps.Forget(owner)
+	s.observed.Delete(owner)
 }
 
 // Close logs out. Errors are dropped: vCenter ends an idle session by itself.

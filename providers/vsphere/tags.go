@@ -37,7 +37,7 @@ func (c *cloud) findTags(ctx context.Context, conn *conn) (ids []string, err err
 			}
 			j := slices.IndexFunc(candidates, func(t tags.Tag) bool { return t.Name == wanted.Name })
 			if j < 0 {
-				return invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("tags[%d]", i), "there is no tag %q in a category %q; create it in vCenter", wanted.Name, wanted.Category)
+				return invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("tags[%d]", i), "there is no tag %q in a category %q. Create it in vCenter", wanted.Name, wanted.Category)
 			}
 			ids = append(ids, candidates[j].ID)
 		}
@@ -51,11 +51,11 @@ func checkCategory(category tags.Category, all []v1alpha1.VSphereTag, i int) err
 	field := fmt.Sprintf("tags[%d]", i)
 	// No types means all types. A type may have a prefix, as in urn:vim25:VirtualMachine.
 	if kinds := category.AssociableTypes; len(kinds) > 0 && !slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasSuffix(kind, kindVM) }) {
-		return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q is not for virtual machines; add that object type to it in vCenter", category.Name)
+		return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q is not for virtual machines. Add that object type to it in vCenter", category.Name)
 	}
 	for _, earlier := range all[:i] {
 		if category.Cardinality == "SINGLE" && earlier.Category == category.Name && earlier.Name != all[i].Name {
-			return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q allows one tag per VM; remove %q or %q", category.Name, earlier.Name, all[i].Name)
+			return invalid(v1alpha1.ReasonInvalidPlacement, field, "the category %q allows one tag per VM. Remove %q or %q", category.Name, earlier.Name, all[i].Name)
 		}
 	}
 	return nil
@@ -74,7 +74,7 @@ func (c *cloud) attachTags(ctx context.Context, conn *conn, ids []string, target
 		return nil
 	})
 	if err != nil {
-		c.cached.Store(nil) // A tag may have been made anew, under another ID.
+		c.cached.Store(nil) // A tag may have been recreated with another ID.
 	}
 	return err
 }
@@ -91,35 +91,14 @@ func (s *session) withTags(ctx context.Context, c *conn, f func(*tags.Manager) e
 		case hasStatus(err, http.StatusUnauthorized) && expired == nil:
 			expired = client
 		case hasStatus(err, http.StatusForbidden):
-			return providers.Errorf(providers.Unauthorized, "cannot tag the VM: grant the account InventoryService.Tagging.AttachTag and ObjectAttachable")
+			return providers.Errorf(providers.Unauthorized, "cannot tag the VM: the account lacks a privilege. Grant it InventoryService.Tagging.AttachTag and ObjectAttachable")
 		default:
 			return err
 		}
 	}
 }
 
-func (s *session) connectREST(ctx context.Context, c *conn, expired *rest.Client) (*rest.Client, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.rest != nil && s.rest != expired {
-		return s.rest, nil
-	}
-	s.rest = nil
-	err := s.attempt(func() error {
-		client := rest.NewClient(c.Client)
-		client.Timeout = callTimeout
-		if err := client.Login(ctx, s.user()); hasStatus(err, http.StatusUnauthorized) {
-			return s.refused()
-		} else if err != nil {
-			return err
-		}
-		s.rest = client
-		return nil
-	})
-	return s.rest, err
-}
-
-// hasStatus goes by the text, since the tags package flattens the errors that it wraps.
+// hasStatus matches on the text, since the tags package flattens the errors that it wraps.
 func hasStatus(err error, status int) bool {
 	return err != nil && strings.HasSuffix(err.Error(), fmt.Sprintf(": %d %s", status, http.StatusText(status)))
 }

@@ -32,15 +32,15 @@ type reader func(context.Context, *conn, providers.Owner) (*vm, error)
 func (c *cloud) actOn(ctx context.Context, find reader, owner providers.Owner, what string, f func(*conn, *vm) (*object.Task, error)) error {
 	return c.session.do(ctx, what, func(conn *conn) error {
 		v, err := find(ctx, conn, owner)
-		c.session.readings.Delete(owner)
+		c.session.observed.Delete(owner)
 		if err != nil {
 			return err
 		} else if v == nil {
-			return providers.Errorf(providers.NotFound, "cannot %s: it is no longer there", what)
+			return providers.Errorf(providers.NotFound, "cannot %s: it no longer exists", what)
 		}
 		started, err := f(conn, v)
 		if err == nil && started != nil {
-			c.session.steps.Store(owner, step{started.Reference(), what})
+			c.session.steps.Update(owner, func(s *step) { *s = step{started.Reference(), what} })
 			c.session.watch.track(owner, v.Self, started.Reference())
 		}
 		return err
@@ -70,7 +70,7 @@ func taskError(info *types.TaskInfo) error {
 	return task.Error{LocalizedMethodFault: info.Error}
 }
 
-// progress is how an owner's work stands.
+// progress is the state of an owner's tasks.
 type progress struct {
 	// running are the tasks to wait for.
 	running []ref
@@ -78,9 +78,8 @@ type progress struct {
 }
 
 func (c *cloud) stepProgress(ctx context.Context, conn *conn, owner providers.Owner) (progress, error) {
-	value, _ := c.session.steps.Load(owner)
-	s, ok := value.(step)
-	if !ok {
+	s := c.session.steps.Get(owner)
+	if s == (step{}) {
 		return progress{}, nil
 	}
 	info, err := readTask(ctx, conn, s.task)
@@ -90,21 +89,21 @@ func (c *cloud) stepProgress(ctx context.Context, conn *conn, owner providers.Ow
 	if info != nil && unfinished(info.State) {
 		return progress{running: []ref{s.task}}, nil
 	}
-	c.session.steps.Delete(owner)
-	// These two say only that the VM was ahead of us.
+	c.session.steps.Forget(owner)
+	// These two faults only mean that the VM was already in the wanted state, or gone.
 	if err := taskError(info); !fault.Is(err, &types.InvalidPowerState{}) && !isGone(err) {
 		return progress{failure: classify(s.what, err)}, nil
 	}
 	return progress{}, nil
 }
 
-// cloneProgress follows an order whose VM has not been seen yet.
-func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.Owner, order providers.CreateRecord) (p progress, err error) {
-	if order.Handle == "" {
-		p.running, err = c.unclaimedClones(ctx, conn, owner, order)
+// cloneProgress follows a create call whose VM has not been seen yet.
+func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.Owner, record providers.CreateRecord) (p progress, err error) {
+	if record.Handle == "" {
+		p.running, err = c.unclaimedClones(ctx, conn, owner, record)
 		return p, err
 	}
-	clone := ref{Type: "Task", Value: order.Handle}
+	clone := ref{Type: "Task", Value: record.Handle}
 	info, err := readTask(ctx, conn, clone)
 	switch {
 	case err != nil:
@@ -112,12 +111,12 @@ func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.O
 	case info == nil || !isClone(info):
 		return p, nil
 	case unfinished(info.State):
-		c.session.clones.claim(owner, order.Handle)
+		c.session.clones.claim(owner, record.Handle)
 		return progress{running: []ref{clone}}, nil
 	case fault.Is(taskError(info), &types.DuplicateName{}):
 		// The name may be held by an earlier clone of ours whose answer was lost.
-		order.Age = 0
-		if p.running, err = c.unclaimedClones(ctx, conn, owner, order); err != nil || len(p.running) > 0 {
+		record.Age = 0
+		if p.running, err = c.unclaimedClones(ctx, conn, owner, record); err != nil || len(p.running) > 0 {
 			return p, err
 		}
 	}
@@ -130,10 +129,10 @@ func isClone(info *types.TaskInfo) bool {
 
 // unclaimedClones returns the running clones of the template that could be
 // owner's: a VM cannot be found while it is cloned, and a task does not name its
-// target. If the order has an age, only clones that began about that long ago count.
-func (c *cloud) unclaimedClones(ctx context.Context, conn *conn, owner providers.Owner, order providers.CreateRecord) ([]ref, error) {
+// target. If the record has an age, only clones that began about that long ago count.
+func (c *cloud) unclaimedClones(ctx context.Context, conn *conn, owner providers.Owner, record providers.CreateRecord) ([]ref, error) {
 	var template mo.VirtualMachine
-	if id := parseProviderState(order.ProviderState).template; id != "" {
+	if id := parseProviderState(record.ProviderState).template; id != "" {
 		// vCenter does not delete a template while it is being cloned.
 		if err := conn.properties().RetrieveOne(ctx, ref{Type: "VirtualMachine", Value: id}, []string{"recentTask"}, &template); err != nil && !isGone(err) {
 			return nil, err
@@ -152,8 +151,8 @@ func (c *cloud) unclaimedClones(ctx context.Context, conn *conn, owner providers
 	}
 	var running []ref
 	for _, t := range tasks {
-		timely := order.Age == 0 || (now.Sub(t.Info.QueueTime)-order.Age).Abs() < appearsWithin
-		if isClone(&t.Info) && unfinished(t.Info.State) && timely && !c.session.clones.claimedByOther(owner, t.Self.Value) {
+		recent := record.Age == 0 || (now.Sub(t.Info.QueueTime)-record.Age).Abs() < appearsWithin
+		if isClone(&t.Info) && unfinished(t.Info.State) && recent && !c.session.clones.claimedByOther(owner, t.Self.Value) {
 			running = append(running, t.Self)
 		}
 	}

@@ -34,24 +34,24 @@ func (c *cloud) source(ctx context.Context, conn *conn, inv *inventory) (source,
 		return source{}, err
 	}
 	if known := inv.datacenter.entities[inv.template]; template.Name != known.name || template.Parent != nil && !slices.Contains(known.parents, *template.Parent) {
-		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has been renamed or moved", c.spec.Template)
+		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has been renamed or moved. Set this field to its new path", c.spec.Template)
 	}
 	if template.Config == nil || len(disksOf(template.Config.Hardware.Device)) == 0 {
-		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q shows no disk; name a template that boots", c.spec.Template)
+		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has no disk. Use a bootable template", c.spec.Template)
 	}
 	from := source{hardware: template.Config.Hardware, config: *template.Config, files: template.LayoutEx, state: template.Runtime.ConnectionState}
 	if !c.spec.LinkedClone {
 		return from, nil
 	}
 	if template.Snapshot == nil || template.Snapshot.CurrentSnapshot == nil {
-		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "%q has no snapshot to link to; take one, or set linkedClone: false", c.spec.Template)
+		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "%q has no snapshot to link to. Take one, or set linkedClone: false", c.spec.Template)
 	}
 	var snapshot mo.VirtualMachineSnapshot
 	if err := conn.properties().RetrieveOne(ctx, *template.Snapshot.CurrentSnapshot, []string{"config.hardware"}, &snapshot); err != nil {
 		return source{}, err
 	}
 	if len(disksOf(snapshot.Config.Hardware.Device)) == 0 {
-		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "the current snapshot of %q has no disk; take another", c.spec.Template)
+		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "linkedClone", "the current snapshot of %q has no disk. Take another", c.spec.Template)
 	}
 	from.hardware, from.snapshot = snapshot.Config.Hardware, template.Snapshot.CurrentSnapshot
 	return from, nil
@@ -65,7 +65,7 @@ func (c *cloud) customization(ctx context.Context, conn *conn) (*types.Customiza
 	}
 	item, err := object.NewCustomizationSpecManager(conn.Client).GetCustomizationSpec(ctx, name)
 	if fault.Is(err, &types.NotFound{}) {
-		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q was not found; correct the name", name)
+		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q was not found. Correct the name", name)
 	} else if err != nil {
 		return nil, err
 	}

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/vmware/govmomi/vim25/soap"
 
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/metrics"
 )
 
 const (
@@ -20,11 +21,11 @@ const (
 	maxTrailer = 4096
 )
 
-// reusing reads each answer to its end. govmomi stops at the envelope's, so that a long answer would cost a new TLS connection.
+// keepAlive reads each answer to its end. govmomi stops at the end of the envelope, so a long answer would cost a new TLS connection.
 // It also sends each request in one piece, where govmomi's would take a copy buffer and several chunks.
-type reusing struct{ *http.Transport }
+type keepAlive struct{ *http.Transport }
 
-func (t reusing) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t keepAlive) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil && r.ContentLength == 0 {
 		body, err := io.ReadAll(r.Body)
 		if err = errors.Join(err, r.Body.Close()); err != nil {
@@ -50,10 +51,10 @@ func (d drained) Close() error {
 	return d.ReadCloser.Close()
 }
 
-// timed bounds each request, and tells the gate of each answer.
+// timed bounds each request, and records each answer.
 type timed struct {
 	soap.RoundTripper
-	gate *gate
+	liveness *liveness
 }
 
 func (t timed) RoundTrip(ctx context.Context, req, res soap.HasFault) error {
@@ -61,13 +62,13 @@ func (t timed) RoundTrip(ctx context.Context, req, res soap.HasFault) error {
 	defer cancel()
 	err := t.RoundTripper.RoundTrip(ctx, req, res)
 	if ctx.Err() == nil {
-		t.gate.hear()
+		t.liveness.answered()
 	}
-	providers.CountCall("vsphere", statusOf(err))
+	metrics.CountCall("vsphere", statusOf(err))
 	return err
 }
 
-// statusOf counts a fault as a refusal, although SOAP sends it with the status 500.
+// statusOf counts a fault as a client error, although SOAP sends it with the status 500.
 func statusOf(err error) int {
 	switch {
 	case err == nil:
@@ -76,4 +77,28 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	}
 	return 0
+}
+
+// maxSilence is how long maxCalls calls may go unanswered before further ones fail at once.
+const maxSilence = 3 * time.Second
+
+// liveness notices a vCenter that has stopped answering, so that workers do not wait for it.
+type liveness struct {
+	calls      atomic.Int32
+	lastAnswer atomic.Pointer[time.Time]
+}
+
+func (l *liveness) answered() { l.lastAnswer.Store(new(time.Now())) }
+
+// begin counts a call until end is called. Silence counts from the first call in flight.
+func (l *liveness) begin() (end func()) {
+	if l.calls.Load() == 0 {
+		l.answered()
+	}
+	l.calls.Add(1)
+	return func() { l.calls.Add(-1) }
+}
+
+func (l *liveness) silent() bool {
+	return l.calls.Load() >= maxCalls && time.Since(*l.lastAnswer.Load()) > maxSilence
 }

@@ -15,7 +15,7 @@ func TestAnAnswerIsReadToItsEnd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, err := reusing{transport}.RoundTrip(request)
+	response, err := keepAlive{transport}.RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}

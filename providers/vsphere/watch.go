@@ -2,26 +2,14 @@ package vsphere
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/vmware/govmomi/property"
-	"github.com/vmware/govmomi/view"
-	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
-	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/managednode/operator/providers"
-)
-
-const (
-	// longPoll is how long vCenter may hold a request for updates. The requests also keep the session alive.
-	longPoll     = 30 * time.Second
-	firstRewatch = 100 * time.Millisecond
-	lastRewatch  = 10 * time.Second
 )
 
 // The watched properties of a VM.
@@ -36,10 +24,10 @@ const (
 
 type ref = types.ManagedObjectReference
 
-// watch follows the VMs and tasks of one session with one PropertyCollector, and wakes their owners.
+// watch follows the VMs and tasks of one session with one PropertyCollector, and notifies their owners.
 type watch struct {
 	session *session
-	notify  providers.Listener
+	notify  func(providers.Owner)
 	// changed holds a signal while the view in vCenter may lag behind objects.
 	changed chan struct{}
 	stop    func()
@@ -48,19 +36,19 @@ type watch struct {
 	owned   map[providers.Owner][]ref
 	objects map[ref]*watched
 	// touched are the objects that have come or gone since the view was last compared.
-	touched map[ref]bool
+	touched sets.Set[ref]
 }
 
 type watched struct {
-	owners []providers.Owner
-	// last holds the values that the owners last read or were woken for, since vCenter reports more changes than matter here.
+	owners sets.Set[providers.Owner]
+	// last holds the values that the owners last read or were notified of, since vCenter reports more changes than matter here.
 	last map[string]string
 }
 
-func startWatch(s *session, notify providers.Listener) *watch {
+func startWatch(s *session, notify func(providers.Owner)) *watch {
 	w := &watch{
 		session: s, notify: notify, changed: make(chan struct{}, 1),
-		owned: map[providers.Owner][]ref{}, objects: map[ref]*watched{}, touched: map[ref]bool{},
+		owned: map[providers.Owner][]ref{}, objects: map[ref]*watched{}, touched: sets.New[ref](),
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -69,7 +57,7 @@ func startWatch(s *session, notify providers.Listener) *watch {
 	return w
 }
 
-// track makes refs the objects whose changes wake owner. An object that
+// track makes refs the objects whose changes owner is notified of. An object that
 // changed just before is not missed, as vCenter first reports its present state.
 func (w *watch) track(owner providers.Owner, refs ...ref) {
 	w.mu.Lock()
@@ -78,20 +66,17 @@ func (w *watch) track(owner providers.Owner, refs ...ref) {
 		return
 	}
 	for _, r := range w.owned[owner] {
-		if o := w.objects[r]; o != nil && !slices.Contains(refs, r) {
-			if o.owners = slices.DeleteFunc(o.owners, func(other providers.Owner) bool { return other == owner }); len(o.owners) == 0 {
-				delete(w.objects, r)
-				w.touched[r] = true
-			}
+		if o := w.objects[r]; o != nil && !slices.Contains(refs, r) && o.owners.Delete(owner).Len() == 0 {
+			delete(w.objects, r)
+			w.touched.Insert(r)
 		}
 	}
 	for _, r := range refs {
 		if w.objects[r] == nil {
-			w.objects[r], w.touched[r] = &watched{last: map[string]string{}}, true
+			w.objects[r] = &watched{owners: sets.New[providers.Owner](), last: map[string]string{}}
+			w.touched.Insert(r)
 		}
-		if o := w.objects[r]; !slices.Contains(o.owners, owner) {
-			o.owners = append(o.owners, owner)
-		}
+		w.objects[r].owners.Insert(owner)
 	}
 	if w.owned[owner] = refs; len(refs) == 0 {
 		delete(w.owned, owner)
@@ -99,7 +84,7 @@ func (w *watch) track(owner providers.Owner, refs ...ref) {
 	w.signal()
 }
 
-// trackVM is track for a VM that was just read. Only a difference from that reading wakes owner.
+// trackVM is track for a VM that was just read. Only a difference from that read notifies owner.
 func (w *watch) trackVM(owner providers.Owner, v *vm, tasks ...ref) {
 	w.track(owner, append([]ref{v.Self}, tasks...)...)
 	read := map[string]string{powerState: summary(v.Runtime.PowerState), connectionState: summary(v.Runtime.ConnectionState), report: v.options[guestReport]}
@@ -121,140 +106,20 @@ func (w *watch) signal() {
 	}
 }
 
-func (w *watch) run(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-w.changed:
-	}
-	for pause := firstRewatch; ctx.Err() == nil; pause = min(2*pause, lastRewatch) {
-		// Errors are not reported from here: the owners meet them when they next read.
-		if began := time.Now(); w.follow(ctx) != nil && time.Since(began) > lastRewatch {
-			pause = firstRewatch
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-	}
-}
-
-// follow sets up a view and a collector, and follows them until they break.
-func (w *watch) follow(ctx context.Context) error {
-	var (
-		c         *conn
-		list      *view.ListView
-		collector *property.Collector
-	)
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logoutTimeout)
-		defer cancel()
-		if collector != nil {
-			_ = collector.Destroy(ctx)
-		}
-		if list != nil {
-			_ = list.Destroy(ctx)
-		}
-	}()
-	err := w.session.do(ctx, "watch vCenter", func(live *conn) (err error) {
-		c = live
-		if list, err = view.NewManager(c.Client).CreateListView(ctx, nil); err != nil {
-			return err
-		}
-		if collector, err = c.properties().Create(ctx); err != nil {
-			return err
-		}
-		_, err = collector.CreateFilter(ctx, types.CreateFilter{Spec: filterSpec(list.Reference())})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return w.fillView(groupCtx, c, list) })
-	group.Go(func() error { return w.receive(groupCtx, c, collector.Reference()) })
-	return group.Wait()
-}
-
-func filterSpec(list ref) types.PropertyFilterSpec {
-	return types.PropertyFilterSpec{
-		ObjectSet: []types.ObjectSpec{{
-			Obj: list, Skip: new(true), SelectSet: []types.BaseSelectionSpec{&types.TraversalSpec{Type: "ListView", Path: "view"}},
-		}},
-		PropSet: []types.PropertySpec{
-			{Type: "Task", PathSet: []string{"info.state"}},
-			{Type: "VirtualMachine", PathSet: []string{powerState, connectionState, guestNet, report, numCPU, memoryMB}},
-		},
-	}
-}
-
-// fillView keeps the view in vCenter equal to w.objects.
-func (w *watch) fillView(ctx context.Context, c *conn, list *view.ListView) error {
-	inView := map[ref]bool{}
-	w.mu.Lock()
-	for r := range w.objects {
-		w.touched[r] = true
-	}
-	w.mu.Unlock()
-	w.signal()
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-c.expired:
-			return errors.New("the session expired")
-		case <-w.changed:
-		}
-		request := types.ModifyListView{This: list.Reference()}
-		request.Add, request.Remove = w.catchUp(inView)
-		if len(request.Add)+len(request.Remove) == 0 {
-			continue
-		}
-		response, err := methods.ModifyListView(ctx, c, &request)
-		if err != nil {
-			return err
-		}
-		for _, vanished := range response.Returnval {
-			w.apply(types.ObjectUpdate{Kind: types.ObjectUpdateKindLeave, Obj: vanished})
-		}
-	}
-}
-
-// catchUp makes inView equal to w.objects, and returns the difference.
-func (w *watch) catchUp(inView map[ref]bool) (add, remove []ref) {
+// syncView makes inView equal to w.objects, and returns the difference.
+func (w *watch) syncView(inView sets.Set[ref]) (add, remove []ref) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for r := range w.touched {
-		if wanted := w.objects[r] != nil; wanted && !inView[r] {
-			add, inView[r] = append(add, r), true
-		} else if !wanted && inView[r] {
+		if wanted := w.objects[r] != nil; wanted && !inView.Has(r) {
+			add = append(add, r)
+		} else if !wanted && inView.Has(r) {
 			remove = append(remove, r)
-			delete(inView, r)
 		}
 	}
-	w.touched = map[ref]bool{}
+	inView.Insert(add...).Delete(remove...)
+	w.touched = sets.New[ref]()
 	return add, remove
-}
-
-func (w *watch) receive(ctx context.Context, c *conn, collector ref) error {
-	request := types.WaitForUpdatesEx{This: collector, Options: &types.WaitOptions{MaxWaitSeconds: new(int32(longPoll.Seconds()))}}
-	for {
-		// The bare transport, since this one call is meant to be slow.
-		callCtx, cancel := context.WithTimeout(ctx, longPoll+callTimeout)
-		response, err := methods.WaitForUpdatesEx(callCtx, c.Client.Client, &request)
-		cancel()
-		if err != nil {
-			return err
-		}
-		if response.Returnval == nil {
-			continue
-		}
-		request.Version = response.Returnval.Version
-		for _, set := range response.Returnval.FilterSet {
-			for _, update := range set.ObjectSet {
-				w.apply(update)
-			}
-		}
-	}
 }
 
 func (w *watch) apply(update types.ObjectUpdate) {
@@ -264,16 +129,16 @@ func (w *watch) apply(update types.ObjectUpdate) {
 	if o == nil {
 		return
 	}
-	wake := update.Kind == types.ObjectUpdateKindLeave
+	changed := update.Kind == types.ObjectUpdateKindLeave
 	for _, change := range update.ChangeSet {
 		if value := summary(change.Val); value != o.last[change.Name] {
-			o.last[change.Name], wake = value, true
+			o.last[change.Name], changed = value, true
 		}
 	}
-	if wake {
-		for _, owner := range o.owners {
+	if changed {
+		for owner := range o.owners {
 			if update.Obj.Type == "Task" {
-				// The next clone need not wait for this owner's pass.
+				// The next clone need not wait for this owner's next reconcile.
 				w.session.clones.ended(owner, update.Obj.Value)
 			}
 			w.notify(owner)
@@ -281,7 +146,7 @@ func (w *watch) apply(update types.ObjectUpdate) {
 	}
 }
 
-// summary reduces a property to what is worth waking for.
+// summary reduces a property to what is worth a notification.
 func summary(value types.AnyType) string {
 	switch v := value.(type) {
 	case nil:

@@ -17,7 +17,6 @@ import (
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/vsphere"
 	"github.com/managednode/operator/test/sandbox"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
@@ -35,12 +34,12 @@ type floor struct {
 }
 
 func newFloor(w *environment) *floor {
-	f, ctx := &floor{environment: w, clones: make(chan struct{}, vsphere.DefaultMaxClones)}, w.b.Context()
+	f, ctx := &floor{environment: w, clones: make(chan struct{}, providers.DefaultMaxClones)}, w.b.Context()
 	f.vc, _ = w.cloud.(sandbox.VCenter)
 	u := must(url.Parse(f.vc.URL()))
 	u.User = url.UserPassword(vcenter.Username, vcenter.Password)
 	client := must(govmomi.NewClient(ctx, u, true))
-	client.DefaultTransport().MaxIdleConnsPerHost = 2 * vsphere.DefaultMaxClones
+	client.DefaultTransport().MaxIdleConnsPerHost = 2 * providers.DefaultMaxClones
 	finder := find.NewFinder(client.Client)
 	f.template = must(finder.VirtualMachine(ctx, "/DC0/vm/"+vcenter.Template))
 	f.folder = must(finder.Folder(ctx, "/DC0/vm/"+vcenter.Folder))

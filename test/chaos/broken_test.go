@@ -21,18 +21,18 @@ type sabotage struct {
 	file, from, to string
 }
 
-// saboteurs are two managers, since twins hold the last deletions up, and so hide a leak.
+// saboteurs are two managers, since duplicate machines delay the last deletions, and so hide a leak.
 var saboteurs = []struct {
 	clouds    []string
 	sabotages []sabotage
 }{{[]string{sandbox.Bizfly, sandbox.Huawei}, []sabotage{
-	{oneMachine, "providers/huawei/create.go", "handle, err = c.order(ctx, name, spec)", "c.order(ctx, name, spec); handle, err = c.order(ctx, name, spec)"},
+	{oneMachine, "providers/huawei/create.go", "result, err = c.createNode(ctx, name, spec)", "c.createNode(ctx, name, spec); result, err = c.createNode(ctx, name, spec)"},
 	{handsOff, "providers/bizfly/ports.go", "tagged && portSuffix.MatchString(suffix)", `tagged && portSuffix.MatchString(suffix) || strings.HasPrefix(p.Name, "mn-0123")`},
-	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.order)", "println(p.order.UserData); handle, err = c.post(ctx, p.order)"},
+	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.request)", "println(p.request.UserData); handle, err = c.post(ctx, p.request)"},
 }}, {[]string{sandbox.VSphere, sandbox.Bizfly}, []sabotage{
-	{oneAddress, "internal/lifecycle/admission/admit.go", "r.Ledger.Check(spec); p != nil", "r.Ledger.Check(spec); false"},
+	{oneAddress, "internal/lifecycle/admission/admit.go", "cmp.Or(c.Allocator.Check(resolved), ", "cmp.Or("},
 	{converges, "internal/lifecycle/drift/drift.go", `if c.Action == "" {`, "if true {"},
-	{noLeak, "controllers/managednode/decide_deletion.go", "case len(w.seen.Remains) > 0:", "case false:"},
+	{noLeak, "internal/lifecycle/removal.go", "case len(orphaned) > 0:", "case false:"},
 }}}
 
 // overlay returns the file for go build -overlay.

@@ -77,7 +77,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 			// The limit of cloudInit counts characters, and Bizfly's counts bytes.
 			g.Spec.UpdatePolicy, g.Spec.CloudInit = v1alpha1.UpdatePolicyReplace, "#cloud-config\nruncmd: [echo "+strings.Repeat("ế", 20000)+"]\n"
 		})
-		Eventually(latest(mn)).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("Bizfly takes")))))
+		Eventually(latest(mn)).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("Bizfly's limit is")))))
 		Expect(cloud.Count(iaas.Delete)).To(BeZero())
 		Expect(tokens()).To(BeEmpty())
 		destroy(mn)

@@ -15,14 +15,14 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// taskCloud is the least that a provider can be: it answers an order with a
-// task id alone, takes boot data only with the order, and has room for one machine.
+// taskCloud is the least that a provider can be: it answers a create call with a
+// task id alone, takes boot data only with the create call, and has room for one machine.
 type taskCloud struct {
-	joinsNodes bool
+	boot providers.BootMode
 
 	mu       sync.Mutex
-	wake     providers.Listener
-	order    *providers.CreateRequest
+	wake     func(providers.Owner)
+	request  *providers.CreateRequest
 	userData []byte
 	machines []*providers.Machine
 }
@@ -31,50 +31,61 @@ func (c *taskCloud) change(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f()
-	if c.order != nil {
-		c.wake(c.order.Owner)
+	if c.request != nil {
+		c.wake(c.request.Owner)
 	}
 }
 
-func (*taskCloud) Serves(v1alpha1.Provider) bool          { return true }
-func (*taskCloud) SecretNames(v1alpha1.Provider) []string { return nil }
-func (*taskCloud) Close(string)                           {}
-func (*taskCloud) Forget(providers.Owner)                 {}
-func (*taskCloud) Shutdown()                              {}
-func (c *taskCloud) Listen(l providers.Listener)          { c.change(func() { c.wake = l }) }
+func (c *taskCloud) factory() providers.Factory {
+	return providers.Factory{
+		Describe: func(v1alpha1.Provider) (providers.Description, bool) {
+			return providers.Description{Capabilities: providers.Capabilities{Boot: c.boot, ResendAfter: time.Hour, AppearsWithin: time.Hour}}, true
+		},
+		New: func(opts providers.Options) providers.Provider {
+			c.change(func() { c.wake = opts.Notify })
+			return c
+		},
+	}
+}
+
+func (*taskCloud) Close(string)           {}
+func (*taskCloud) Forget(providers.Owner) {}
+func (*taskCloud) Shutdown()              {}
 
 func (c *taskCloud) Open(string, v1alpha1.Provider, map[string]providers.Secret) (providers.Cloud, error) {
 	return c, nil
 }
 
-func (c *taskCloud) Traits() providers.Traits {
-	return providers.Traits{JoinsNodes: c.joinsNodes, ResendAfter: time.Hour, AppearsWithin: time.Hour}
+func (*taskCloud) Check(context.Context, []string) (providers.GroupInfo, error) {
+	return providers.GroupInfo{Scope: "project"}, nil
 }
 
-func (*taskCloud) Check(context.Context, []string) (string, error) { return "project", nil }
+func (*taskCloud) Identify(_ context.Context, _ v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error) {
+	return v1alpha1.Reference{ID: name}, nil
+}
 
 func (*taskCloud) List(context.Context, string, []string) ([]providers.Owner, error) { return nil, nil }
 
-func (c *taskCloud) Observe(_ context.Context, _ providers.Owner, order *providers.CreateRecord) (providers.Observation, error) {
+func (c *taskCloud) Observe(_ context.Context, _ providers.Owner, record *providers.CreateRecord) (providers.Observation, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return providers.Observation{Scope: "project", Machines: c.machines, Busy: order != nil && order.Handle == "task-1" && c.machines == nil}, nil
+	return providers.Observation{Scope: "project", Machines: c.machines, Busy: record != nil && record.Handle == "task-1" && c.machines == nil}, nil
 }
 
-func (c *taskCloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (_ string, err error) {
+func (c *taskCloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (_ providers.CreateResult, err error) {
 	var data providers.BootData
 	if err = commit(ctx, ""); err == nil && req.Boot != nil {
 		data, err = req.Boot(nil)
 	}
 	if err == nil {
-		c.change(func() { c.order, c.userData = &req, data.UserData })
+		c.change(func() { c.request, c.userData = &req, data.UserData })
 	}
-	return "task-1", err
+	return providers.CreateResult{Handle: "task-1"}, err
 }
 
 func (c *taskCloud) setPower(power providers.Power) {
 	c.change(func() {
-		c.machines = []*providers.Machine{{InstanceUID: c.order.InstanceUID, ProviderID: "server-1", Size: c.order.Size, Power: power}}
+		c.machines = []*providers.Machine{{InstanceUID: c.request.InstanceUID, ProviderID: "server-1", Size: c.request.Size, Power: power}}
 	})
 }
 
@@ -83,14 +94,14 @@ func (c *taskCloud) Delete(context.Context, *providers.Machine) error {
 	return nil
 }
 
-var _ = DescribeTable("The provider contract fits a cloud that returns only a task id", func(joinsNodes bool, wantTokens int, nodeName string) {
-	cloud := &taskCloud{joinsNodes: joinsNodes}
+var _ = DescribeTable("The provider contract fits a cloud that returns only a task id", func(boot providers.BootMode, wantTokens int, nodeName string) {
+	cloud := &taskCloud{boot: boot}
 	create(newGroup())
-	startOperator(func(o *controllers.Options) { o.Providers = []providers.Provider{cloud} })
+	startOperator(func(o *controllers.Options) { o.Providers = []providers.Factory{cloud.factory()} })
 	mn := create(newNode("a", "labels: [tier=db]"))
 	Eventually(latest(mn)).Should(HaveField("Status.Machine", And(Not(BeNil()), HaveField("Handle", "task-1"))))
 	cloud.setPower(providers.Running)
-	Expect(secrets.Match(cloud.userData)).To(Equal(!joinsNodes), "whether the order held a token")
+	Expect(secrets.Match(cloud.userData)).To(Equal(boot == providers.BootWithCreate), "whether the create call held a token")
 	Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonWaitingForNode))
 	Expect(tokens()).To(HaveLen(wantTokens))
 
@@ -107,6 +118,6 @@ var _ = DescribeTable("The provider contract fits a cloud that returns only a ta
 	Expect(gone(node)()).To(BeTrue())
 	Expect(cloud.Observe(ctx, providers.Owner{}, nil)).To(HaveField("Machines", BeEmpty()))
 },
-	Entry("and takes user data with the order", false, 1, "a"),
-	Entry("and joins the node itself, under a name that it picks", true, 0, "192.168.0.17"),
+	Entry("and takes user data with the create call", providers.BootWithCreate, 1, "a"),
+	Entry("and joins the node itself, under a name that it picks", providers.JoinedByCloud, 0, "192.168.0.17"),
 )

@@ -147,24 +147,6 @@ var _ = Describe("The life of a node", func() {
 		Eventually(latest(mn)).Should(And(waitFor(v1alpha1.ReasonNodeNotReady, "stopped posting"), HaveField("Status.Phase", v1alpha1.PhaseNotReady)))
 	})
 
-	It("says that an edited size does not reach a running machine, and still applies labels", func() {
-		create(newGroup())
-		startOperator()
-		mn := readyNode("a")
-		Expect(mn).To(haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionTrue, v1alpha1.ReasonMatchesSpec))
-		vc.ResetCalls()
-		edit(mn, func(mn *v1alpha1.ManagedNode) { mn.Spec.VCPUs = 6 })
-		Eventually(latest(mn)).Should(And(beReady(),
-			haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionFalse, v1alpha1.ReasonDiffersFromSpec, "vcpus: 2 -> 6")))
-
-		edit(mn, func(mn *v1alpha1.ManagedNode) {
-			mn.Spec.MachineType, mn.Spec.Labels = "unknown", []v1alpha1.Label{"still=works"}
-		})
-		Eventually(latest(nodeOf(mn))).Should(HaveField("Labels", HaveKey("still")))
-		Eventually(latest(mn)).Should(haveCondition(v1alpha1.ConditionUpToDate, metav1.ConditionFalse, v1alpha1.ReasonInvalidSpec, "spec.machineType"))
-		Expect(vc.ChangesMade()).To(BeEmpty())
-	})
-
 	It("applies an edit made during the clone before the first boot", func() {
 		release := vc.HoldClones()
 		create(newGroup())

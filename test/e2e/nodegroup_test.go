@@ -36,7 +36,7 @@ var _ = Describe("A NodeGroup", func() {
 		}
 	},
 		Entry("Secret", vsphere("credentialsSecret: absent"), v1alpha1.ReasonSecretNotFound, "managednode-system/absent"),
-		Entry("untrusted certificate", vsphere(`caBundle: ""`), v1alpha1.ReasonInvalidServer, "set caBundle or thumbprint"),
+		Entry("untrusted certificate", vsphere(`caBundle: ""`), v1alpha1.ReasonInvalidServer, "Set caBundle or thumbprint"),
 		Entry("caBundle", vsphere("caBundle: nonsense"), v1alpha1.ReasonInvalidServer, "vsphere.caBundle"),
 		Entry("thumbprint", vsphere(`caBundle: "", thumbprint: "`+strings.Repeat("AB", 32)+`"`), v1alpha1.ReasonInvalidServer, "vsphere.thumbprint"),
 		Entry("datacenter", vsphere("datacenter: absent"), v1alpha1.ReasonInvalidPlacement, "vsphere.datacenter"),
@@ -108,7 +108,7 @@ var _ = Describe("A NodeGroup", func() {
 		mn := readyNode("a")
 		other, _ := startVCenter()
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Provider.VSphere = other.Spec() })
-		Eventually(latest(group)).Should(beStalled(v1alpha1.ReasonInvalidServer, "point it back"))
+		Eventually(latest(group)).Should(beStalled(v1alpha1.ReasonInvalidServer, "Point it back"))
 		deleteAll(mn)
 		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonInvalidServer))
 
@@ -134,7 +134,7 @@ var _ = Describe("A NodeGroup", func() {
 			vc.ResetCalls()
 			deleteAll(group)
 			Eventually(gone(group)).Should(BeTrue())
-			Eventually(latest(mn)).Should(haveCondition(ready, "True", v1alpha1.ReasonNodeReady, "apply the group again"))
+			Eventually(latest(mn)).Should(haveCondition(ready, "True", v1alpha1.ReasonNodeReady, "Apply the group again"))
 		})
 
 		It("can be applied again, and keeps them", func() {

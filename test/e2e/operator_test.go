@@ -23,9 +23,7 @@ import (
 
 	"github.com/managednode/operator/controllers"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/bizfly"
-	"github.com/managednode/operator/providers/huawei"
-	"github.com/managednode/operator/providers/vsphere"
+	"github.com/managednode/operator/providers/all"
 	"github.com/managednode/operator/test/sandbox"
 )
 
@@ -98,8 +96,7 @@ func startOperator(edits ...func(*controllers.Options)) *operator {
 	})
 	timers := clock
 	opts := controllers.Options{
-		PodName: "operator-0", Clock: clock,
-		Providers: []providers.Provider{vsphere.New(clock, vsphere.DefaultMaxClones), bizfly.New(clock, pollInterval), huawei.New(clock, pollInterval)},
+		PodName: "operator-0", Providers: all.Factories, Cloud: providers.Options{Clock: clock},
 		Manager: ctrl.Options{
 			Logger: zap.New(zap.WriteTo(io.MultiWriter(logs, GinkgoWriter)), zap.UseDevMode(true)),
 		},
@@ -115,6 +112,7 @@ func startOperator(edits ...func(*controllers.Options)) *operator {
 	new(zap.Options).BindFlags(flags)
 	// A certificate for metrics would cost every spec its making.
 	Expect(flags.Parse(cluster.ManagerArgs("--metrics-bind-address=0"))).To(Succeed())
+	opts.Cloud.PollInterval = pollInterval
 	for _, edit := range edits {
 		edit(&opts)
 	}

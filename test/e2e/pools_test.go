@@ -99,7 +99,7 @@ networks:
 		fresh := joining("fresh")
 		Expect(first(fresh)).To(Equal("10.0.0.4"))
 		Expect(testutil.GatherAndCompare(metrics.Registry, strings.NewReader(`
-# HELP managednode_orphans Machines that bear this cluster's mark and have no ManagedNode.
+# HELP managednode_orphans Machines that have this cluster's ownership tag but no ManagedNode.
 # TYPE managednode_orphans gauge
 managednode_orphans{nodegroup="lab"} 2
 `), "managednode_orphans")).To(Succeed())

@@ -18,8 +18,6 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers"
 	"github.com/managednode/operator/internal/cluster/clusterid"
-	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/vsphere"
 	"github.com/managednode/operator/test/sandbox"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
@@ -143,7 +141,7 @@ var _ = Describe("Exactly one machine", func() {
 			startOperator()
 		}
 		deleteAll(mn)
-		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCreating, "so as to destroy it"))
+		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCreating, "in order to destroy it"))
 		pass(30*time.Second, time.Second)
 		Expect(gone(mn)()).To(BeFalse())
 
@@ -159,7 +157,7 @@ var _ = Describe("Exactly one machine", func() {
 
 	It("is cloned for each of more nodes than may clone at once", func() {
 		release := vc.HoldClones()
-		startOperator(func(o *controllers.Options) { o.Providers = []providers.Provider{vsphere.New(clock, 2)} })
+		startOperator(func(o *controllers.Options) { o.Cloud.MaxClones = 2 })
 		nodes := createNodes("n", 5)
 		Eventually(calls(vcenter.Clone)).Should(Equal(2))
 		Consistently(overTime(time.Second, calls(vcenter.Clone))).Should(Equal(2))

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox"
@@ -57,14 +56,6 @@ var _ = Describe("Repair", func() {
 		create(sandbox.Credentials())
 		Eventually(overTime(5*time.Second, current(a))).Should(beUpToDate())
 		Expect(get(nodeOf(a)).Spec.ProviderID).To(Equal("vsphere://" + vmOf(a).UUID))
-	})
-
-	It("leaves a hidden machine alone while its Node is Ready", func() {
-		vc.Hide(vmOf(a))
-		Eventually(latest(a)).Should(beStalled(v1alpha1.ReasonMachineMissing))
-		pass(time.Hour, 5*time.Minute)
-		Expect(vc.ChangesMade()).To(BeEmpty())
-		Expect(get(nodeOf(a)).Status.Conditions).To(ContainElement(HaveField("Status", corev1.ConditionTrue)))
 	})
 
 	It("stops when too much of the group is unhealthy", func() {

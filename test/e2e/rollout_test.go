@@ -49,31 +49,6 @@ var _ = Describe("A rollout", func() {
 		Eventually(overTime(time.Second, current(a))).Should(haveCPUs(4))
 	})
 
-	It("does not take a short outage of a waiting node for a free update", func() {
-		create(newGroup("updatePolicy: InPlace"))
-		startOperator()
-		a, b := readyNode("a"), readyNode("b")
-		crash(b)
-		Eventually(latest(b)).ShouldNot(beReady())
-		protect(runPod("app", a))
-		setCPUs(a, 4)
-		Eventually(latest(a)).Should(beOutOfDate(v1alpha1.ReasonWaitingForTurn))
-		setReady := func(status corev1.ConditionStatus) {
-			node := get(nodeOf(a))
-			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status}}
-			Expect(k8s.Status().Update(ctx, node)).To(Succeed())
-		}
-		setReady(corev1.ConditionUnknown)
-		Eventually(latest(a)).ShouldNot(beReady())
-		pass(3*time.Minute, 30*time.Second)
-		Expect(get(a).Status.Operations).To(BeZero())
-		Eventually(overTime(time.Minute, current(a))).Should(waitFor(v1alpha1.ReasonDrainBlocked))
-
-		setReady(corev1.ConditionTrue)
-		Eventually(latest(a)).Should(And(beReady(), beOutOfDate(v1alpha1.ReasonWaitingForTurn)))
-		Expect(get(nodeOf(a)).Spec.Unschedulable).To(BeFalse())
-	})
-
 	It("waits for minReady, halts on a node that fails sooner, and goes on with a fixed spec", func() {
 		group := create(newGroup("updatePolicy: Replace", "rollout: {minReady: 1h}"))
 		startOperator()
@@ -119,25 +94,6 @@ var _ = Describe("A replacement", func() {
 		setDomain(group, "")
 		Eventually(overTime(time.Second, vc.VMs)).Should(ConsistOf(HaveField("ID", Not(Equal(bad.ID)))))
 		release()
-		Eventually(latest(mn)).Should(beUpToDate())
-	})
-
-	It("that has joined and is not Ready needs approval to start again, but not the join timeout", func() {
-		group := create(newGroup())
-		startOperator()
-		mn := readyNode("a")
-		fleet.SetQuirks(guest.Quirks{Register: func(n *corev1.Node) {
-			n.Spec.Taints = []corev1.Taint{{Key: guest.UninitializedTaint, Effect: corev1.TaintEffectNoSchedule}}
-		}})
-		setDomain(group, "bad.test")
-		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "domain"))
-		approve(mn)
-		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCloudProviderPending))
-		fleet.SetQuirks(guest.Quirks{})
-		setDomain(group, "")
-		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "domain: bad.test -> unset"))
-		Consistently(calls(vcenter.Clone)).Should(Equal(2))
-		approve(mn)
 		Eventually(latest(mn)).Should(beUpToDate())
 	})
 

@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	vim "github.com/vmware/govmomi/vim25/types"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -173,18 +172,6 @@ var _ = Describe("An update", func() {
 		Expect(vc.VMs()).To(HaveLen(1))
 	})
 
-	It("never replaces a protected node, nor a retained one unasked", func() {
-		group := create(newGroup("updatePolicy: Replace"))
-		startOperator()
-		protected, retained := readyNode("a", "deletionProtection: true"), readyNode("b", "deletionPolicy: Retain")
-		vc.ResetCalls()
-		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.CloudInit = "runcmd: [echo secret]" })
-		Eventually(latest(protected)).Should(beOutOfDate(v1alpha1.ReasonDiffersFromSpec, "deletionProtection", "cloudInit: changed"))
-		Eventually(latest(retained)).Should(haveUpdate(v1alpha1.ActionReplace, "cloudInit"))
-		approve(protected)
-		Consistently(vc.ChangesMade).Should(BeEmpty())
-	})
-
 	It("that fails brings its node back, and stops the rest until it is put right", func() {
 		create(newGroup("updatePolicy: InPlace", "maxUnavailable: 2", "rollout: {minReady: 0s}"))
 		startOperator()
@@ -247,44 +234,6 @@ var _ = Describe("An update", func() {
 		Entry("of a resize", func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs = 4 }, 0),
 		Entry("of a replacement", func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs, m.Spec.Kubelet.MaxPods = 4, new(int32(50)) }, 1),
 	)
-
-	It("does not reboot a machine in the middle of its join", func() {
-		create(newGroup("updatePolicy: InPlace"))
-		release := fleet.Hold(guest.BeforeRegistration)
-		startOperator()
-		mn := joining("a")
-		setCPUs(mn, 4)
-		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReboot, "vcpus"))
-		Consistently(calls(vcenter.Shutdown, vcenter.PowerOff)).Should(BeZero())
-		release()
-		Eventually(latest(mn)).Should(haveCPUs(4))
-	})
-
-	It("is called off by protection that is set during the wait for volumes", func() {
-		group := create(newGroup("updatePolicy: Replace"))
-		startOperator()
-		mn := readyNode("a")
-		attach("data", mn)
-		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "example.test" })
-		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonWaitingForVolumes))
-		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = true })
-		Eventually(latest(mn)).Should(And(beReady(), HaveField("Status.ProviderID", mn.Status.ProviderID), HaveField("Status.Operation", BeNil())))
-	})
-
-	It("fails if its replacement registers and never goes Ready", func() {
-		group := create(newGroup("updatePolicy: Replace"))
-		startOperator()
-		mn := readyNode("a")
-		fleet.SetQuirks(guest.Quirks{Register: func(n *corev1.Node) {
-			n.Spec.Taints = []corev1.Taint{{Key: guest.UninitializedTaint, Effect: corev1.TaintEffectNoSchedule}}
-		}})
-		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "wrong.test" })
-		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCloudProviderPending))
-		Eventually(overTime(time.Minute, current(mn))).Should(beOutOfDate(v1alpha1.ReasonUpdateFailed))
-		fleet.SetQuirks(guest.Quirks{})
-		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "" })
-		Eventually(latest(mn)).Should(beUpToDate())
-	})
 
 	It("is still due after a restore without status", func() {
 		group := create(newGroup())

@@ -168,7 +168,7 @@ var _ = Describe("What only the group or the cloud can judge", func() {
 		Entry("no netmask", "networks: [{network: VM Network, address: 10.0.0.5}]", v1alpha1.ReasonInvalidSpec, "spec.networks[0].netmask"),
 		Entry("an unknown machine type", "machineType: huge", v1alpha1.ReasonInvalidSpec, "spec.machineType"),
 		Entry("an unknown zone", "zone: z", v1alpha1.ReasonInvalidPlacement, "spec.zone"),
-		Entry("memory that vSphere cannot give", "memorySizeInMb: 2050", v1alpha1.ReasonInvalidSpec, "ask for 2052"),
+		Entry("memory that vSphere cannot give", "memorySizeInMb: 2050", v1alpha1.ReasonInvalidSpec, "Use 2052"),
 	)
 
 	It("refuses a control-plane node by name", func() {

@@ -15,15 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/bizfly"
+	"github.com/managednode/operator/providers/all"
 	"github.com/managednode/operator/providers/conformance"
-	"github.com/managednode/operator/providers/huawei"
-	"github.com/managednode/operator/providers/vsphere"
 	"github.com/managednode/operator/test/sandbox"
 	fake "github.com/managednode/operator/test/sandbox/bizfly"
 )
@@ -43,7 +40,7 @@ func read(text []byte) (group *v1alpha1.NodeGroup, secrets map[string]providers.
 		switch {
 		case err != nil:
 		case meta.Kind == "NodeGroup" && group != nil:
-			err = errors.New("the file has two NodeGroups; keep one")
+			err = errors.New("the file has two NodeGroups. Keep one")
 		case meta.Kind == "NodeGroup":
 			group = &v1alpha1.NodeGroup{}
 			err = sandbox.DecodeGroup(document, group)
@@ -66,31 +63,29 @@ func read(text []byte) (group *v1alpha1.NodeGroup, secrets map[string]providers.
 	return group, secrets, nil
 }
 
-// subject orders the group's first machine type, on its first network.
+// subject uses the group's first machine type, on its first network.
 func subject(text []byte, interval, timeout time.Duration) (conformance.Subject, error) {
 	group, secrets, err := read(text)
 	if err != nil {
 		return conformance.Subject{}, err
 	}
 	s := conformance.Subject{Spec: group.Spec.Provider, Secrets: secrets, Network: group.Spec.Networks[0].Network, Timeout: timeout}
+	s.Options.PollInterval = interval
 	if types := group.Spec.MachineTypes; len(types) > 0 {
 		s.Size = types[0].Size
 	}
 	s.Size = v1alpha1.Size{VCPUs: cmp.Or(s.Size.VCPUs, 2), MemorySizeInMb: cmp.Or(s.Size.MemorySizeInMb, 4096), DiskSizeInMb: cmp.Or(s.Size.DiskSizeInMb, 10240)}
-	for _, newProvider := range []func() providers.Provider{
-		func() providers.Provider { return vsphere.New(clock.RealClock{}, vsphere.DefaultMaxClones) },
-		func() providers.Provider { return bizfly.New(clock.RealClock{}, interval) },
-		func() providers.Provider { return huawei.New(clock.RealClock{}, interval) },
-	} {
-		if p := newProvider(); p.Serves(s.Spec) {
-			for _, name := range p.SecretNames(s.Spec) {
-				if secrets[name] == nil {
-					return s, fmt.Errorf("the NodeGroup names the Secret %s; add it to the file", name)
-				}
-			}
-			s.New = newProvider
-			return s, nil
+	for _, s.Factory = range all.Factories {
+		description, ok := s.Factory.Describe(s.Spec)
+		if !ok {
+			continue
 		}
+		for _, name := range description.Secrets {
+			if secrets[name] == nil {
+				return s, fmt.Errorf("the NodeGroup needs the Secret %s. Add it to the file", name)
+			}
+		}
+		return s, nil
 	}
 	return s, errors.New("spec.provider names no cloud")
 }
@@ -104,8 +99,8 @@ func run(t *testing.T, text []byte, interval, timeout time.Duration) {
 	conformance.Run(t, func(*testing.T) conformance.Subject { return s })
 }
 
-// TestRehearsal takes the path of a live run, on a fake.
-func TestRehearsal(t *testing.T) {
+// TestOnFake runs the code of a live run against a fake cloud.
+func TestOnFake(t *testing.T) {
 	cloud, err := fake.Start()
 	if err != nil {
 		t.Fatal(err)

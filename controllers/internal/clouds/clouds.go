@@ -6,31 +6,58 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
-// Registry holds the providers.
+// Registry has one provider for each kind of cloud.
 type Registry struct {
-	// Cache serves NodeGroups, and the Secrets of Namespace.
-	Cache     client.Reader
-	Namespace string
-	Providers []providers.Provider
+	// cache serves NodeGroups, and the Secrets of namespace.
+	cache     client.Reader
+	namespace string
+	kinds     []kind
+	listener  atomic.Pointer[func(providers.Owner)]
 
 	// mu spans reading and opening, or a slow caller could bring back a session with the password before last.
 	mu sync.Mutex
+
+	references  *utilcache.Expiring
+	identifying singleflight.Group
+}
+
+type kind struct {
+	providers.Provider
+	describe providers.Describer
+}
+
+// NewRegistry starts a provider from each factory. It sets opts.Notify.
+func NewRegistry(cache client.Reader, namespace string, factories []providers.Factory, opts providers.Options) *Registry {
+	r := &Registry{cache: cache, namespace: namespace, references: utilcache.NewExpiringWithClock(opts.Clock)}
+	opts.Notify = func(owner providers.Owner) {
+		if listener := r.listener.Load(); listener != nil {
+			(*listener)(owner)
+		}
+	}
+	for _, f := range factories {
+		r.kinds = append(r.kinds, kind{f.New(opts), f.Describe})
+	}
+	return r
 }
 
 // Access is a group and the way to its cloud.
 type Access struct {
 	// Group is nil if there is no such group.
-	Group *v1alpha1.NodeGroup
+	Group *spec.Group
 	// Saved says that the group has been deleted, and that Group is the copy which SaveGroup made.
 	Saved bool
 	// Cloud is nil if Problem is not.
@@ -46,7 +73,7 @@ func (r *Registry) Open(ctx context.Context, name string) (Access, error) {
 	defer r.mu.Unlock()
 	access, err := r.open(ctx, name)
 	if access.Problem != nil {
-		for _, p := range r.Providers {
+		for _, p := range r.kinds {
 			p.Close(name)
 		}
 	}
@@ -55,7 +82,7 @@ func (r *Registry) Open(ctx context.Context, name string) (Access, error) {
 
 func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 	group, saved := &v1alpha1.NodeGroup{}, false
-	err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, group)
+	err := r.cache.Get(ctx, client.ObjectKey{Name: name}, group)
 	if apierrors.IsNotFound(err) {
 		saved = true
 		group, err = r.savedGroup(ctx, name)
@@ -63,25 +90,25 @@ func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	} else if group == nil {
-		return Access{Problem: problem.Stalledf(v1alpha1.ReasonGroupNotFound, "spec.nodegroup: NodeGroup %s does not exist; create it", name)}, nil
+		return Access{Problem: problem.Stalledf(v1alpha1.ReasonGroupNotFound, "spec.nodegroup: NodeGroup %s does not exist. Create it", name)}, nil
 	}
-	access := Access{Group: group, Saved: saved, Revision: fmt.Sprintf("%s/%d", group.UID, group.Generation)}
+	described, provider := r.resolve(group)
+	access := Access{Group: described, Saved: saved, Revision: fmt.Sprintf("%s/%d", group.UID, group.Generation)}
 	if group.DecodeError != "" {
 		access.Problem = problem.Stalledf(v1alpha1.ReasonUndecodable, "NodeGroup %s: %s. Nothing is done to its machines until you correct it", name, group.DecodeError)
 		access.Revision += "/" + group.DecodeError
 		return access, nil
 	}
-	provider := r.providerFor(group)
 	if provider == nil {
-		access.Problem = problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.provider: this operator knows none of the providers of NodeGroup %s; upgrade it", name)
+		access.Problem = problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.provider: this operator knows none of the providers of NodeGroup %s. Upgrade the operator", name)
 		return access, nil
 	}
 	secrets := map[string]providers.Secret{}
-	for _, secretName := range provider.SecretNames(group.Spec.Provider) {
+	for _, secretName := range described.Secrets {
 		var secret corev1.Secret
-		key := client.ObjectKey{Namespace: r.Namespace, Name: secretName}
-		if err := r.Cache.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
-			access.Problem = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s, which NodeGroup %s names, does not exist; create it", key, name)
+		key := client.ObjectKey{Namespace: r.namespace, Name: secretName}
+		if err := r.cache.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
+			access.Problem = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s, which NodeGroup %s names, does not exist. Create it", key, name)
 			return access, nil
 		} else if err != nil {
 			return Access{}, err
@@ -94,19 +121,20 @@ func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 	return access, nil
 }
 
-func (r *Registry) providerFor(group *v1alpha1.NodeGroup) providers.Provider {
-	for _, p := range r.Providers {
-		if p.Serves(group.Spec.Provider) {
-			return p
+// resolve returns the group with its description, and its provider, which is nil if there is none for it.
+func (r *Registry) resolve(group *v1alpha1.NodeGroup) (*spec.Group, providers.Provider) {
+	for _, k := range r.kinds {
+		if _, ok := k.describe(group.Spec.Provider); ok {
+			return spec.NewGroup(group, k.describe), k.Provider
 		}
 	}
-	return nil
+	return spec.NewGroup(group, func(v1alpha1.Provider) (providers.Description, bool) { return providers.Description{}, false }), nil
 }
 
 // GroupsUsing returns the names of the groups that name a Secret, saved ones included.
 func (r *Registry) GroupsUsing(ctx context.Context, secret string) ([]string, error) {
 	var groups v1alpha1.NodeGroupList
-	if err := r.Cache.List(ctx, &groups); err != nil {
+	if err := r.cache.List(ctx, &groups); err != nil {
 		return nil, err
 	}
 	saved, err := r.savedGroups(ctx)
@@ -116,9 +144,8 @@ func (r *Registry) GroupsUsing(ctx context.Context, secret string) ([]string, er
 	groups.Items = append(groups.Items, saved...)
 	var names []string
 	for i := range groups.Items {
-		group := &groups.Items[i]
-		p, plane := r.providerFor(group), group.Spec.ControlPlane
-		if p != nil && slices.Contains(p.SecretNames(group.Spec.Provider), secret) || plane != nil && string(plane.Secret) == secret {
+		group, _ := r.resolve(&groups.Items[i])
+		if plane := group.Spec.ControlPlane; slices.Contains(group.Secrets, secret) || plane != nil && string(plane.Secret) == secret {
 			names = append(names, group.Name)
 		}
 	}
@@ -127,21 +154,17 @@ func (r *Registry) GroupsUsing(ctx context.Context, secret string) ([]string, er
 
 // Forget stops watching a machine.
 func (r *Registry) Forget(owner providers.Owner) {
-	for _, p := range r.Providers {
+	for _, p := range r.kinds {
 		p.Forget(owner)
 	}
 }
 
-// Listen makes l hear of every provider's changes.
-func (r *Registry) Listen(l providers.Listener) {
-	for _, p := range r.Providers {
-		p.Listen(l)
-	}
-}
+// Listen sets who hears of every provider's changes.
+func (r *Registry) Listen(listener func(providers.Owner)) { r.listener.Store(&listener) }
 
 // Shutdown ends every session.
 func (r *Registry) Shutdown() {
-	for _, p := range r.Providers {
+	for _, p := range r.kinds {
 		p.Shutdown()
 	}
 }
@@ -152,5 +175,5 @@ func CheckScope(bound, found string) error {
 		return nil
 	}
 	return problem.Stalledf(v1alpha1.ReasonInvalidServer,
-		"the NodeGroup's provider now reaches installation %s, not %s as before; point it back, and make a new NodeGroup for the other", found, bound)
+		"the NodeGroup's provider now reaches installation %s, not %s as before. Point it back, and make a new NodeGroup for the other", found, bound)
 }

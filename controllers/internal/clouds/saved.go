@@ -24,7 +24,7 @@ const (
 
 // savedGroupSecret hashes the group's name, which may be too long for a prefix.
 func (r *Registry) savedGroupSecret(group string) client.ObjectKey {
-	return client.ObjectKey{Namespace: r.Namespace, Name: fmt.Sprintf("deleted-nodegroup-%.8x", sha256.Sum256([]byte(group)))}
+	return client.ObjectKey{Namespace: r.namespace, Name: fmt.Sprintf("deleted-nodegroup-%.8x", sha256.Sum256([]byte(group)))}
 }
 
 // SavedGroupName returns the name of the group that secret is a copy of, or "".
@@ -47,7 +47,7 @@ func parseSavedGroup(secret *corev1.Secret) *v1alpha1.NodeGroup {
 // savedGroup returns nil if there is no copy.
 func (r *Registry) savedGroup(ctx context.Context, name string) (*v1alpha1.NodeGroup, error) {
 	var secret corev1.Secret
-	if err := r.Cache.Get(ctx, r.savedGroupSecret(name), &secret); err != nil {
+	if err := r.cache.Get(ctx, r.savedGroupSecret(name), &secret); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return parseSavedGroup(&secret), nil
@@ -82,7 +82,7 @@ func (r *Registry) SaveGroup(ctx context.Context, w client.Writer, group *v1alph
 // DiscardSavedGroup deletes the copy of a group, if there is one.
 func (r *Registry) DiscardSavedGroup(ctx context.Context, w client.Writer, name string) error {
 	var secret corev1.Secret
-	if err := r.Cache.Get(ctx, r.savedGroupSecret(name), &secret); apierrors.IsNotFound(err) || err == nil && secret.Type != savedGroupType {
+	if err := r.cache.Get(ctx, r.savedGroupSecret(name), &secret); apierrors.IsNotFound(err) || err == nil && secret.Type != savedGroupType {
 		return nil
 	} else if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (r *Registry) DiscardSavedGroup(ctx context.Context, w client.Writer, name 
 // savedGroups returns all copies.
 func (r *Registry) savedGroups(ctx context.Context) (groups []v1alpha1.NodeGroup, err error) {
 	var secrets corev1.SecretList
-	if err := r.Cache.List(ctx, &secrets, client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.cache.List(ctx, &secrets, client.InNamespace(r.namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	for i := range secrets.Items {

@@ -2,106 +2,93 @@ package plan
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
-	"github.com/managednode/operator/internal/lifecycle/adoption"
-	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
-	"github.com/managednode/operator/internal/spec/addresses"
 	"github.com/managednode/operator/internal/spec/flavors"
+	"github.com/managednode/operator/providers"
 )
 
-// adopt plans a node whose machine exists and is not in its status. The Node has to speak for the cloud.
-func (n *node) adopt() (p *problem.Problem) {
-	source, status := n.marked, &n.mn.Status
+// adopt plans a node whose machine exists and is not in its status.
+func (n *node) adopt() *problem.Problem {
+	source := cmp.Or(n.annotated, n.o.NodeToAdopt)
 	if source == nil {
-		if source, p = n.adoptionSource(); p != nil {
-			return p
-		}
+		return n.o.AdoptionProblem
 	}
-	if other := n.world.byNodeName.first(source.Name); other != nil {
-		return problem.Stalledf(v1alpha1.ReasonCannotAdopt, "Node %s goes to ManagedNode %s; delete this object", source.Name, other.Name)
+	if other := n.cluster.byNodeName.first(source.Name); other != nil {
+		return problem.Stalledf(v1alpha1.ReasonCannotAdopt, "Node %s goes to ManagedNode %s. Delete this object", source.Name, other.Name)
 	}
-	status.KeptName, status.NodeName = source.Name, source.Name
-	known := knownAddresses(source)
-	status.PoolAddresses = addresses.TakeBack(n.resolved, known)
-	if p := n.merge(); p != nil {
-		return p
+	m := n.bind(source)
+	if n.o.SpecProblem != nil {
+		return n.o.SpecProblem
 	}
-	size := guessSize(source, n.resolved.Size)
 	n.item.Verdict = Adopt
-	n.describe(flavors.Choice{Size: size})
-	presumed := presumedAddresses(n.resolved, known)
-	n.item.Machine.Addresses = slices.DeleteFunc(n.item.Machine.Addresses, func(a Address) bool {
-		bare, _, static := strings.Cut(a.Address, "/")
-		return static && !slices.Contains(presumed, bare)
+	n.describe(flavors.Choice{Size: m.Size, Flavor: m.Flavor})
+	n.item.Machine.NodeName, n.item.Machine.Addresses = source.Name, slices.DeleteFunc(n.item.Machine.Addresses, func(a Address) bool {
+		prefix, err := netip.ParsePrefix(a.Address)
+		return err == nil && !slices.Contains(m.Addresses, prefix.Addr())
 	})
-	if n.resolved.NeedsAllocation() {
+	if n.o.Spec.NeedsAllocation() {
 		// A stand-in, so that the address is neither a difference nor left for another node.
-		n.item.note("Its Node does not show its address in a pool, which is read from the machine and kept")
-		if p := n.draw(); p != nil {
+		n.item.note("Its Node does not show its pool address. The operator reads that from the machine, and keeps it")
+		if p := n.allocate(); p != nil {
 			return p
 		}
+		n.mn.Status.PoolAddresses = n.o.Status().PoolAddresses
+		n.bind(source)
 	}
-
-	record := &v1alpha1.MachineRecord{Resizing: v1alpha1.Resizing{Cold: true, Disk: true}, StaticAddresses: nodes.DeclaredAddresses(source)}
-	if json.Unmarshal([]byte(source.Annotations[v1alpha1.OriginAnnotation]), &record.Origin) != nil || record.Origin == nil {
-		record.Origin, record.StaticAddresses = drift.Adopted(n.mn, &n.group.NodeGroup, n.resolved, source, presumedAddresses(n.resolved, known))
-	}
-	if fit := record.Origin.Fit; fit.Flavor != "" {
-		size, status.MachineType = fit.Given, fit.Flavor
-		n.item.Machine.Size, n.item.Machine.Flavor = size, fit.Flavor
-	}
-	status.Machine, status.Size, status.Zone, status.ProviderID = record, actual(size), n.resolved.Zone, cmp.Or(nodes.Identity(source), source.Name)
-	n.compareNode(source)
-	if n.compareMachine() != nil {
-		n.item.note("The differences are judged by its Node; the operator goes by the machine")
+	if n.compareNode(); n.compareMachine() {
+		n.item.note("These differences come from its Node. The operator goes by the machine itself")
 	}
 	return nil
 }
 
-// adoptionSource chooses among the Nodes that have the node's provider ID, its old name, or it as their owner.
-func (n *node) adoptionSource() (*corev1.Node, *problem.Problem) {
-	w := n.world
-	if providerID := n.mn.Spec.ProviderID; providerID != "" {
-		_, id, _ := strings.Cut(providerID, "://")
-		return adoption.Source(n.mn, &n.group.NodeGroup, nil, w.nodesByIdentity.all(nodes.Identities(providerID, id)...))
+// bind observes the node as if it had taken over the machine of source, which stands in for the cloud.
+func (n *node) bind(source *corev1.Node) *providers.Machine {
+	source = source.DeepCopy()
+	source.Spec.ProviderID = cmp.Or(nodes.Identity(source), source.Name)
+	m := &providers.Machine{
+		ProviderID: source.Spec.ProviderID, Power: providers.Running, Adopted: true, Resizing: v1alpha1.Resizing{Cold: true, Disk: true},
+		Size: guessSize(source, n.o.Spec.Size), Zone: n.o.Spec.Zone, Addresses: presumedAddresses(n.o.Spec, knownAddresses(source)),
 	}
-	name, candidates := n.mn.Status.Predecessor.NodeName, w.nodesByLegacyOwner.all(n.mn.Name)
-	if named := w.nodesByName.first(name); named != nil && nodes.LegacyOwner(named) != n.mn.Name {
-		candidates = append(candidates, *named)
+	if origin := nodes.Origin(source); origin != nil && origin.Fit.Flavor != "" {
+		m.Size, m.Flavor = origin.Fit.Given, origin.Fit.Flavor
 	}
-	return adoption.Source(n.mn, &n.group.NodeGroup, w.byLegacyName.all(name), candidates)
+	in := n.cluster.inventory(n.mn, n.group.applied)
+	in.Cloud.Machines, in.Nodes = []*providers.Machine{m}, []corev1.Node{*source}
+	n.o = lifecycle.Match(in).Assess(lifecycle.Details{})
+	return m
 }
 
-func knownAddresses(node *corev1.Node) []string {
-	known := nodes.Addresses(node)
+func knownAddresses(node *corev1.Node) (known []netip.Addr) {
+	all := nodes.Addresses(node)
 	for _, a := range node.Status.Addresses {
 		if a.Type == corev1.NodeExternalIP {
-			known = append(known, a.Address)
+			all = append(all, a.Address)
+		}
+	}
+	for _, text := range all {
+		if addr, err := netip.ParseAddr(text); err == nil {
+			known = append(known, addr)
 		}
 	}
 	return known
 }
 
 // presumedAddresses adds to those that a Node shows each static address in a subnet of which it shows none.
-func presumedAddresses(resolved *spec.Resolved, known []string) []string {
+func presumedAddresses(resolved *spec.Resolved, known []netip.Addr) []netip.Addr {
 	all := slices.Clone(known)
 	for _, iface := range resolved.Interfaces {
 		for _, prefix := range iface.Addresses {
-			if !slices.ContainsFunc(known, func(text string) bool {
-				addr, err := netip.ParseAddr(text)
-				return err == nil && prefix.Contains(addr)
-			}) {
-				all = append(all, prefix.Addr().String())
+			if !slices.ContainsFunc(known, prefix.Contains) {
+				all = append(all, prefix.Addr())
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // maxFaults is the most mistakes that are shown for one manifest. Finding the line of each takes a search.
 const maxFaults = 50
 
-// object is one of ours as the API server would hold it after the apply.
+// object is one of ours as the API server would store it after the apply.
 type object struct {
 	item Item
 	// content is nil for a new object that the API server would refuse.

@@ -1,44 +1,30 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle"
+	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
-	"github.com/managednode/operator/internal/spec/flavors"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/all"
 )
 
 type group struct {
 	*object
 	v1alpha1.NodeGroup
-	// before is the group as the cluster has it now.
-	before  *v1alpha1.NodeGroup
-	orphans sets.Set[string]
-	sizes   sizeList
-	// failedUpdates names the members that halt its rollout.
-	failedUpdates []string
-	// repairBudgets remembers whether more members are unhealthy than repair allows.
-	repairBudgets map[budgetKey]bool
-}
-
-func (g *group) lacks() map[providers.Feature]string {
-	lacks := map[providers.Feature]string{}
-	for _, u := range g.Status.Unsupported {
-		lacks[providers.Feature(u.Feature)] = u.Why
-	}
-	return lacks
-}
-
-func (g *group) hasFlavors() bool { return traitsOf(&g.NodeGroup).flavors }
-
-func (g *group) stock() []v1alpha1.Offering {
-	return flavors.List(g.Status.Offerings, g.Spec.Limits.Max)
+	// applied is the group as the operator will see it, and before as the cluster has it now.
+	applied, before *spec.Group
+	orphans         sets.Set[string]
+	usage           spec.Usage
+	health          rollout.Tally
+	// failed are the members that halt its rollout.
+	failed []rollout.Member
 }
 
 // check does as much of the operator's check as needs no cloud.
@@ -50,7 +36,7 @@ func (g *group) check(ctx context.Context, bootstrap Bootstrap) {
 		g.item.refuse(v1alpha1.ReasonInvalidSpec, messages...)
 		return
 	}
-	err := cmp.Or(spec.CheckGroupFeatures(&g.NodeGroup, g.lacks()), spec.CheckPools(&g.NodeGroup))
+	err := spec.NewGroup(&g.NodeGroup, all.Describe).Check()
 	if err == nil && g.Spec.Bootstrap != nil {
 		err = bootstrap.Check(ctx, &g.NodeGroup)
 	}
@@ -64,21 +50,23 @@ func (g *group) check(ctx context.Context, bootstrap Bootstrap) {
 	}
 	if !g.stored {
 		g.item.note("Credentials, image, placement and networks are checked in the cloud once it is applied")
-	} else if p := g.problem(); p != nil {
+	} else if p := lifecycle.GroupProblem(g.checked()); p != nil {
 		g.item.note("%s", p.Message)
 	}
 }
 
-// problem says why the group would make no machine. An edit may mend what its status complains of.
-func (g *group) problem() *problem.Problem {
-	stalled := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.ConditionStalled)
-	switch {
-	case g.DeletionTimestamp != nil:
-		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s has been deleted and makes no new machines; apply it again", g.Name)
+// checked returns the group with the status that the operator's check is expected to give it. An edit may fix what it reports now.
+func (g *group) checked() *v1alpha1.NodeGroup {
+	out := g.DeepCopy()
+	out.Finalizers = []string{v1alpha1.InUseFinalizer}
+	c := conditions.Writer{Conditions: &out.Status.Conditions, Generation: out.Generation}
+	switch stalled := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.ConditionStalled); {
 	case g.refused() && g.edited:
-		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s is refused; mend it first", g.Name)
+		c.NotReady(true, g.item.Reason, "its manifest is refused. Fix that first")
 	case stalled != nil && !g.edited:
-		return problem.Stalledf(v1alpha1.ReasonGroupNotReady, "NodeGroup %s is not ready: %s", g.Name, stalled.Message)
+		c.NotReady(true, stalled.Reason, stalled.Message)
+	default:
+		c.Ready(v1alpha1.ReasonResolved, "")
 	}
-	return nil
+	return out
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
 // faults says what each reason means. The conditions' own messages can quote a guest's output, which a plan does not print.
@@ -20,15 +21,10 @@ var faults = map[string]string{
 	v1alpha1.ReasonUpdateFailed:        "Its last update failed",
 }
 
-func updateFailed(mn *v1alpha1.ManagedNode) bool {
-	op, updated := mn.Status.Operation, mn.Status.Updated
-	return op != nil && op.Failure != "" || updated != nil && updated.Failure != ""
-}
-
 // reportHealth notes what is wrong with a node now. Such a node is never called unchanged.
 func (n *node) reportHealth() {
 	reason := n.fault()
-	if reason == "" {
+	if reason == "" || n.refused() {
 		return
 	}
 	n.item.note("%s. For details, run: kubectl managednode status %s", faults[reason], n.mn.Name)
@@ -40,7 +36,7 @@ func (n *node) reportHealth() {
 // fault returns a key of faults, or is empty.
 func (n *node) fault() string {
 	status := n.mn.Status
-	if op := status.Operation; !n.hasMachine() || op != nil && op.Failure == "" {
+	if op := status.Operation; !n.mn.HasMachine() || op != nil && op.Failure == "" {
 		return "" // An operation takes a node down on purpose.
 	}
 	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionProvisioned} {
@@ -49,14 +45,14 @@ func (n *node) fault() string {
 			return c.Reason
 		}
 	}
-	if updateFailed(n.mn) {
+	if rollout.Failure(&status) != "" {
 		return v1alpha1.ReasonUpdateFailed
 	}
 	if status.Machine == nil || status.Machine.JoinedAt == nil {
 		return ""
 	}
 	// The Node itself is read too, since status is stale while the operator is down.
-	switch node := n.node(); {
+	switch node := n.o.Node; {
 	case node == nil:
 		return v1alpha1.ReasonNodeGone
 	case status.Phase == v1alpha1.PhaseNotReady, status.Phase == v1alpha1.PhaseReady && !nodes.IsReady(node):

@@ -67,7 +67,7 @@ func TestHaltedRollout(t *testing.T) {
 	for _, failure := range []string{failedOperation, failedSoonAfter} {
 		cases[failure] = disruptionCase{
 			live:  lab("") + healthy("") + withStatus(failure, joined("b", "", v1alpha1.ReasonNodeReady)),
-			files: member("a", "vcpus: 4", ""), want: "reboot", mentions: "halted, because the update of b failed",
+			files: member("a", "vcpus: 4", ""), want: "reboot", mentions: "halted, because the update of b has failed",
 		}
 	}
 	checkDisruptions(t, cases)

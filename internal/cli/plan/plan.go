@@ -1,4 +1,4 @@
-// Package plan foresees what the operator would do, by the functions that the operator itself decides with.
+// Package plan predicts what the operator would do, by calling package lifecycle as the operator does.
 // It needs no cloud, and writes nothing.
 package plan
 
@@ -16,7 +16,7 @@ import (
 	"github.com/managednode/operator/internal/cli/schema"
 )
 
-// Cluster is what the API server holds. Our own kinds are untyped, since another schema may have let them in.
+// Cluster is what the API server has. Our own kinds are untyped, since another schema may have let them in.
 type Cluster struct {
 	ManagedNodes, NodeGroups []unstructured.Unstructured
 	Nodes                    []corev1.Node
@@ -45,14 +45,14 @@ type Request struct {
 
 // Make returns the plan.
 func Make(ctx context.Context, req Request) Result {
-	w, result := newWorld(req.Cluster.Nodes), Result{Items: []Item{}}
+	c, result := newCluster(req.Cluster.Nodes), Result{Items: []Item{}}
 	for _, o := range apply(ctx, schema.NodeGroup, req.Cluster.NodeGroups, req.Manifests) {
 		g := &group{object: o}
 		if o.decode(&g.NodeGroup, &g.DecodeError) {
-			w.addGroup(g)
 			if req.All || o.inFiles() {
 				g.check(ctx, req.Bootstrap)
 			}
+			c.addGroup(g)
 		}
 		if req.All || o.inFiles() {
 			result.Items = append(result.Items, o.item)
@@ -61,18 +61,17 @@ func Make(ctx context.Context, req Request) Result {
 
 	objects := apply(ctx, schema.ManagedNode, req.Cluster.ManagedNodes, req.Manifests)
 	all := make([]*node, len(objects))
-	w.managed = make([]v1alpha1.ManagedNode, len(objects))
+	c.managed = make([]v1alpha1.ManagedNode, len(objects))
 	for i, o := range objects {
-		o.decode(&w.managed[i], &w.managed[i].DecodeError)
-		all[i] = &node{object: o, world: w, mn: &w.managed[i], group: w.groups[w.managed[i].Spec.NodeGroup]}
+		o.decode(&c.managed[i], &c.managed[i].DecodeError)
+		all[i] = &node{object: o, cluster: c, mn: &c.managed[i], group: c.groups[c.managed[i].Spec.NodeGroup]}
 		all[i].pruned = req.Prune && !o.inFiles() && !autoscaled(all[i].mn)
-		all[i].observe()
+		all[i].findMachine()
 	}
-	w.index(all)
-	// Machines that exist come first: their names, addresses and sizes are taken already.
+	c.index(all)
 	for _, n := range slices.SortedStableFunc(slices.Values(all), func(a, b *node) int { return cmp.Compare(a.turn(), b.turn()) }) {
 		n.plan()
-		w.record(n)
+		c.record(n)
 	}
 	for _, n := range all {
 		if req.All || n.inFiles() || n.pruned || n.group != nil && n.group.edited {

@@ -73,7 +73,7 @@ func TestMake(t *testing.T) {
   status: {capacity: {cpu: 2, memory: 1950Mi}, addresses: [{type: InternalIP, address: 10.0.0.2}]}}`
 	)
 	live := lab("") + member("a", "", running)
-	cce := doc("NodeGroup", "lab", "provider: {huaweiCCE: {}}", `observedGeneration: 1, unsupported: [{feature: StartupTaints, why: never}],
+	cce := doc("NodeGroup", "lab", "provider: {huaweiCCE: {}}", `observedGeneration: 1,
   offerings: [{name: s4, vcpus: 4, memorySizeInMb: 8192, zones: [z]}]`)
 	for name, c := range map[string]struct {
 		live, node, files string
@@ -92,8 +92,8 @@ func TestMake(t *testing.T) {
 		"totals":               {live: live, files: lab("limits: {total: {vcpus: 4}}") + member("b", "", "") + member("c", "", ""), verdicts: "edit unchanged create refuse"},
 		"a name that is taken": {live: live, files: member("b", "nodeName: a", ""), verdicts: "refuse", mentions: []string{"NameConflict"}},
 		"an unknown zone":      {live: live, files: member("b", "zone: z", ""), verdicts: "refuse", mentions: []string{"spec.zone"}},
-		"a flavour":            {live: cce, files: member("a", "", ""), verdicts: "create", mentions: []string{`"flavor":"s4","zone":"z"`}},
-		"unsupported":          {live: cce, files: member("a", "startupTaints: [{key: a, effect: NoSchedule}]", ""), verdicts: "refuse", mentions: []string{"Unsupported"}},
+		"a flavor":             {live: cce, files: member("a", "", ""), verdicts: "create", mentions: []string{`"flavor":"s4","zone":"z"`}},
+		"unsupported":          {live: cce, files: member("a", "nodeName: b", ""), verdicts: "refuse", mentions: []string{"Unsupported"}},
 		"the schema": {
 			live: live, files: member("b", "vcpu: 8,\n  memorySizeInMb: 1,\n  labels: [master]", ""), verdicts: "refuse",
 			mentions: []string{"f:5: spec.vcpu: unknown field", "f:6: spec.memorySizeInMb: should be", "f:7: spec.labels[0]: control-plane role"},

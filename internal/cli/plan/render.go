@@ -8,7 +8,6 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
-	"github.com/managednode/operator/internal/spec"
 )
 
 // What stands in the boot data for a value that a plan does not show.
@@ -23,7 +22,7 @@ const (
 
 // render adds what a new machine of this node would boot with.
 func (n *node) render(ctx context.Context, joins Bootstrap, userText bool) {
-	if n.refused() || n.resolved == nil {
+	if n.refused() || n.o == nil {
 		return
 	}
 	if n.group.Spec.Bootstrap == nil {
@@ -55,8 +54,8 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.N
 	if m := n.item.Machine; m != nil {
 		mn.Status.Zone, mn.Status.MachineType = m.Zone, m.Flavor
 	}
-	guest := spec.Guest(mn, group, n.resolved)
-	guest.ProviderID, guest.CloudNetwork = assigned, traitsOf(group).network
+	guest := n.o.Spec.Guest(mn)
+	guest.ProviderID, guest.CloudConfig = assigned, group.Spec.CloudInit
 	for i := range guest.Interfaces {
 		guest.Interfaces[i].MAC = cmp.Or(guest.Interfaces[i].MAC, assigned)
 	}
@@ -72,17 +71,17 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.N
 }
 
 // omitUserText removes all free text from a group. It returns the fields that would have been in the node's boot data.
-func omitUserText(resolved *v1alpha1.NodeGroupSpec, controlPlane bool) (fields []string) {
+func omitUserText(groupSpec *v1alpha1.NodeGroupSpec, controlPlane bool) (fields []string) {
 	omit := func(field string, text *string, used bool) {
 		if *text != "" && used {
 			fields = append(fields, field)
 		}
 		*text = ""
 	}
-	omit("cloudInit", &resolved.CloudInit, true)
-	b := resolved.Bootstrap
-	if resolved.ControlPlane != nil {
-		omit("controlPlane.extraConfig", &resolved.ControlPlane.ExtraConfig, controlPlane)
+	omit("cloudInit", &groupSpec.CloudInit, true)
+	b := groupSpec.Bootstrap
+	if groupSpec.ControlPlane != nil {
+		omit("controlPlane.extraConfig", &groupSpec.ControlPlane.ExtraConfig, controlPlane)
 	}
 	switch {
 	case b.Kubeadm != nil && len(b.Kubeadm.KubeletExtraArgs) > 0:

@@ -3,11 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/cluster/nodes"
-	"github.com/managednode/operator/internal/lifecycle/admission"
-	"github.com/managednode/operator/internal/lifecycle/drift"
-	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/internal/lifecycle"
 )
 
 // remedy is the furthest that repair goes with a node that stays unhealthy. A greater one disrupts more.
@@ -21,16 +17,16 @@ const (
 
 // repair notes what the group's repair would do. That counts as a disruption if it goes further than without the manifests.
 func (n *node) repair() {
-	g := &n.group.NodeGroup
-	if g.Spec.Repair == nil || !n.ailing() {
+	if !n.o.Unhealthy() || n.mn.IsChanging() {
 		return
 	}
-	remedy, what := n.remedy(n.mn, g)
+	remedy, what := n.remedy(n.o, n.mn.IsPaused())
 	n.item.note("It is unhealthy, and repair %s", what)
 	if remedy == replaces {
 		n.listDestroyedDisks()
 	}
-	if was, _ := n.remedy(beforeApply(n.object, n.mn), n.group.before); remedy <= was {
+	stored := beforeApply(n.object, n.mn)
+	if was, _ := n.remedy(n.cluster.observe(stored, n.group.before), stored.IsPaused()); remedy <= was {
 		return
 	}
 	n.item.Disruption = Repair
@@ -39,51 +35,20 @@ func (n *node) repair() {
 	}
 }
 
-// ailing reports whether a node that has been Ready is not. A Node that outlives its machine is about to say so.
-func (n *node) ailing() bool {
-	status := n.mn.Status
-	if status.Phase != v1alpha1.PhaseReady && status.Phase != v1alpha1.PhaseNotReady || status.Machine == nil || status.Machine.JoinedAt == nil || n.changing() {
-		return false
-	}
-	node := n.node()
-	return node == nil || !nodes.IsReady(node) || n.outage() != ""
-}
-
-// remedy judges one version of the node and its group, and ends the sentence "repair ...".
-func (n *node) remedy(mn *v1alpha1.ManagedNode, g *v1alpha1.NodeGroup) (remedy, string) {
-	canRestart := traitsOf(g).switches && mn.Status.Repair.RestartedAt == nil &&
-		n.outage() != v1alpha1.ReasonMachineMissing && n.outage() != v1alpha1.ReasonMachineFailed
-	switch canReplace := drift.Irreplaceable(mn) == "" && !spec.Retains(mn); {
-	case g.Spec.Repair == nil || admission.Paused(mn):
+// remedy also returns the end of the sentence "repair ...".
+func (n *node) remedy(o *lifecycle.Observation, paused bool) (remedy, string) {
+	if !o.Unhealthy() || paused {
 		return noRemedy, "leaves it alone"
-	case n.tooManyAil(g.Spec.Repair):
-		return noRemedy, "waits, since more nodes of its group are than repair.maxUnhealthy allows"
-	case canRestart && canReplace:
+	}
+	switch r := o.With(func(o *lifecycle.Observation) { o.GroupHealth = n.group.health }).Remedy(); {
+	case r.Suspended != "":
+		return noRemedy, "waits: " + r.Suspended
+	case r.Restart && r.NoReplace == "":
 		return replaces, "restarts its machine, then replaces it if that does not help"
-	case canReplace:
+	case r.NoReplace == "":
 		return replaces, "replaces its machine"
-	case canRestart:
+	case r.Restart:
 		return restarts, "restarts its machine, but may not replace it"
 	}
 	return noRemedy, "may not replace its machine"
-}
-
-// budgetKey is all in which the count of unhealthy nodes differs between the members of a group.
-type budgetKey struct {
-	repair *v1alpha1.Repair
-	// These two decide whether the node's own status counts it as unhealthy.
-	phase     v1alpha1.Phase
-	repairing bool
-}
-
-func (n *node) tooManyAil(repair *v1alpha1.Repair) bool {
-	op := n.mn.Status.Operation
-	key := budgetKey{repair, n.mn.Status.Phase, op != nil && op.Repair}
-	exceeded, known := n.group.repairBudgets[key]
-	if !known {
-		unhealthy, allowed := admission.Unhealthy(n.mn, repair, n.world.managed)
-		exceeded = unhealthy > allowed
-		n.group.repairBudgets[key] = exceeded
-	}
-	return exceeded
 }

@@ -26,7 +26,7 @@ const (
 	Replace Verdict = "replace"
 	// Repair restarts or replaces an unhealthy machine that would have been left alone.
 	Repair Verdict = "repair"
-	// Delete is for a pruned object, and for one whose held deletion goes on.
+	// Delete is for a pruned object, and for one whose blocked deletion goes on.
 	Delete Verdict = "delete"
 	// Unhealthy is for a node that the manifests do not change, and whose machine, Node or last update has failed.
 	Unhealthy Verdict = "unhealthy"
@@ -59,7 +59,7 @@ type Update struct {
 	Runs   Trigger               `json:"runs"`
 	// Meanwhile is the resize that runs by itself while the rest waits.
 	Meanwhile v1alpha1.UpdateAction `json:"meanwhile,omitempty"`
-	// ID approves it. It is empty where it cannot be foreseen.
+	// ID approves it. It is empty where it cannot be predicted.
 	ID          string   `json:"id,omitempty"`
 	Differences []string `json:"differences,omitempty"`
 }

@@ -1,143 +1,119 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
-	"github.com/managednode/operator/internal/lifecycle/admission"
+	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/flavors"
 )
 
 // update plans a node that has a machine.
 func (n *node) update() *problem.Problem {
-	status, g := &n.mn.Status, &n.group.NodeGroup
-	drift.Migrate(n.mn, g, n.resolved)
-	if op := status.Operation; op != nil && op.Failure == "" && (status.Machine == nil || op.Goal == drift.Goal(n.mn, g, n.resolved)) {
+	if lifecycle.StateOf(n.o) == lifecycle.StateCanceling {
+		n.o = n.o.RecordCancel()
+	}
+	// A replacement builds whatever the spec says by then. A resize only reaches the goal that it began with.
+	if op := n.o.Operation(); n.o.UnderWay() && (op.Action == v1alpha1.ActionReplace || op.Goal == drift.Goal(n.o.ManagedNode, n.o.Spec)) {
 		n.item.Verdict, n.item.Update = verdictOf[op.Action], &Update{Action: op.Action, Runs: UnderWay}
-		if op.Action == v1alpha1.ActionReplace && n.changing() {
+		if op.Action == v1alpha1.ActionReplace && n.mn.IsChanging() {
 			n.listDestroyedDisks()
 		}
 		return nil
 	}
-	if status.Machine == nil || status.ProviderID == "" {
-		n.item.note("Its machine is being made, and can be compared once it exists")
+	if !n.o.Provisioned() {
+		n.item.note("Its machine is being created, and can be compared once it exists")
 		return nil
 	}
-	spec.AcceptTaints(n.mn)
-	if n.compareNode(n.node()); len(n.item.NodeChanges) > 0 {
+	if n.compareNode(); len(n.item.NodeChanges) > 0 {
 		n.item.Verdict = Relabel
 	}
-	change := n.compareMachine()
-	if change == nil {
+	if !n.compareMachine() {
 		return nil
 	}
-	n.item.Verdict = verdictOf[change.Action]
-	if change.Refusal != nil {
-		return change.Refusal
+	u := n.item.Update
+	if n.item.Verdict = verdictOf[u.Action]; u.Runs == OnApproval {
+		u.ID = n.o.Change.ID
 	}
-	if n.item.Update.Runs == OnApproval {
-		n.item.Update.ID = change.ID
+	switch {
+	case u.Runs == Never && u.Meanwhile != "":
+		return cmp.Or(n.o.Change.Refusal, n.begin(u.Meanwhile))
+	case u.Runs == Never, u.Action == v1alpha1.ActionRetaint:
+		return n.o.Change.Refusal
 	}
-	if change.Action == v1alpha1.ActionRetaint || n.item.Update.Runs == Never {
-		return nil
-	}
-	return n.begin(change)
+	return n.begin(u.Action)
 }
 
-// compareMachine notes how the machine differs from its spec, and when that would end.
-func (n *node) compareMachine() *drift.Change {
-	g := &n.group.NodeGroup
-	change := drift.Compare(n.mn, g, n.resolved, n.group.stock())
+// compareMachine notes how the machine differs from its spec, and when that would end. It reports whether it differs.
+func (n *node) compareMachine() bool {
+	mn, change, permitted := n.o.ManagedNode, n.o.Change, n.o.PermittedChange()
 	if change == nil {
-		return nil
-	}
-	startsOver := drift.StartsOver(n.mn, g, n.resolved)
-	if startsOver {
-		change.Action = v1alpha1.ActionReplace
+		return false
 	}
 	u := &Update{Action: change.Action, Runs: OnApproval, Differences: change.Differences}
-	if permitted := n.permitted(change); startsOver || permitted == change || permitted != nil && len(permitted.Differences) == len(change.Differences) {
-		u.Runs = Automatic
-	} else if permitted != nil {
-		u.Meanwhile = permitted.Action
+	if n.o.Machine == nil && change.Action != v1alpha1.ActionReplace {
+		n.item.note("Even if approved, the update waits until the machine is found again")
 	}
-	if why := drift.Irreplaceable(n.mn); why != "" && change.Action == v1alpha1.ActionReplace {
+	switch {
+	case permitted != nil && len(permitted.Differences) == len(change.Differences):
+		u.Action, u.Runs = permitted.Action, Automatic
+	case permitted != nil:
+		u.Meanwhile = permitted.Action
+	case change.Permitted(mn, n.o.Spec) != nil:
+		n.item.note("Its machine is not running (%s), so the update policy does not apply", outage(mn))
+	}
+	if why := drift.Irreplaceable(mn); why != "" && u.Action == v1alpha1.ActionReplace {
 		u.Runs = Never
 		n.item.note("The machine is not replaced, since %s", why)
-	} else if change.Action == v1alpha1.ActionReplace {
+	} else if u.Action == v1alpha1.ActionReplace {
 		n.listDestroyedDisks()
 	}
 	n.item.Update = u
-	return change
+	return true
 }
 
-// permitted returns as much of change as runs with no further approval. By policy alone, a machine that is down is left as it is.
-func (n *node) permitted(change *drift.Change) *drift.Change {
-	permitted, outage := change.Permitted(n.mn, &n.group.NodeGroup, n.resolved), n.outage()
-	if outage == v1alpha1.ReasonMachineMissing && change.Action != v1alpha1.ActionReplace {
-		n.item.note("Even if approved, the update waits until the machine is found again")
-	}
-	if permitted != nil && outage != "" && !change.Approved(n.mn) && !n.changing() {
-		n.item.note("Its machine is not running (%s), so the update policy does not apply", outage)
-		return nil
-	}
-	return permitted
-}
-
-// outage is the reason by which status says that the machine is not running, or is empty.
-func (n *node) outage() string {
-	down := []string{v1alpha1.ReasonMachineStopped, v1alpha1.ReasonMachineMissing, v1alpha1.ReasonMachineFailed}
-	if ready := meta.FindStatusCondition(n.mn.Status.Conditions, v1alpha1.ConditionReady); ready != nil && slices.Contains(down, ready.Reason) {
-		return ready.Reason
-	}
-	return ""
-}
-
-func (n *node) changing() bool { return admission.Changing(n.mn) }
-
-// begin makes the checks that precede an operation.
-func (n *node) begin(change *drift.Change) (p *problem.Problem) {
-	status := &n.mn.Status
-	choice := flavors.Choice{Size: change.Target.Given, Flavor: change.Target.Flavor, Zone: status.Zone}
-	if change.Action == v1alpha1.ActionReplace {
-		if choice, p = n.order(); p != nil {
-			return p
-		}
-	} else {
+// begin makes the checks that precede an operation, and claims what it will need.
+func (n *node) begin(action v1alpha1.UpdateAction) *problem.Problem {
+	u, target, status := n.item.Update, n.o.Change.Target, n.o.Status()
+	choice, p := flavors.Choice{Size: target.Given, Flavor: target.Flavor, Zone: status.Zone}, n.o.Blocker(action)
+	switch {
+	case p != nil:
+	case action == v1alpha1.ActionReplace:
+		choice, p = n.choose()
+	default:
 		choice.Size.DiskSizeInMb = max(choice.Size.DiskSizeInMb, status.Size.DiskSizeInMb)
+		p = n.admit(choice.Size)
 	}
-	if p := n.admit(choice.Size); p != nil {
+	if p != nil {
 		return p
 	}
 	n.describe(choice)
-	status.Machine.StaticAddresses = append(status.Machine.StaticAddresses, n.resolved.StaticAddresses()...)
-	if u := n.item.Update; u.Runs == Automatic || u.Meanwhile != "" {
-		status.Size = actual(choice.Size)
-	}
-	if i := slices.IndexFunc(n.group.failedUpdates, func(name string) bool { return name != n.mn.Name }); i >= 0 {
-		n.item.note("The group's rollout is halted, because the update of %s failed", n.group.failedUpdates[i])
+	n.o = n.o.With(func(o *lifecycle.Observation) {
+		if o.Record().StaticAddresses = append(o.Record().StaticAddresses, o.Spec.StaticAddresses()...); u.Runs == Automatic || u.Meanwhile != "" {
+			o.Status().Size = lifecycle.ActualSize(choice.Size)
+		}
+	})
+	if p := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed); p != nil && p.Reason == v1alpha1.ReasonUpdatesHalted {
+		n.item.note("%s", p.Message)
 	}
 	return nil
 }
 
-// compareNode notes what would be written on the Node, but for the operator's own bookkeeping.
-func (n *node) compareNode(node *corev1.Node) {
-	if node == nil {
-		return
+// compareNode notes what would be written on the Node, except the operator's own bookkeeping.
+func (n *node) compareNode() {
+	if node := n.o.Node; node != nil {
+		next := n.o.SyncedNode()
+		n.item.NodeChanges = slices.Concat(
+			changes("label", node.Labels, next.Labels), changes("annotation", node.Annotations, next.Annotations), changes("taint", nodes.TaintValues(node), nodes.TaintValues(next)))
 	}
-	next := nodes.Apply(node, spec.Node(n.mn, &n.group.NodeGroup, ""), n.mn.Status.Machine.Registration)
-	n.item.NodeChanges = slices.Concat(
-		changes("label", node.Labels, next.Labels), changes("annotation", node.Annotations, next.Annotations), changes("taint", nodes.TaintValues(node), nodes.TaintValues(next)))
 }
 
 func changes(what string, before, after map[string]string) (out []string) {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle"
 )
 
 // Drainer drains Nodes.
@@ -32,24 +33,14 @@ type Drainer struct {
 	Self client.ObjectKey
 }
 
-// Workload is what keeps a Node's machine running.
-type Workload struct {
-	// Pods must be evicted, or are still shutting down.
-	Pods []*corev1.Pod
-	// Self is the operator's own pod, if it runs here. It leaves last.
-	Self *corev1.Pod
-	// Volumes names the attachments that evicted pods left behind. It is read only once all Pods are leaving.
-	Volumes []string
-}
-
 // Observe reads what is left on a node whose drain began at the given time.
-func (d Drainer) Observe(ctx context.Context, node *corev1.Node, began, now time.Time) (Workload, error) {
+func (d Drainer) Observe(ctx context.Context, node *corev1.Node, began, now time.Time) (lifecycle.Workload, error) {
 	pods, err := d.pods(ctx, node.Name)
 	if err != nil {
-		return Workload{}, err
+		return lifecycle.Workload{}, err
 	}
 	var (
-		w       Workload
+		w       lifecycle.Workload
 		staying []*corev1.Pod
 	)
 	ready := nodes.ReadyCondition(node).Status
@@ -120,12 +111,3 @@ func stranded(pod *corev1.Pod, ready corev1.ConditionStatus, now time.Time) bool
 }
 
 func name(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
-
-// Names joins the first few of names, for a message.
-func Names(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle/quorum"
 	"github.com/managednode/operator/internal/problem"
 )
 
@@ -97,7 +98,7 @@ func (s Stacked) endpoints(ctx context.Context) (endpoints []string, err error) 
 }
 
 // Members implements Cluster. Only the leader's list counts, as a member that is cut off has an old one.
-func (s Stacked) Members(ctx context.Context) (Members, error) {
+func (s Stacked) Members(ctx context.Context) (quorum.Members, error) {
 	endpoints, err := s.endpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -125,15 +126,15 @@ func (s Stacked) Members(ctx context.Context) (Members, error) {
 	if leader.status == nil {
 		return nil, problem.Transientf(v1alpha1.ReasonEtcdUnhealthy, "etcd's leader cannot be reached: %s. Check its quorum, and that the operator can reach its client port", why)
 	}
-	var all Members
+	var all quorum.Members
 	for _, m := range leader.members {
 		all = append(all, member(m, leader.status.Leader, statuses))
 	}
 	return all, nil
 }
 
-func member(m *pb.Member, leader uint64, statuses []endpointStatus) Member {
-	out := Member{ID: m.ID, Name: m.Name, Learner: m.IsLearner, Leader: m.ID == leader}
+func member(m *pb.Member, leader uint64, statuses []endpointStatus) quorum.Member {
+	out := quorum.Member{ID: m.ID, Name: m.Name, Learner: m.IsLearner, Leader: m.ID == leader}
 	for _, peer := range m.PeerURLs {
 		if u, err := url.Parse(peer); err == nil {
 			out.Peers = append(out.Peers, u.Hostname())
@@ -141,25 +142,25 @@ func member(m *pb.Member, leader uint64, statuses []endpointStatus) Member {
 	}
 	for _, v := range statuses {
 		if v.err == nil && v.status.Header.MemberId == m.ID {
-			out.endpoint, out.Healthy = v.endpoint, v.status.Leader == leader && len(v.status.Errors) == 0
+			out.Endpoint, out.Healthy = v.endpoint, v.status.Leader == leader && len(v.status.Errors) == 0
 		}
 	}
 	return out
 }
 
 // Remove implements Cluster. It moves the leadership away first, and removes m through another member.
-func (s Stacked) Remove(ctx context.Context, m Member, all Members) (err error) {
-	i := slices.IndexFunc(all, func(other Member) bool { return other.ID != m.ID && other.Healthy && !other.Learner })
+func (s Stacked) Remove(ctx context.Context, m quorum.Member, all quorum.Members) (err error) {
+	i := slices.IndexFunc(all, func(other quorum.Member) bool { return other.ID != m.ID && other.Healthy && !other.Learner })
 	switch {
 	case i < 0:
 		return problem.Transientf(v1alpha1.ReasonEtcdUnhealthy, "etcd has no healthy voter through which to remove member %s", m)
 	case m.Leader:
-		err = s.call(ctx, m.endpoint, func(ctx context.Context, conn *grpc.ClientConn) error {
+		err = s.call(ctx, m.Endpoint, func(ctx context.Context, conn *grpc.ClientConn) error {
 			_, err := pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: all[i].ID})
 			return err
 		})
 	default:
-		err = s.call(ctx, all[i].endpoint, func(ctx context.Context, conn *grpc.ClientConn) error {
+		err = s.call(ctx, all[i].Endpoint, func(ctx context.Context, conn *grpc.ClientConn) error {
 			_, err := pb.NewClusterClient(conn).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: m.ID})
 			return err
 		})

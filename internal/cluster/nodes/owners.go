@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -43,4 +44,12 @@ func Addresses(node *corev1.Node) []string {
 		}
 	}
 	return all
+}
+
+// Origin returns what the operator has recorded on the Node about how its machine was built, or nil.
+func Origin(node *corev1.Node) (origin *v1alpha1.Origin) {
+	if json.Unmarshal([]byte(node.Annotations[v1alpha1.OriginAnnotation]), &origin) != nil {
+		return nil
+	}
+	return origin
 }

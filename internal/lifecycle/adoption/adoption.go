@@ -13,7 +13,7 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-// The status codes of kubernetes-vmware-autoscaler that speak of a VM. A healthy node may have any code.
+// The status codes of kubernetes-vmware-autoscaler that imply a VM. A healthy node may have any code.
 const (
 	codeBuilding = 1
 	codeCreated  = 2
@@ -41,43 +41,47 @@ func refuse(format string, args ...any) *problem.Problem {
 	return problem.Stalledf(v1alpha1.ReasonCannotAdopt, format, args...)
 }
 
-// Source returns the Node to adopt, for an mn that has spec.providerID or status.predecessor. group may be nil.
-func Source(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, all []v1alpha1.ManagedNode, allNodes []corev1.Node) (node *corev1.Node, p *problem.Problem) {
+// Source returns the Node to adopt, for an mn that has spec.providerID or status.predecessor. allowed is its group's allowAdoption.
+func Source(mn *v1alpha1.ManagedNode, allowed bool, all []v1alpha1.ManagedNode, allNodes []*corev1.Node) (node *corev1.Node, p *problem.Problem) {
 	if mn.Spec.ProviderID != "" {
-		node, p = byProviderID(mn, group, allNodes)
+		node, p = byProviderID(mn, allowed, allNodes)
 	} else {
 		node, p = byHistory(mn, all, allNodes)
 	}
 	if p != nil {
 		return nil, p
 	}
-	marked := node.Annotations[v1alpha1.OwnerAnnotation]
+	annotated := node.Annotations[v1alpha1.OwnerAnnotation]
 	switch owner := nodes.LegacyOwner(node); {
 	case owner != "" && owner != mn.Name:
 		return nil, refuse("Node %s belongs to ManagedNode %s, and is left alone; delete this object, and apply it again for a new machine", node.Name, owner)
-	case marked != "" && !strings.HasSuffix(marked, "/"+mn.Name):
-		return nil, refuse("Node %s belongs to %s, and is left alone; delete this object", node.Name, marked)
+	case annotated != "" && !strings.HasSuffix(annotated, "/"+mn.Name):
+		return nil, refuse("Node %s belongs to %s, and is left alone; delete this object", node.Name, annotated)
 	case nodes.IsControlPlane(node) != mn.Spec.ControlPlane:
-		return nil, refuse("spec.controlPlane: it is %t, and the role labels of Node %s say otherwise; correct the labels, or create this object anew", mn.Spec.ControlPlane, node.Name)
+		return nil, refuse("spec.controlPlane: it is %t, and the role labels of Node %s say otherwise; correct the labels, or create this object again", mn.Spec.ControlPlane, node.Name)
 	}
 	return node, nil
 }
 
-func byProviderID(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, all []corev1.Node) (*corev1.Node, *problem.Problem) {
-	if group == nil || !group.Spec.AllowAdoption {
+// Identities returns the keys of the Node that spec.providerID names.
+func Identities(mn *v1alpha1.ManagedNode) []string {
+	_, id, _ := strings.Cut(mn.Spec.ProviderID, "://")
+	return nodes.Identities(mn.Spec.ProviderID, id)
+}
+
+func byProviderID(mn *v1alpha1.ManagedNode, allowed bool, all []*corev1.Node) (*corev1.Node, *problem.Problem) {
+	if !allowed {
 		return nil, refuse("spec.providerID: NodeGroup %s does not allow adoption; set its allowAdoption", mn.Spec.NodeGroup)
 	}
-	_, id, _ := strings.Cut(mn.Spec.ProviderID, "://")
-	identities := nodes.Identities(mn.Spec.ProviderID, id)
-	i := slices.IndexFunc(all, func(n corev1.Node) bool { return slices.Contains(identities, nodes.Identity(&n)) })
+	i := slices.IndexFunc(all, func(n *corev1.Node) bool { return slices.Contains(Identities(mn), nodes.Identity(n)) })
 	if i < 0 {
 		return nil, refuse("spec.providerID: no Node of this cluster has %s; copy it from the Node's spec.providerID", mn.Spec.ProviderID)
 	}
-	return &all[i], nil
+	return all[i], nil
 }
 
 // byHistory trusts an ownerReference, and a name only if no other object can mean the same: names were used again.
-func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []corev1.Node) (*corev1.Node, *problem.Problem) {
+func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []*corev1.Node) (*corev1.Node, *problem.Problem) {
 	var (
 		owned []string
 		last  *corev1.Node
@@ -86,13 +90,13 @@ func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []
 	was := mn.Status.Predecessor
 	for i := range allNodes {
 		if allNodes[i].Name == was.NodeName {
-			named = &allNodes[i]
+			named = allNodes[i]
 		}
-		if nodes.LegacyOwner(&allNodes[i]) == mn.Name {
-			owned, last = append(owned, allNodes[i].Name), &allNodes[i]
+		if nodes.LegacyOwner(allNodes[i]) == mn.Name {
+			owned, last = append(owned, allNodes[i].Name), allNodes[i]
 		}
 	}
-	rival := slices.ContainsFunc(all, func(other v1alpha1.ManagedNode) bool {
+	contested := slices.ContainsFunc(all, func(other v1alpha1.ManagedNode) bool {
 		theirs := Signs(&other, false)
 		return other.Name != mn.Name && theirs != nil && theirs.NodeName == was.NodeName && theirs.Code != codeFailed
 	})
@@ -105,9 +109,9 @@ func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []
 		return nil, refuse("The Nodes %s all name this object as their owner; remove the ownerReference from all but one", strings.Join(owned, ", "))
 	case named != nil && nodes.LegacyOwner(named) != "":
 		return named, nil // Source names its owner.
-	case named != nil && was.Code != codeFailed && !rival && named.Annotations[spec.ManagedAnnotation] == "true" && named.Annotations[spec.GroupAnnotation] == mn.Spec.NodeGroup:
+	case named != nil && was.Code != codeFailed && !contested && named.Annotations[spec.ManagedAnnotation] == "true" && named.Annotations[spec.GroupAnnotation] == mn.Spec.NodeGroup:
 		return named, nil
 	}
-	return nil, refuse("This object may have had the VM %q (code %d), but no Node proves that, so none is adopted or made. "+
+	return nil, refuse("This object may have had the VM %q (code %d), but no Node proves that, so no machine is adopted or created. "+
 		"Look for that VM, then delete this object, which touches no machine, and apply it again", was.NodeName, was.Code)
 }

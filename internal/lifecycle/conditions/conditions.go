@@ -29,6 +29,15 @@ func (w Writer) Set(kind string, status metav1.ConditionStatus, reason, message 
 	})
 }
 
+// SetWhile sets a condition that exists only while it has a message.
+func (w Writer) SetWhile(kind, reason, message string) {
+	if message == "" {
+		w.Remove(kind)
+	} else {
+		w.Set(kind, metav1.ConditionTrue, reason, message)
+	}
+}
+
 // Remove removes one condition.
 func (w Writer) Remove(kind string) { meta.RemoveStatusCondition(w.Conditions, kind) }
 

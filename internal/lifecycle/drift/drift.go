@@ -27,29 +27,29 @@ type Change struct {
 }
 
 // Goal is a digest of all that is asked of a machine.
-func Goal(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved) string {
-	return goal(compareSettings(mn, group, merged).wanted.List(), merged)
+func Goal(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) string {
+	return goal(compareSettings(mn, resolved).wanted.List(), resolved)
 }
 
-func goal(settings []string, merged *spec.Resolved) string {
-	size := merged.Size
-	return spec.Digest(append(settings, fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), merged.Flavor, merged.Zone)...)
+func goal(settings []string, resolved *spec.Resolved) string {
+	size := resolved.Size
+	return spec.Digest(append(settings, fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), resolved.Flavor, resolved.Zone)...)
 }
 
 // Compare returns nil if mn has no machine yet, or one that is as spec asks. stock is the group's offerings.
-func Compare(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved, stock []v1alpha1.Offering) *Change {
+func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) *Change {
 	status := mn.Status
 	if status.Machine == nil || status.Machine.Origin == nil || status.ProviderID == "" || status.Size == nil {
 		return nil
 	}
-	c := compareSize(mn, merged, stock)
+	c := compareSize(mn, resolved, stock)
 	if c.Action != "" && c.Action != v1alpha1.ActionReplace {
 		c.sizing = new(c)
 	}
-	settings := compareSettings(mn, group, merged)
+	settings := compareSettings(mn, resolved)
 	rebuilt := settings.differences()
-	if merged.Zone != "" && merged.Zone != status.Zone {
-		rebuilt = append(rebuilt, difference("zone", cmp.Or(status.Zone, "unset"), merged.Zone))
+	if resolved.Zone != "" && resolved.Zone != status.Zone {
+		rebuilt = append(rebuilt, difference("zone", cmp.Or(status.Zone, "unset"), resolved.Zone))
 	}
 	if c.Differences = slices.Concat(c.Differences, rebuilt); len(rebuilt) > 0 {
 		c.Action = v1alpha1.ActionReplace
@@ -64,7 +64,7 @@ func Compare(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.R
 	if c.Action == v1alpha1.ActionReplace {
 		c.DestroysDisks, c.Refusal = disks(status), settings.repeatedNetwork()
 	}
-	c.ID = spec.Digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), goal(settings.wanted.List(), merged)}, c.Differences...)...)
+	c.ID = spec.Digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), goal(settings.wanted.List(), resolved)}, c.Differences...)...)
 	return &c
 }
 
@@ -76,21 +76,21 @@ func disks(status v1alpha1.ManagedNodeStatus) []v1alpha1.ActualDisk {
 	return []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(status.Size.DiskSizeInMb)}}
 }
 
-func compareSize(mn *v1alpha1.ManagedNode, merged *spec.Resolved, stock []v1alpha1.Offering) (c Change) {
-	has, want, can := mn.Status.Size, merged.Size, mn.Status.Machine.Resizing
+func compareSize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) (c Change) {
+	has, want, can := mn.Status.Size, resolved.Size, mn.Status.Machine.Resizing
 	c.Target = v1alpha1.Fit{Asked: want, Flavor: mn.Status.MachineType, Given: v1alpha1.Size{VCPUs: has.VCPUs, MemorySizeInMb: has.MemorySizeInMb, DiskSizeInMb: want.DiskSizeInMb}}
 	differs := func(field string, has, want int32) {
 		if has != want {
 			c.Differences = append(c.Differences, difference(field, has, want))
 		}
 	}
-	if !serves(mn, merged, stock) {
+	if !serves(mn, resolved, stock) {
 		differs("vcpus", has.VCPUs, want.VCPUs)
 		differs("memorySizeInMb", has.MemorySizeInMb, want.MemorySizeInMb)
-		if merged.Flavor != "" && merged.Flavor != mn.Status.MachineType {
-			c.Differences = append(c.Differences, difference("machineType", mn.Status.MachineType, merged.Flavor))
+		if resolved.Flavor != "" && resolved.Flavor != mn.Status.MachineType {
+			c.Differences = append(c.Differences, difference("machineType", mn.Status.MachineType, resolved.Flavor))
 		}
-		c.Action = resize(mn, merged, stock, &c.Target)
+		c.Action = resize(mn, resolved, stock, &c.Target)
 	}
 	if has.DiskSizeInMb < want.DiskSizeInMb {
 		differs("diskSizeInMb", has.DiskSizeInMb, want.DiskSizeInMb)
@@ -101,32 +101,32 @@ func compareSize(mn *v1alpha1.ManagedNode, merged *spec.Resolved, stock []v1alph
 	return c
 }
 
-// serves reports whether the machine has the vCPUs and memory asked for, or a flavour that was chosen for them or would be now.
-func serves(mn *v1alpha1.ManagedNode, merged *spec.Resolved, stock []v1alpha1.Offering) bool {
+// serves reports whether the machine has the vCPUs and memory asked for, or a flavor that was chosen for them or would be now.
+func serves(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) bool {
 	has, fit := mn.Status.Size, mn.Status.Machine.Origin.Fit
 	is := func(s v1alpha1.Size) bool { return s.VCPUs == has.VCPUs && s.MemorySizeInMb == has.MemorySizeInMb }
-	best := flavors.Fitting(stock, merged.Requirements)
+	best := flavors.Fitting(stock, resolved.Requirements)
 	switch {
 	case has.VCPUs == 0:
-		return true // The cloud no longer lists the flavour, and so does not tell its size.
-	case merged.Flavor != "":
-		return merged.Flavor == mn.Status.MachineType
-	case fit.Asked.VCPUs == merged.Size.VCPUs && fit.Asked.MemorySizeInMb == merged.Size.MemorySizeInMb && is(fit.Given):
+		return true // The cloud no longer lists the flavor, and so does not tell its size.
+	case resolved.Flavor != "":
+		return resolved.Flavor == mn.Status.MachineType
+	case fit.Asked.VCPUs == resolved.Size.VCPUs && fit.Asked.MemorySizeInMb == resolved.Size.MemorySizeInMb && is(fit.Given):
 		return true
 	}
-	return is(merged.Size) || len(best) > 0 && is(v1alpha1.Size{VCPUs: best[0].VCPUs, MemorySizeInMb: best[0].MemorySizeInMb})
+	return is(resolved.Size) || len(best) > 0 && is(v1alpha1.Size{VCPUs: best[0].VCPUs, MemorySizeInMb: best[0].MemorySizeInMb})
 }
 
 // resize sets the target's vCPUs and memory, and returns the mildest action that gets there.
-func resize(mn *v1alpha1.ManagedNode, merged *spec.Resolved, stock []v1alpha1.Offering, target *v1alpha1.Fit) v1alpha1.UpdateAction {
+func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering, target *v1alpha1.Fit) v1alpha1.UpdateAction {
 	has, can := mn.Status.Size, mn.Status.Machine.Resizing
-	target.Given = merged.Size
+	target.Given = resolved.Size
 	if mn.Status.MachineType != "" {
 		// A machine stays in its zone and its category.
 		if category := categoryOf(mn, stock); category != "" {
 			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
 		}
-		fitting := flavors.Fitting(stock, flavors.Requirements{Size: merged.Size, Flavor: merged.Flavor, Zone: mn.Status.Zone})
+		fitting := flavors.Fitting(stock, flavors.Requirements{Size: resolved.Size, Flavor: resolved.Flavor, Zone: mn.Status.Zone})
 		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
 			return v1alpha1.ActionReplace
 		}

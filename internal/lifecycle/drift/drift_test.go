@@ -6,7 +6,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/spec"
 )
 
 const (
@@ -81,7 +80,9 @@ func TestARenamedNetworkKeepsItsPoolAddress(t *testing.T) {
 	const pools = ", pools: [{from: 10.0.0.10, to: 10.0.0.20, prefixLength: 24}]}]"
 	m := parse(t, onVSphere+"networks: [{network: network-7"+pools, "")
 	m.mn.Status.PoolAddresses = []v1alpha1.PoolAddress{{Network: "net", Address: "10.0.0.12/24"}}
-	NewWithT(t).Expect(spec.Machine(m.mn, m.group)).To(HaveField("StaticAddresses()", ConsistOf("10.0.0.12")))
+	g := NewWithT(t)
+	g.Expect(m.resolve()).To(Succeed())
+	g.Expect(m.resolved).To(HaveField("StaticAddresses()", ConsistOf("10.0.0.12")))
 }
 
 func TestMemoryGrowsHotOnlyInTheMachinesSteps(t *testing.T) {
@@ -127,7 +128,7 @@ func TestMigration(t *testing.T) {
 	g.Expect(edited.migrated()).To(Equal(built.originInFormat1()), "a digest whose text is not at hand")
 	g.Expect(edited.compare().Differences).To(ConsistOf("cloudInit: changed"))
 
-	edited.mn.Status.Operation = &v1alpha1.Operation{Goal: goal(renderFormat1(spec.SettingsOf(edited.mn, edited.group, edited.merged)), edited.merged)}
+	edited.mn.Status.Operation = &v1alpha1.Operation{Goal: goal(renderFormat1(edited.resolved.Settings()), edited.resolved)}
 	edited.migrated()
-	g.Expect(edited.mn.Status.Operation.Goal).To(Equal(Goal(edited.mn, edited.group, edited.merged)), "an update that is under way")
+	g.Expect(edited.mn.Status.Operation.Goal).To(Equal(Goal(edited.mn, edited.resolved)), "an update that is under way")
 }

@@ -1,8 +1,5 @@
 package drift
 
-// Format 1 stored settings as the manifests spelled them: field=JSON, or field=#digest for one that is long or may
-// hold a secret. This file reads that format. What it renders must stay as it is, since a digest can only be compared.
-
 import (
 	"encoding/json"
 	"errors"
@@ -19,15 +16,15 @@ import (
 
 // Migrate converts what mn's status has in format 1. A digest can be converted only while the
 // spec still has the text that it was made from; until then the origin stays in format 1.
-func Migrate(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved) {
-	if op := mn.Status.Operation; op != nil && op.Goal == goal(renderFormat1(spec.SettingsOf(mn, group, merged)), merged) {
-		op.Goal = Goal(mn, group, merged)
+func Migrate(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) {
+	if op := mn.Status.Operation; op != nil && op.Goal == goal(renderFormat1(resolved.Settings()), resolved) {
+		op.Goal = Goal(mn, resolved)
 	}
 	if !InFormat1(mn) {
 		return
 	}
 	origin := mn.Status.Machine.Origin
-	if built, changed := readFormat1(origin.Settings, spec.SettingsOf(mn, group, merged)); len(changed) == 0 {
+	if built, changed := readFormat1(origin.Settings, resolved.Settings()); len(changed) == 0 {
 		origin.Version, origin.Settings = currentFormat, built.List()
 	}
 }

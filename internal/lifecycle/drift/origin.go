@@ -17,27 +17,26 @@ const (
 	currentFormat = 2
 )
 
-// NewOrigin returns the origin of a machine that is built as merged asks.
-func NewOrigin(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved) *v1alpha1.Origin {
-	return originOf(spec.SettingsOf(mn, group, merged))
+// NewOrigin returns the origin of a machine that is built as its spec asks.
+func NewOrigin(resolved *spec.Resolved) *v1alpha1.Origin { return originOf(resolved.Fields) }
+
+func originOf(fields spec.Fields) *v1alpha1.Origin {
+	return &v1alpha1.Origin{Version: currentFormat, Settings: fields.List()}
 }
 
-func originOf(settings spec.Settings) *v1alpha1.Origin {
-	return &v1alpha1.Origin{Version: currentFormat, Settings: settings.Normalize().List()}
-}
-
-// Adopted returns the origin of a machine that someone else made, and those of merged's static addresses that it has.
-// It is taken to be as asked, but for what is known better. reported are all its addresses, or none if the cloud does not know them.
-func Adopted(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved, node *corev1.Node, reported []string) (*v1alpha1.Origin, []string) {
-	settings, has := asBuilt(mn, group, merged), merged.StaticAddresses()
+// Adopted returns the origin of a machine that someone else made, and those of the spec's static addresses that it has.
+// It is assumed to match the spec, except where the cloud or the Node shows otherwise.
+// reported are all its addresses, or none if the cloud does not know them.
+func Adopted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, node *corev1.Node, reported []string) (*v1alpha1.Origin, []string) {
+	settings, has := asBuilt(mn, resolved), resolved.StaticAddresses()
 	if len(reported) > 0 {
 		has = slices.DeleteFunc(has, func(address string) bool { return !slices.Contains(reported, address) })
 		for i := range settings.Interfaces {
 			keepReported(&settings.Interfaces[i], reported)
 		}
 	}
-	origin := originOf(settings)
-	origin.Adoption = &v1alpha1.Adoption{Asked: merged.Size}
+	origin := originOf(settings.Normalize())
+	origin.Adoption = &v1alpha1.Adoption{Asked: resolved.Size}
 	if node != nil && mn.Spec.ControlPlane && nodes.AllowsDeployment(node) != mn.Spec.AllowDeployment {
 		origin.Adoption.AllowsDeployment = new(!mn.Spec.AllowDeployment)
 	}
@@ -59,12 +58,12 @@ func keepReported(iface *spec.Interface, reported []string) {
 
 // asBuilt is what kubernetes-vmware-autoscaler made of a manifest: it ignored a network that the
 // group lacks, and left one that the manifest names without routes.
-func asBuilt(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, merged *spec.Resolved) spec.Settings {
-	built := spec.SettingsOf(mn, group, merged)
+func asBuilt(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) spec.Settings {
+	built := resolved.Settings()
 	if mn.Spec.ProviderID != "" {
 		return built
 	}
-	built.Interfaces = built.Interfaces[:len(group.Spec.Networks)]
+	built.Interfaces = built.Interfaces[:len(resolved.Group.Spec.Networks)]
 	for i, iface := range built.Interfaces {
 		if slices.ContainsFunc(mn.Spec.Networks, func(named v1alpha1.Network) bool { return named.Network == iface.Network }) {
 			built.Interfaces[i].Routes = nil

@@ -12,7 +12,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/all"
 )
 
 // section is a place in the two manifests.
@@ -206,9 +209,9 @@ var kinds = []kind{
 
 // manifests are a node and its group, as the controller has them.
 type manifests struct {
-	mn     *v1alpha1.ManagedNode
-	group  *v1alpha1.NodeGroup
-	merged *spec.Resolved
+	mn       *v1alpha1.ManagedNode
+	group    *v1alpha1.NodeGroup
+	resolved *spec.Resolved
 }
 
 type fataler interface{ Fatalf(string, ...any) }
@@ -216,15 +219,29 @@ type fataler interface{ Fatalf(string, ...any) }
 func parse(t fataler, group, node string) manifests {
 	m := manifests{mn: &v1alpha1.ManagedNode{}, group: &v1alpha1.NodeGroup{}}
 	m.group.Status.Offerings = []v1alpha1.Offering{{Name: "flavor", Category: "premium", VCPUs: 2, MemorySizeInMb: 2048}}
-	m.group.Status.DiskTypes = []string{"SSD", "HDD"}
 	err := errors.Join(yaml.UnmarshalStrict([]byte("{"+group+"}"), &m.group.Spec), yaml.UnmarshalStrict([]byte("{"+node+"}"), &m.mn.Spec))
 	if err == nil {
-		m.merged, err = spec.Machine(m.mn, m.group)
+		err = m.resolve()
 	}
 	if err != nil {
 		t.Fatalf("%s\n%s\n%v", group, node, err)
 	}
 	return m
+}
+
+func (m *manifests) resolve() error {
+	var p *problem.Problem
+	if m.resolved, p = spec.Resolve(m.mn, spec.NewGroup(m.group, supportingAll)); p != nil {
+		return p
+	}
+	return nil
+}
+
+// supportingAll lets each setting be tried on each cloud.
+func supportingAll(provider v1alpha1.Provider) (providers.Description, bool) {
+	d, ok := all.Describe(provider)
+	d.Unsupported = nil
+	return d, ok
 }
 
 // spell writes the given meaning of each setting in one of its spellings.
@@ -252,18 +269,18 @@ func (m manifests) on(origin *v1alpha1.Origin) manifests {
 	return m
 }
 
-func (m manifests) origin() *v1alpha1.Origin { return NewOrigin(m.mn, m.group, m.merged) }
+func (m manifests) origin() *v1alpha1.Origin { return NewOrigin(m.resolved) }
 
 func (m manifests) originInFormat1() *v1alpha1.Origin {
-	return &v1alpha1.Origin{Settings: renderFormat1(spec.SettingsOf(m.mn, m.group, m.merged))}
+	return &v1alpha1.Origin{Settings: renderFormat1(m.resolved.Settings())}
 }
 
 func (m manifests) migrated() *v1alpha1.Origin {
-	Migrate(m.mn, m.group, m.merged)
+	Migrate(m.mn, m.resolved)
 	return m.mn.Status.Machine.Origin
 }
 
-func (m manifests) compare() *Change { return Compare(m.mn, m.group, m.merged, nil) }
+func (m manifests) compare() *Change { return Compare(m.mn, m.resolved, nil) }
 
 func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
@@ -285,7 +302,7 @@ func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 			if c := respelled.on(origin).compare(); c != nil {
 				t.Fatalf("another spelling differs: %q", c.Differences)
 			}
-			if a, b := built.on(origin), respelled.on(origin); Goal(a.mn, a.group, a.merged) != Goal(b.mn, b.group, b.merged) {
+			if a, b := built.on(origin), respelled.on(origin); Goal(a.mn, a.resolved) != Goal(b.mn, b.resolved) {
 				t.Fatal("another spelling would call an update off")
 			}
 			for i, s := range k.settings {
@@ -312,7 +329,7 @@ func TestEveryComparedFieldHasSpellings(t *testing.T) {
 			written += " " + strings.Join(slices.Concat(s.meanings...), " ")
 		}
 		m := rapid.Custom(func(t *rapid.T) manifests { return k.spell(t, make([]int, len(k.settings))) }).Example(1)
-		for _, f := range format1Fields(new(spec.SettingsOf(m.mn, m.group, m.merged))) {
+		for _, f := range format1Fields(new(m.resolved.Settings())) {
 			otherBootstrap := strings.HasPrefix(f.name, "bootstrap.") && !strings.HasPrefix(f.name, "bootstrap."+k.bootstrap+".")
 			key := f.name[strings.LastIndex(f.name, ".")+1:]
 			if strings.Contains(f.name, ".") && !otherBootstrap && f.name != "controlPlane.extraConfig" && !strings.Contains(written, key+":") {

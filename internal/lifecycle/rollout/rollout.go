@@ -3,7 +3,6 @@ package rollout
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,13 +33,13 @@ func MemberOf(mn *v1alpha1.ManagedNode) Member {
 	}
 	return Member{
 		Name: mn.Name, Down: mn.Status.Phase != v1alpha1.PhaseReady || mn.DeletionTimestamp != nil,
-		Updating: op != nil && !op.Ended, Updated: mn.Status.Updated != nil, Failed: Failure(mn) != "",
+		Updating: op != nil && !op.Ended, Updated: mn.Status.Updated != nil, Failed: Failure(&mn.Status) != "",
 	}
 }
 
-// Failure says why mn halts its group's rollout, or is empty.
-func Failure(mn *v1alpha1.ManagedNode) string {
-	switch status := &mn.Status; {
+// Failure says why a node halts its group's rollout, or is empty.
+func Failure(status *v1alpha1.ManagedNodeStatus) string {
+	switch {
 	case status.Operation != nil:
 		return status.Operation.Failure
 	case status.Updated != nil:
@@ -66,9 +65,9 @@ func MayUpdate(group *v1alpha1.NodeGroup, self Member, peers []Member) *problem.
 	// Those that are being updated are not named, or each step of a rollout would rewrite the status of all that wait.
 	if down := names(peers, func(m Member) bool { return m.Down && !m.Updating }); len(down) > 0 {
 		return problem.Transientf(v1alpha1.ReasonWaitingForTurn,
-			"Nodes that are not Ready count against the group's maxUnavailable of %d: %s. Fix or delete them", maxUnavailable(group), firstFew(down))
+			"Nodes that are not Ready count against the group's maxUnavailable of %d: %s. Fix or delete them", maxUnavailable(group), problem.Enumerate(down))
 	}
-	return waitForPlace()
+	return waitForBudget()
 }
 
 // MayRepair says why self, which is down, cannot be replaced now. At most maxUnavailable nodes are replaced at a time.
@@ -77,13 +76,13 @@ func MayRepair(group *v1alpha1.NodeGroup, self Member, peers []Member) *problem.
 		return p
 	}
 	if len(names(peers, func(m Member) bool { return m.Updating })) >= maxUnavailable(group) {
-		return waitForPlace()
+		return waitForBudget()
 	}
 	return nil
 }
 
-func waitForPlace() *problem.Problem {
-	return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "It waits for a place within the group's maxUnavailable")
+func waitForBudget() *problem.Problem {
+	return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "It waits until the group's maxUnavailable allows it")
 }
 
 // halted exempts a node that is being fixed itself, or two failed nodes would wait for each other.
@@ -92,7 +91,7 @@ func halted(self Member, peers []Member) *problem.Problem {
 	if len(failed) == 0 || self.Failed || self.Updating {
 		return nil
 	}
-	return problem.Stalledf(v1alpha1.ReasonUpdatesHalted, "The rollout is halted, because the update of %s has failed. Fix that first; its condition UpToDate has the cause", firstFew(failed))
+	return problem.Stalledf(v1alpha1.ReasonUpdatesHalted, "The rollout is halted, because the update of %s has failed. Fix that first; its condition UpToDate has the cause", problem.Enumerate(failed))
 }
 
 func maxUnavailable(group *v1alpha1.NodeGroup) int { return int(max(group.Spec.MaxUnavailable, 1)) }
@@ -105,14 +104,6 @@ func names(members []Member, match func(Member) bool) (found []string) {
 	}
 	slices.Sort(found)
 	return found
-}
-
-func firstFew(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and others"
-	}
-	return strings.Join(names, ", ")
 }
 
 // MinReady returns how long an updated node of the group must stay Ready.

@@ -58,8 +58,9 @@ func TestBudget(t *testing.T) {
 }
 
 func TestTheMessageNamesThoseThatAreDown(t *testing.T) {
-	peers := []Member{{Name: "d", Down: true}, {Name: "c", Down: true}, {Name: "b", Down: true}, {Name: "a", Down: true, Updating: true}, {Name: "e", Down: true}}
-	NewWithT(t).Expect(MayUpdate(&v1alpha1.NodeGroup{}, Member{}, peers)).To(MatchError(ContainSubstring("of 1: b, c, d and others.")))
+	peers := []Member{{Name: "d", Down: true}, {Name: "c", Down: true}, {Name: "b", Down: true}, {Name: "a", Down: true, Updating: true}, {Name: "e", Down: true},
+		{Name: "f", Down: true}, {Name: "g", Down: true}}
+	NewWithT(t).Expect(MayUpdate(&v1alpha1.NodeGroup{}, Member{}, peers)).To(MatchError(ContainSubstring("of 1: b, c, d, e, f and 1 more.")))
 }
 
 func TestMemberOf(t *testing.T) {

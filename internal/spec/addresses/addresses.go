@@ -1,4 +1,4 @@
-// Package addresses knows who has each address in the cluster, and draws free ones from pools. It does no I/O.
+// Package addresses knows who has each address in the cluster, and allocates free ones from pools. It does no I/O.
 package addresses
 
 import (
@@ -35,8 +35,8 @@ func Claimed(mn *v1alpha1.ManagedNode) (claimed []string) {
 	if op := mn.Status.Operation; op != nil {
 		claimed = append(claimed, op.Addresses...)
 	}
-	for _, drawn := range mn.Status.PoolAddresses {
-		claimed = append(claimed, parse(drawn.Address).String())
+	for _, allocated := range mn.Status.PoolAddresses {
+		claimed = append(claimed, parse(allocated.Address).String())
 	}
 	return claimed
 }
@@ -47,13 +47,13 @@ func NewAllocator(self *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNod
 }
 
 // holderOf names who else has addr, or is empty.
-func (l Allocator) holderOf(addr netip.Addr) string {
-	if l.registry == nil {
+func (a Allocator) holderOf(addr netip.Addr) string {
+	if a.registry == nil {
 		return ""
 	}
 	var found holder
-	for _, h := range l.registry.holders[addr] {
-		if h.kind >= found.kind && !slices.Contains(l.self, h) {
+	for _, h := range a.registry.holders[addr] {
+		if h.kind >= found.kind && !slices.Contains(a.self, h) {
 			found = h
 		}
 	}
@@ -61,18 +61,18 @@ func (l Allocator) holderOf(addr netip.Addr) string {
 }
 
 // lowestFree returns the first address of r that is free and not among own, or the zero value.
-func (l Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
+func (a Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
 	free := func(addr netip.Addr) bool {
-		return usable(r, addr) && !l.registry.wished[addr] && l.holderOf(addr) == "" && !slices.Contains(own, addr.String())
+		return usable(r, addr) && !a.registry.reserved[addr] && a.holderOf(addr) == "" && !slices.Contains(own, addr.String())
 	}
-	for addr := l.registry.firstUnclaimed(r); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
+	for addr := a.registry.firstUnclaimed(r); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
 		if free(addr) {
 			lowest = addr
 		}
 	}
 	// A lower address is claimed, but perhaps only by this node.
-	for _, h := range l.self {
-		for _, addr := range l.registry.claims[h] {
+	for _, h := range a.self {
+		for _, addr := range a.registry.claims[h] {
 			if free(addr) && (!lowest.IsValid() || addr.Less(lowest)) {
 				lowest = addr
 			}
@@ -81,25 +81,25 @@ func (l Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
 	return lowest
 }
 
-// Check names the holder of one of spec's static addresses.
-func (l Allocator) Check(resolved *spec.Resolved) *problem.Problem {
+// Check names the holder of one of the static addresses.
+func (a Allocator) Check(resolved *spec.Resolved) *problem.Problem {
 	for _, address := range resolved.StaticAddresses() {
-		if holder := l.holderOf(parse(address)); holder != "" {
+		if holder := a.holderOf(parse(address)); holder != "" {
 			return problem.Stalledf(v1alpha1.ReasonAddressConflict, "spec.networks: %s has the address %s; choose another, or delete that node", holder, address)
 		}
 	}
 	return nil
 }
 
-// Draw returns an address for each of spec's draws: the one that it has, or else the lowest free one.
-func (l Allocator) Allocate(resolved *spec.Resolved) (drawn []v1alpha1.PoolAddress, _ *problem.Problem) {
+// Allocate returns an address for each pool claim: the one that it has, or else the lowest free one.
+func (a Allocator) Allocate(resolved *spec.Resolved) (allocated []v1alpha1.PoolAddress, _ *problem.Problem) {
 	own := resolved.StaticAddresses()
 	for _, d := range resolved.PoolClaims {
 		for _, r := range d.Ranges {
 			if d.Address.IsValid() {
 				break
 			}
-			if addr := l.lowestFree(r, own); addr.IsValid() {
+			if addr := a.lowestFree(r, own); addr.IsValid() {
 				d.Address = netip.PrefixFrom(addr, r.Subnet.Bits())
 			}
 		}
@@ -107,21 +107,21 @@ func (l Allocator) Allocate(resolved *spec.Resolved) (drawn []v1alpha1.PoolAddre
 			return nil, problem.Stalledf(v1alpha1.ReasonPoolExhausted,
 				"The pools of network %q in %s have no free address; widen them in the NodeGroup, or delete a node", d.Network, d.Ranges[0].Subnet)
 		}
-		own, drawn = append(own, d.Address.Addr().String()), append(drawn, v1alpha1.PoolAddress{Network: d.Network, Address: d.Address.String()})
+		own, allocated = append(own, d.Address.Addr().String()), append(allocated, v1alpha1.PoolAddress{Network: d.Network, Address: d.Address.String()})
 	}
-	return drawn, nil
+	return allocated, nil
 }
 
-// TakeBack returns, for each of spec's draws, the first address that a machine is known to have in a pool's subnet.
-func TakeBack(resolved *spec.Resolved, known []string) (drawn []v1alpha1.PoolAddress) {
+// TakeBack returns, for each pool claim, the first address that a machine is known to have in a pool's subnet.
+func TakeBack(resolved *spec.Resolved, known []string) (allocated []v1alpha1.PoolAddress) {
 	for _, d := range resolved.PoolClaims {
 		for _, text := range known {
 			addr := parse(text)
 			if i := slices.IndexFunc(d.Ranges, func(r spec.Range) bool { return r.Subnet.Contains(addr) }); i >= 0 {
-				drawn = append(drawn, v1alpha1.PoolAddress{Network: d.Network, Address: netip.PrefixFrom(addr, d.Ranges[i].Subnet.Bits()).String()})
+				allocated = append(allocated, v1alpha1.PoolAddress{Network: d.Network, Address: netip.PrefixFrom(addr, d.Ranges[i].Subnet.Bits()).String()})
 				break
 			}
 		}
 	}
-	return drawn
+	return allocated
 }

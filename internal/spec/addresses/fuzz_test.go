@@ -10,6 +10,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/providers/all"
 )
 
 // lowestFree returns the zero value if the range has no address for a node.
@@ -43,7 +44,7 @@ func FuzzDraw(f *testing.F) {
 		group.Spec.Networks = []v1alpha1.Network{{
 			Network: "a", Gateway: v1alpha1.IP(gateway), Pools: []v1alpha1.AddressPool{{From: v1alpha1.IP(from), To: v1alpha1.IP(to), PrefixLength: int32(bits)}},
 		}}
-		resolved, err := spec.Machine(&mn, &group)
+		resolved, err := spec.Resolve(&mn, spec.NewGroup(&group, all.Describe))
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "NodeGroup spec.networks[0].") {
 				t.Fatalf("the refusal names no field: %q", err)
@@ -56,35 +57,35 @@ func FuzzDraw(f *testing.F) {
 		}
 		want := lowestFree(netip.MustParseAddr(from).WithZone(""), netip.MustParseAddr(to), int(bits), taken)
 		allocator := NewAllocator(&mn, nil, []corev1.Node{other}, []v1alpha1.NodeGroup{group})
-		drawn, p := allocator.Allocate(resolved)
+		allocated, p := allocator.Allocate(resolved)
 		if p != nil && !want.IsValid() {
 			return
 		}
-		if p != nil || len(drawn) != 1 || drawn[0].Address != want.String() || !want.Contains(netip.MustParseAddr(to)) {
-			t.Fatalf("got %v, %v; want %s", drawn, p, want)
+		if p != nil || len(allocated) != 1 || allocated[0].Address != want.String() || !want.Contains(netip.MustParseAddr(to)) {
+			t.Fatalf("got %v, %v; want %s", allocated, p, want)
 		}
-		if back := TakeBack(resolved, []string{"junk", want.Addr().String()}); !slices.Equal(back, drawn) {
-			t.Fatalf("%v is taken back as %v", drawn, back)
+		if back := TakeBack(resolved, []string{"junk", want.Addr().String()}); !slices.Equal(back, allocated) {
+			t.Fatalf("%v is taken back as %v", allocated, back)
 		}
-		mn.Status.PoolAddresses = drawn
+		mn.Status.PoolAddresses = allocated
 		checkKept(t, allocator, &mn, &group)
 	})
 }
 
 func checkKept(t *testing.T, allocator Allocator, mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) {
 	t.Helper()
-	drawn := mn.Status.PoolAddresses
-	resolved, err := spec.Machine(mn, group)
+	allocated := mn.Status.PoolAddresses
+	resolved, err := spec.Resolve(mn, spec.NewGroup(group, all.Describe))
 	if err != nil {
 		if !strings.HasPrefix(err.Error(), "NodeGroup spec.networks[0].gateway: ") {
-			t.Fatalf("%v is refused once it is drawn: %v", drawn, err)
+			t.Fatalf("%v is refused once it is allocated: %v", allocated, err)
 		}
 		return
 	}
-	if again, p := allocator.Allocate(resolved); p != nil || !slices.Equal(again, drawn) || resolved.NeedsAllocation() || allocator.Check(resolved) != nil {
-		t.Fatalf("%v is not kept: %v, %v", drawn, again, p)
+	if again, p := allocator.Allocate(resolved); p != nil || !slices.Equal(again, allocated) || resolved.NeedsAllocation() || allocator.Check(resolved) != nil {
+		t.Fatalf("%v is not kept: %v, %v", allocated, again, p)
 	}
 	if NewAllocator(&v1alpha1.ManagedNode{}, []v1alpha1.ManagedNode{*mn}, nil, nil).Check(resolved) == nil {
-		t.Fatalf("another node could have %v too", drawn)
+		t.Fatalf("another node could have %v too", allocated)
 	}
 }

@@ -33,19 +33,19 @@ func (h holder) String() string { return holderPrefixes[h.kind] + h.name }
 type Registry struct {
 	holders map[netip.Addr][]holder
 	claims  map[holder][]netip.Addr
-	// wished are the addresses that a manifest names, which no pool gives out.
-	wished map[netip.Addr]bool
-	// cursors has, for a range, an address below which all are claimed or wished.
+	// reserved are the addresses that a manifest names, which no pool gives out.
+	reserved map[netip.Addr]bool
+	// cursors has, for a range, an address below which all are claimed or reserved.
 	cursors map[spec.Range]netip.Addr
 }
 
 // NewRegistry reads a cluster. Nodes and groups speak for machines that have no ManagedNode, or one that has lost its status.
 func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1alpha1.NodeGroup) *Registry {
 	r := &Registry{
-		holders: map[netip.Addr][]holder{}, claims: map[holder][]netip.Addr{}, wished: map[netip.Addr]bool{}, cursors: map[spec.Range]netip.Addr{},
+		holders: map[netip.Addr][]holder{}, claims: map[holder][]netip.Addr{}, reserved: map[netip.Addr]bool{}, cursors: map[spec.Range]netip.Addr{},
 	}
 	for i := range groups {
-		r.wish(groups[i].Spec.Networks)
+		r.reserve(groups[i].Spec.Networks)
 		for _, h := range groups[i].Status.HeldAddresses {
 			r.claim(holder{machineHolder, h.Owner}, h.Address)
 		}
@@ -56,7 +56,7 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 		}
 	}
 	for i := range all {
-		r.wish(all[i].Spec.Networks)
+		r.reserve(all[i].Spec.Networks)
 		r.claim(holder{managedNodeHolder, all[i].Name}, Claimed(&all[i])...)
 	}
 	return r
@@ -64,7 +64,7 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 
 // Allocator returns the cluster as self sees it.
 func (r *Registry) Allocator(self *v1alpha1.ManagedNode) Allocator {
-	r.wish(self.Spec.Networks)
+	r.reserve(self.Spec.Networks)
 	// A Node of its own name is either its own, or a conflict that is reported as one of names.
 	return Allocator{r, []holder{{machineHolder, self.Name}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
 }
@@ -97,14 +97,14 @@ func (r *Registry) claim(h holder, addresses ...string) {
 	}
 }
 
-func (r *Registry) wish(networks []v1alpha1.Network) {
+func (r *Registry) reserve(networks []v1alpha1.Network) {
 	for _, n := range networks {
-		r.wished[parse(string(n.Address))], r.wished[parse(string(n.Gateway))] = true, true
+		r.reserved[parse(string(n.Address))], r.reserved[parse(string(n.Gateway))] = true, true
 		for _, address := range n.Addresses {
-			r.wished[parse(string(address))] = true
+			r.reserved[parse(string(address))] = true
 		}
 		for _, route := range n.Routes {
-			r.wished[parse(string(route.Via))] = true
+			r.reserved[parse(string(route.Via))] = true
 		}
 	}
 }
@@ -115,7 +115,7 @@ func (r *Registry) firstUnclaimed(span spec.Range) netip.Addr {
 	if !known {
 		addr = span.From
 	}
-	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.wished[addr] || len(r.holders[addr]) > 0) {
+	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.reserved[addr] || len(r.holders[addr]) > 0) {
 		addr = addr.Next()
 	}
 	r.cursors[span] = addr

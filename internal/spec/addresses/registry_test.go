@@ -21,8 +21,8 @@ func TestRegistryFollowsClaims(t *testing.T) {
 		mn.Status.PoolAddresses, _ = registry.Allocator(mn).Allocate(&spec.Resolved{PoolClaims: []spec.PoolClaim{{Ranges: []spec.Range{span}}}})
 		registry.Update(mn)
 		got := "none"
-		for _, drawn := range mn.Status.PoolAddresses {
-			got = drawn.Address
+		for _, allocated := range mn.Status.PoolAddresses {
+			got = allocated.Address
 		}
 		if got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)

@@ -1,4 +1,4 @@
-// Package flavors chooses a flavour and a zone for a machine, and remembers which have sold out.
+// Package flavors chooses a flavor and a zone for a machine, and remembers which have sold out.
 package flavors
 
 import (
@@ -17,7 +17,7 @@ const (
 	maxOversize = 2
 )
 
-// weight ranks flavours, counting a vCPU as 4 GiB of memory.
+// weight ranks flavors, counting a vCPU as 4 GiB of memory.
 func weight(o v1alpha1.Offering) int64 { return int64(o.VCPUs)*4096 + int64(o.MemorySizeInMb) }
 
 // List returns the offerings within a group's limit, smallest first and otherwise in the cloud's order.
@@ -37,21 +37,21 @@ type Requirements struct {
 	Flavor, Zone string
 }
 
-// Choice is what is ordered for a Requirements.
+// Choice is what is requested from the cloud.
 type Choice struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
 }
 
-// Fitting returns the offerings of a List that could serve the wish if none were sold out, the best first.
-func Fitting(list []v1alpha1.Offering, wish Requirements) []v1alpha1.Offering {
+// Fitting returns the offerings of a List that could meet the requirements if none were sold out, the best first.
+func Fitting(list []v1alpha1.Offering, want Requirements) []v1alpha1.Offering {
 	var fitting []v1alpha1.Offering
 	for _, o := range list {
 		switch {
 		case len(fitting) > 0 && weight(o) > maxOversize*weight(fitting[0]):
 			return fitting
-		case o.VCPUs < wish.Size.VCPUs, o.MemorySizeInMb < wish.Size.MemorySizeInMb:
-		case wish.Flavor != "" && wish.Flavor != o.Name, wish.Zone != "" && !listedIn(o, wish.Zone):
+		case o.VCPUs < want.Size.VCPUs, o.MemorySizeInMb < want.Size.MemorySizeInMb:
+		case want.Flavor != "" && want.Flavor != o.Name, want.Zone != "" && !listedIn(o, want.Zone):
 		default:
 			fitting = append(fitting, o)
 		}
@@ -63,13 +63,13 @@ func listedIn(o v1alpha1.Offering, zone string) bool {
 	return slices.Contains(o.Zones, zone) || slices.Contains(o.SoldOut, zone)
 }
 
-// Choose takes the smallest flavour of a List that fits, in the first zone that has it.
-func Choose(list []v1alpha1.Offering, wish Requirements) (Choice, *problem.Problem) {
+// Choose takes the smallest flavor of a List that fits, in the first zone that has it.
+func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Problem) {
 	var soldOut []string
-	for _, o := range Fitting(list, wish) {
+	for _, o := range Fitting(list, want) {
 		for _, zone := range o.Zones {
-			if wish.Zone == "" || wish.Zone == zone {
-				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: wish.Size.DiskSizeInMb}, o.Name, zone}, nil
+			if want.Zone == "" || want.Zone == zone {
+				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: want.Size.DiskSizeInMb}, o.Name, zone}, nil
 			}
 		}
 		soldOut = append(soldOut, o.Name)
@@ -78,10 +78,10 @@ func Choose(list []v1alpha1.Offering, wish Requirements) (Choice, *problem.Probl
 	switch {
 	case len(soldOut) > 0:
 		return Choice{}, problem.Transientf(v1alpha1.ReasonSoldOut,
-			"Every flavour that fits is sold out (%s), and is tried again later; to go on now, ask for another size or zone", strings.Join(soldOut[:min(len(soldOut), 8)], ", "))
-	case len(Fitting(list, Requirements{Size: wish.Size, Flavor: wish.Flavor})) > 0:
-		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.zone: the group has no flavour that fits in zone %q; %s", wish.Zone, hint)
+			"Every flavor that fits is sold out (%s), and is tried again later; to go on now, ask for another size or zone", strings.Join(soldOut[:min(len(soldOut), 8)], ", "))
+	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor})) > 0:
+		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.zone: the group has no flavor that fits in zone %q; %s", want.Zone, hint)
 	}
 	return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec,
-		"spec.vcpus, spec.memorySizeInMb: the group has no flavour with %d vCPUs and %d MiB; %s", wish.Size.VCPUs, wish.Size.MemorySizeInMb, hint)
+		"spec.vcpus, spec.memorySizeInMb: the group has no flavor with %d vCPUs and %d MiB; %s", want.Size.VCPUs, want.Size.MemorySizeInMb, hint)
 }

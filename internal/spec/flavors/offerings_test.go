@@ -23,15 +23,15 @@ func catalog(limit v1alpha1.Size) []v1alpha1.Offering {
 }
 
 func TestChoose(t *testing.T) {
-	for want, wish := range map[string]Requirements{
-		"2c4g in b":                           {Size: size(1, 1)},
-		"4c16g in b":                          {Size: size(2, 9)},
-		"2c8g in a":                           {Size: size(2, 8), Zone: "a"},
-		"16c64g in b":                         {Size: size(2, 4), Flavor: "16c64g"},
-		`spec.zone: the group has no flavour`: {Size: size(2, 4), Zone: "c"},
-		"no flavour with 17 vCPUs":            {Size: size(17, 4)},
+	for want, asked := range map[string]Requirements{
+		"2c4g in b":                          {Size: size(1, 1)},
+		"4c16g in b":                         {Size: size(2, 9)},
+		"2c8g in a":                          {Size: size(2, 8), Zone: "a"},
+		"16c64g in b":                        {Size: size(2, 4), Flavor: "16c64g"},
+		`spec.zone: the group has no flavor`: {Size: size(2, 4), Zone: "c"},
+		"no flavor with 17 vCPUs":            {Size: size(17, 4)},
 	} {
-		choice, p := Choose(catalog(v1alpha1.Size{}), wish)
+		choice, p := Choose(catalog(v1alpha1.Size{}), asked)
 		got := choice.Flavor + " in " + choice.Zone
 		if p != nil && p.Stalled {
 			got = p.Message

@@ -9,7 +9,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// Remembered is how long a flavour is avoided in a zone after the cloud has failed to supply it.
+// Remembered is how long a flavor is avoided in a zone after the cloud has failed to supply it.
 const Remembered = 10 * time.Minute
 
 // SoldOut remembers what each group's cloud has lately failed to supply. It is kept
@@ -21,7 +21,7 @@ type SoldOut struct {
 	listener func(group string)
 }
 
-// shortages hold for one revision of a group. Not every cloud tells a shortage from a mistake that an edit mends.
+// shortages apply to one revision of a group. Not every cloud tells a shortage from a mistake that an edit fixes.
 type shortages struct {
 	revision string
 	until    map[slot]time.Time

@@ -1,4 +1,4 @@
-// Package poll stands in for a watch on a cloud that has none: one list of an endpoint serves all its machines.
+// Package poll replaces a watch on a cloud that has none. One list of an endpoint serves all its machines.
 package poll
 
 import (
@@ -8,81 +8,79 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/providers"
 )
 
 const (
-	// restFactor stretches the interval between lists while no machine is changing.
-	restFactor = 10
-	// tolerated is how many lists in a row may fail in passing before callers hear of it.
+	// idleFactor stretches the interval between lists while no machine is changing.
+	idleFactor = 10
+	// tolerated is how many transient failures in a row are hidden from callers.
 	tolerated = 2
-	// patience is how long a caller waits for the first list.
-	patience = 2 * time.Second
+	// maxWait is how long a caller waits for the first list.
+	maxWait = 2 * time.Second
 )
 
 // Source is an endpoint's machines, of type T.
 type Source[T any] struct {
-	// List returns all machines that bear a mark, by the mark's key and in a stable
-	// order. It fails rather than return a part, and its errors are typed.
+	// List returns all machines that have an ownership tag, by the tag's key and in a stable
+	// order. It fails rather than return a partial list, and its errors are typed.
 	List func(ctx context.Context) (map[string][]T, error)
-	// Key returns the key of an owner's mark.
+	// Key returns the key of an owner's ownership tag.
 	Key func(providers.Owner) string
 }
 
-// Poller lists an endpoint, and announces the owners whose machines have changed.
+// Poller lists an endpoint, and notifies the owners whose machines have changed.
 type Poller[T any] struct {
 	source   Source[T]
 	clock    clock.Clock
 	interval time.Duration
-	notify   providers.Listener
-	// hurry holds a signal when the next list should not wait out the rest.
-	hurry chan struct{}
-	// first is closed once the first list has ended, well or not.
+	notify   func(providers.Owner)
+	// wake has a signal when the next list should skip the idle wait.
+	wake chan struct{}
+	// first is closed once the first list has succeeded or failed.
 	first chan struct{}
-	start func()
-	stop  func()
+	// asked is closed by start, when the first caller needs a list.
+	asked   chan struct{}
+	start   func()
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 
 	mu       sync.Mutex
 	machines map[string][]T
 	err      error
 	failures int
+	backoff  wait.Backoff
 	// begun counts the lists, and current is the number of the one that machines came from.
 	begun, current int
-	owners         map[providers.Owner]*interest
+	owners         map[providers.Owner]*subscription
 }
 
-type interest struct {
+type subscription struct {
 	// outdated is the number of the last list that cannot show the owner's latest change.
 	outdated  int
 	following bool
 }
 
 // New returns a poller that begins to list when it is first asked.
-func New[T any](source Source[T], c clock.Clock, interval time.Duration, notify providers.Listener) *Poller[T] {
+func New[T any](source Source[T], options providers.Options) *Poller[T] {
 	p := &Poller[T]{
-		source: source, clock: c, interval: interval, notify: notify,
-		hurry: make(chan struct{}, 1), first: make(chan struct{}), owners: map[providers.Owner]*interest{},
+		source: source, clock: options.Clock, interval: options.PollInterval, notify: options.Notify,
+		wake: make(chan struct{}, 1), first: make(chan struct{}), asked: make(chan struct{}), owners: map[providers.Owner]*subscription{},
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	var once sync.Once
-	p.start = func() {
-		once.Do(func() {
-			go func() { defer close(done); p.run(ctx) }()
-		})
-	}
-	p.stop = func() {
-		cancel()
-		once.Do(func() { close(done) })
-		<-done
-	}
+	p.start, p.cancel = sync.OnceFunc(func() { close(p.asked) }), cancel
+	p.running.Go(func() { p.run(ctx) })
 	return p
 }
 
 // Close ends the polling.
-func (p *Poller[T]) Close() { p.stop() }
+func (p *Poller[T]) Close() {
+	p.cancel()
+	p.running.Wait()
+}
 
 // All returns the last list, which must not be changed.
 func (p *Poller[T]) All(ctx context.Context) (map[string][]T, error) {
@@ -94,52 +92,52 @@ func (p *Poller[T]) All(ctx context.Context) (map[string][]T, error) {
 	return p.machines, p.err
 }
 
-// Get returns owner's machines, which must not be changed, and announces their changes from now
-// on. stale says that the list is older than the owner's last Touch; its renewal is announced too.
+// Get returns owner's machines, which must not be changed, and notifies owner of their changes from now
+// on. stale says that the list is older than the owner's last Touch. The next list then notifies owner too.
 func (p *Poller[T]) Get(ctx context.Context, owner providers.Owner) (machines []T, stale bool, err error) {
-	p.with(owner, func(*interest) {})
+	p.with(owner, func(*subscription) {})
 	if err := p.await(ctx); err != nil {
 		return nil, false, err
 	}
-	p.with(owner, func(i *interest) {
+	p.with(owner, func(i *subscription) {
 		machines, stale, err = p.machines[p.source.Key(owner)], p.current <= i.outdated, p.err
 	})
 	return machines, stale, err
 }
 
-// Touch says that a call may just have changed owner's machines. Call it once that call has returned, well or not.
+// Touch says that a call may just have changed owner's machines. Call it once that call has returned, even with an error.
 func (p *Poller[T]) Touch(owner providers.Owner) {
-	p.with(owner, func(i *interest) { i.outdated = p.begun })
+	p.with(owner, func(i *subscription) { i.outdated = p.begun })
 	p.signal()
 }
 
-// Follow says whether the cloud is at work for owner. While it is, lists are frequent and each is announced to owner.
+// Follow says whether the cloud is working for owner. While it is, lists are frequent and each notifies owner.
 func (p *Poller[T]) Follow(owner providers.Owner, busy bool) {
-	p.with(owner, func(i *interest) { i.following = busy })
+	p.with(owner, func(i *subscription) { i.following = busy })
 	if busy {
 		p.signal()
 	}
 }
 
-// Forget ends the announcements to owner.
+// Forget stops notifying owner.
 func (p *Poller[T]) Forget(owner providers.Owner) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.owners, owner)
 }
 
-func (p *Poller[T]) with(owner providers.Owner, f func(*interest)) {
+func (p *Poller[T]) with(owner providers.Owner, f func(*subscription)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.owners[owner] == nil {
-		p.owners[owner] = &interest{}
+		p.owners[owner] = &subscription{}
 	}
 	f(p.owners[owner])
 }
 
 func (p *Poller[T]) signal() {
 	select {
-	case p.hurry <- struct{}{}:
+	case p.wake <- struct{}{}:
 	default:
 	}
 }
@@ -150,17 +148,22 @@ func (p *Poller[T]) await(ctx context.Context) error {
 	case <-p.first:
 		return nil
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 	}
-	return providers.Queuedf(patience, "waiting for the cloud's first list of machines")
+	return providers.Queuedf(maxWait, "waiting for the cloud's first list of machines")
 }
 
 func (p *Poller[T]) run(ctx context.Context) {
+	select {
+	case <-p.asked:
+	case <-ctx.Done():
+		return
+	}
 	listed := sync.OnceFunc(func() { close(p.first) })
 	for {
 		pause, urgent := p.list(ctx)
 		listed()
-		if !p.sleep(ctx, pause, nil) || !urgent && !p.sleep(ctx, (restFactor-1)*p.interval, p.hurry) {
+		if !p.sleep(ctx, pause, nil) || !urgent && !p.sleep(ctx, (idleFactor-1)*p.interval, p.wake) {
 			return
 		}
 	}
@@ -182,7 +185,7 @@ func (p *Poller[T]) list(ctx context.Context) (pause time.Duration, urgent bool)
 	p.mu.Lock()
 	p.begun++
 	select {
-	case <-p.hurry:
+	case <-p.wake:
 	default:
 	}
 	p.mu.Unlock()
@@ -204,12 +207,12 @@ func (p *Poller[T]) list(ctx context.Context) (pause time.Duration, urgent bool)
 	return p.interval, urgent
 }
 
-// failed notes an error, and returns how long to back off. It needs p.mu.
+// failed records an error, and returns how long to back off. It needs p.mu.
 func (p *Poller[T]) failed(err error) time.Duration {
 	p.failures++
 	kind := providers.KindOf(err)
-	passing := kind == providers.Throttled || kind == providers.Unavailable || kind == providers.Queued
-	if p.current == 0 || !passing || p.failures > tolerated {
+	transient := kind == providers.Throttled || kind == providers.Unavailable || kind == providers.Queued
+	if p.current == 0 || !transient || p.failures > tolerated {
 		if p.err == nil || providers.KindOf(p.err) != kind {
 			for owner := range p.owners {
 				p.notify(owner)
@@ -217,7 +220,10 @@ func (p *Poller[T]) failed(err error) time.Duration {
 		}
 		p.err = err
 	}
-	pause := min(p.interval<<min(p.failures-1, restFactor), restFactor*p.interval)
+	if p.failures == 1 {
+		p.backoff = wait.Backoff{Duration: p.interval, Factor: 2, Steps: idleFactor, Cap: idleFactor * p.interval}
+	}
+	pause := p.backoff.Step()
 	if typed, ok := errors.AsType[*providers.Error](err); ok {
 		pause = max(pause, typed.RetryAfter)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// reply answers the one list that is under way.
+// reply answers the one list that is in progress.
 type reply struct {
 	machines map[string][]int
 	err      error
@@ -38,7 +38,7 @@ func start(t *testing.T) endpoint {
 				return nil, ctx.Err()
 			}
 		},
-	}, clock.RealClock{}, time.Millisecond, func(o providers.Owner) { e.woken <- o.Name })
+	}, providers.Options{Clock: clock.RealClock{}, PollInterval: time.Millisecond, Notify: func(o providers.Owner) { e.woken <- o.Name }})
 	t.Cleanup(e.Close)
 	e.start()
 	<-e.begun
@@ -74,7 +74,7 @@ func TestAListThatBeganBeforeAChangeDoesNotCount(t *testing.T) {
 	g.Expect(e.woken).To(Receive(Equal("b")))
 }
 
-func TestAPassingFailureIsHiddenAndALastingOneIsNot(t *testing.T) {
+func TestATransientFailureIsHiddenAndALastingOneIsNot(t *testing.T) {
 	g, e := NewWithT(t), start(t)
 	down := providers.Errorf(providers.Unavailable, "down")
 	for range tolerated {

@@ -4,7 +4,6 @@ package pool
 import (
 	"reflect"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -19,8 +18,6 @@ type Session interface {
 
 // Pool is the part of a providers.Provider that is the same for every cloud. Its zero value is ready.
 type Pool[K comparable, S Session] struct {
-	listener atomic.Pointer[providers.Listener]
-
 	mu       sync.Mutex
 	groups   map[string]view[K]
 	sessions map[K]S
@@ -97,14 +94,4 @@ func (p *Pool[K, S]) Shutdown() {
 	p.closeUnused()
 	p.mu.Unlock()
 	p.closing.Wait()
-}
-
-// Listen implements providers.Provider.
-func (p *Pool[K, S]) Listen(l providers.Listener) { p.listener.Store(&l) }
-
-// Notify tells the listener of a change.
-func (p *Pool[K, S]) Notify(owner providers.Owner) {
-	if l := p.listener.Load(); l != nil {
-		(*l)(owner)
-	}
 }

@@ -1,4 +1,4 @@
-// Package subnet checks a node's interface against a subnet that the cloud configures.
+// Package subnet finds the network that a node's interface names, and checks the interface against it.
 package subnet
 
 import (
@@ -6,6 +6,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // Subnet is what the cloud's DHCP hands to a guest.
@@ -18,23 +19,23 @@ type Subnet struct {
 // Check refuses what nic asks for and the guest would not get.
 func (s Subnet) Check(nic providers.NIC) error {
 	invalid := func(field, format string, args ...any) error {
-		return providers.Invalidf(v1alpha1.ReasonInvalidNetwork, nic.Field+"."+field+": "+format, args...)
+		return message.Path(nic.Field).Invalidf(v1alpha1.ReasonInvalidNetwork, field, format, args...)
 	}
 	switch addr := nic.Address.Addr(); {
 	case !nic.Address.IsValid():
 	case !s.CIDR.Contains(addr):
-		return invalid("address", "%s lies outside %s, the subnet of %q; choose an address in it", addr, s.CIDR, nic.Network)
+		return invalid("address", "%s is outside %s, the subnet of %q; choose an address in it", addr, s.CIDR, nic.Network)
 	case addr == s.Gateway:
 		return invalid("address", "%s is the gateway of %q; choose another address", addr, nic.Network)
 	case nic.Address.Bits() != s.CIDR.Bits():
-		return invalid("netmask", "the subnet of %q is %s; write /%d", nic.Network, s.CIDR, s.CIDR.Bits())
+		return invalid("netmask", "the subnet of %q is %s; use /%d", nic.Network, s.CIDR, s.CIDR.Bits())
 	}
 	if nic.Gateway.IsValid() && nic.Gateway != s.Gateway {
-		return invalid("gateway", "%s is not the gateway that the cloud gives to %q; remove it, or write a route", nic.Gateway, nic.Network)
+		return invalid("gateway", "%s is not the gateway that the cloud gives to %q; remove it, or add a route", nic.Gateway, nic.Network)
 	}
 	for _, via := range nic.NextHops {
 		if !s.CIDR.Contains(via) {
-			return invalid("routes", "the next hop %s lies outside %s, the subnet of %q; choose one in it", via, s.CIDR, nic.Network)
+			return invalid("routes", "the next hop %s is outside %s, the subnet of %q; choose one in it", via, s.CIDR, nic.Network)
 		}
 	}
 	return nil

@@ -12,10 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/managednode/operator/controllers"
-	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/bizfly"
-	"github.com/managednode/operator/providers/huawei"
-	"github.com/managednode/operator/providers/vsphere"
+	"github.com/managednode/operator/providers/all"
 )
 
 // These are real times. A standby sees renewals only to the second, so the lease outlasts the other two by more than that.
@@ -42,7 +39,6 @@ func run() error {
 	flag.StringVar(&opts.PodName, "pod-name", "manager", "The name under which this replica holds the lease.")
 	epoch := flag.Int64("epoch", time.Now().UnixNano(), "When the fast clock agreed with the real one, in Unix nanoseconds.")
 	speed := flag.Int64("speed", 1, "How many times faster than the real one the clock runs.")
-	pollInterval := flag.Duration("cloud-poll-interval", providers.DefaultPollInterval, "As for cmd/manager, on the fast clock.")
 	flag.Parse()
 	if *speed < 1 {
 		return fmt.Errorf("--speed is %d; it must be at least 1", *speed)
@@ -52,9 +48,9 @@ func run() error {
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 	fast := fastClock{epoch: time.Unix(0, *epoch), speed: time.Duration(*speed)}
-	opts.Clock, opts.Controller.NewQueue = fast, fast.newQueue
+	opts.Cloud.Clock, opts.Controller.NewQueue = fast, fast.newQueue
 	opts.Manager.LeaseDuration, opts.Manager.RenewDeadline, opts.Manager.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
-	opts.Providers = []providers.Provider{vsphere.New(fast, vsphere.DefaultMaxClones), bizfly.New(fast, *pollInterval), huawei.New(fast, *pollInterval)}
+	opts.Providers = all.Factories
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return fmt.Errorf("finding the cluster: %w", err)

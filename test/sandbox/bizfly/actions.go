@@ -111,13 +111,13 @@ func (s *Server) switchPower(vm *server, taskState, from, to string) reply {
 func (s *Server) resize(vm *server, f *flavor, category string) reply {
 	status := vm.status
 	switch {
-	case f == nil || f.Category != category || !f.soldAs(vm.order.Zone, vm.order.BillingPlan):
+	case f == nil || f.Category != category || !f.soldAs(vm.spec.Zone, vm.spec.BillingPlan):
 		return refuse(http.StatusBadRequest, "Không có flavor này")
 	case status != statusActive && status != statusShutoff:
 		return busy()
 	}
 	t := s.newTask("resize_server")
-	if s.faults.soldOut[offer{f.Name, vm.order.Zone}] {
+	if s.faults.soldOut[offer{f.Name, vm.spec.Zone}] {
 		t.fail(NoHost)
 		return t.receipt()
 	}

@@ -61,7 +61,7 @@ func (s *Server) leave(r request) reply {
 
 // join returns nil unless the image's script would run and find all that it needs.
 func (vm *server) join() *iaas.Join {
-	o := vm.order
+	o := vm.spec
 	lines := strings.Split(o.UserData, "\n")
 	if !isWorkerImage(o.OS.ID) || !strings.HasPrefix(lines[0], "#!/") || !slices.Contains(lines, bootstrapScript) {
 		return nil

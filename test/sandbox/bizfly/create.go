@@ -16,8 +16,8 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// Order is an item of a create's body.
-type Order struct {
+// CreateRequest is an item of a create's body.
+type CreateRequest struct {
 	Name     string `json:"name"`
 	Flavor   string `json:"flavor"`
 	Category string `json:"type"`
@@ -42,7 +42,7 @@ type Order struct {
 	Quantity    int               `json:"quantity"`
 }
 
-// Disk is a disk in an Order.
+// Disk is a disk in a CreateRequest.
 type Disk struct {
 	Size       int32  `json:"size"`
 	Type       string `json:"type"`
@@ -53,9 +53,9 @@ func (d Disk) typed() bool {
 	return d.VolumeType == "" && (d.Type == "SSD" || d.Type == "HDD") || d.Type == "" && slices.Contains(volumeTypes, d.VolumeType)
 }
 
-// decodeOrder fills in what a careless client would not want, for the fields that it leaves out.
-func decodeOrder(body []byte) (Order, bool) {
-	o := Order{WAN: true, BillingPlan: "saving_plan", NetworkPlan: networkPlans[0], Quantity: 1}
+// decodeCreate fills in what a careless client would not want, for the fields that it leaves out.
+func decodeCreate(body []byte) (CreateRequest, bool) {
+	o := CreateRequest{WAN: true, BillingPlan: "saving_plan", NetworkPlan: networkPlans[0], Quantity: 1}
 	var items []json.RawMessage
 	if json.Unmarshal(body, &items) != nil || len(items) != 1 {
 		return o, false
@@ -72,14 +72,14 @@ var refusals = map[iaas.Refusal]reply{
 	iaas.Throttle: refuse(http.StatusTooManyRequests, "Quá nhiều yêu cầu"),
 }
 
-// NoHost is the fake's message for an order that it cannot supply.
+// NoHost is the fake's message for a create call that it cannot supply.
 const NoHost = "Không tìm thấy máy chủ vật lý phù hợp"
 
 func (s *Server) createServer(r request) reply {
 	if refusal, refused := refusals[s.faults.refusal]; refused {
 		return refusal
 	}
-	o, valid := decodeOrder(r.body)
+	o, valid := decodeCreate(r.body)
 	if !valid {
 		return malformed()
 	}
@@ -96,7 +96,7 @@ func (s *Server) createServer(r request) reply {
 	if flaw != "" {
 		t.fail(flaw)
 	} else {
-		s.build(t, &server{id: uuid.NewString(), region: r.region, order: o, flavor: f}, soldOut)
+		s.build(t, &server{id: uuid.NewString(), region: r.region, spec: o, flavor: f}, soldOut)
 	}
 	answer := accepted(struct {
 		Tasks []string `json:"task_id"`
@@ -105,7 +105,7 @@ func (s *Server) createServer(r request) reply {
 	return answer
 }
 
-func flawInChoice(o Order, f *flavor, region string) string {
+func flawInChoice(o CreateRequest, f *flavor, region string) string {
 	switch {
 	case f == nil || f.Category != o.Category:
 		return fmt.Sprintf("Không có flavor %s loại %s", o.Flavor, o.Category)
@@ -123,14 +123,14 @@ func flawInChoice(o Order, f *flavor, region string) string {
 	return ""
 }
 
-func validRootDisk(o Order, region string) bool {
+func validRootDisk(o CreateRequest, region string) bool {
 	d := o.RootDisk
 	exact := cmp.Or(d.VolumeType, strings.ToUpper(o.Category)+"-"+d.Type+"1")
 	return d.Size >= 20 && d.Size <= MaxDiskGiB && d.typed() && slices.Contains(zonesOfVolumeType(exact, region), o.Zone)
 }
 
 // flawInData applies stock Nova's limits.
-func flawInData(o Order) string {
+func flawInData(o CreateRequest) string {
 	if base64.StdEncoding.EncodedLen(len(o.UserData)) > 65535 {
 		return "User data quá dài"
 	}
@@ -142,7 +142,7 @@ func flawInData(o Order) string {
 	return ""
 }
 
-func (s *Server) flawInNetworks(o Order, region string) string {
+func (s *Server) flawInNetworks(o CreateRequest, region string) string {
 	switch {
 	case slices.ContainsFunc(o.VPCs, func(id string) bool { return findVPC(id) == nil }):
 		return "Không có VPC"
@@ -164,11 +164,11 @@ func (s *Server) build(t *task, vm *server, soldOut bool) {
 		vanishes, breaks = soldOut || s.faults.failures[0] == iaas.Vanishes, s.faults.failures[0] == iaas.Errors
 		s.faults.failures = s.faults.failures[1:]
 	}
-	vm.root = s.addVolume(&volume{region: vm.region, name: vm.order.Name + "_rootdisk", size: vm.order.RootDisk.Size, image: vm.order.OS.ID})
+	vm.root = s.addVolume(&volume{region: vm.region, name: vm.spec.Name + "_rootdisk", size: vm.spec.RootDisk.Size, image: vm.spec.OS.ID})
 	half := s.faults.buildTime / 2
 	s.after(half, func() {
 		// A port or the volume may have been taken or deleted meanwhile.
-		if flaw := s.flawInNetworks(vm.order, vm.region); vanishes || flaw != "" || s.volume(vm.root.id) == nil {
+		if flaw := s.flawInNetworks(vm.spec, vm.region); vanishes || flaw != "" || s.volume(vm.root.id) == nil {
 			if s.quirks.RollsBackVolume {
 				s.removeVolume(vm.root)
 			}
@@ -198,18 +198,18 @@ func (s *Server) build(t *task, vm *server, soldOut bool) {
 
 func (s *Server) equip(vm *server) {
 	vm.root.server, vm.root.attachedOnce = vm, true
-	for i, d := range vm.order.DataDisks {
-		s.addVolume(&volume{region: vm.region, name: fmt.Sprintf("%s_datadisk%d", vm.order.Name, i), size: d.Size, server: vm})
+	for i, d := range vm.spec.DataDisks {
+		s.addVolume(&volume{region: vm.region, name: fmt.Sprintf("%s_datadisk%d", vm.spec.Name, i), size: d.Size, server: vm})
 	}
-	for _, id := range vm.order.Ports {
+	for _, id := range vm.spec.Ports {
 		s.port(id).plug(vm)
 	}
-	for _, id := range vm.order.VPCs {
+	for _, id := range vm.spec.VPCs {
 		s.addPort(&port{region: vm.region, vpc: findVPC(id), automatic: true}).plug(vm)
 	}
 	if s.quirks.FirewallsReachLAN {
 		for _, p := range vm.ports {
-			p.guard(vm.order.Firewalls)
+			p.guard(vm.spec.Firewalls)
 		}
 	}
 	mac := s.nextMAC()

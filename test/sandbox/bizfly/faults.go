@@ -63,7 +63,7 @@ func (s *Server) FailNext(failures ...iaas.Failure) {
 	s.locked(func() { s.faults.failures = append(s.faults.failures, failures...) })
 }
 
-// SpareNext takes back the failures of FailNext that no order has met yet, and reports whether there were any.
+// SpareNext takes back the failures of FailNext that no create call has met yet, and reports whether there were any.
 func (s *Server) SpareNext() (spared bool) {
 	s.locked(func() { spared, s.faults.failures = len(s.faults.failures) > 0, nil })
 	return spared
@@ -84,7 +84,7 @@ func (s *Server) SetLocked(id string, locked bool) {
 
 // SetMetadata replaces a server's metadata.
 func (s *Server) SetMetadata(id string, metadata map[string]string) {
-	s.edit(id, func(vm *server) { vm.order.Metadata = metadata })
+	s.edit(id, func(vm *server) { vm.spec.Metadata = metadata })
 }
 
 // SetUnlisted keeps a server out of lists, as a truncated list would. It can still be read.

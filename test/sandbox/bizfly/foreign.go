@@ -10,7 +10,7 @@ import (
 func (s *Server) AddServer(name string, metadata map[string]string) (id string) {
 	s.locked(func() {
 		vm := &server{
-			id: uuid.NewString(), region: hanoi, order: Order{Name: name, Zone: zones[hanoi][0], Metadata: metadata},
+			id: uuid.NewString(), region: hanoi, spec: CreateRequest{Name: name, Zone: zones[hanoi][0], Metadata: metadata},
 			flavor: findFlavor("2c_4g", "premium"), status: statusActive, created: s.now(), updated: s.now(), foreign: true,
 		}
 		vm.root = s.addVolume(&volume{region: hanoi, name: name + "_rootdisk", size: 20, image: Image, server: vm, foreign: true})
@@ -24,7 +24,7 @@ func (s *Server) AddServer(name string, metadata map[string]string) (id string) 
 func (s *Server) Describe(id string) (text string) {
 	s.locked(func() {
 		if vm := s.server(id); vm != nil {
-			text = fmt.Sprintf("server %s, %s %q, %s, with %d ports and a root disk of %d GiB", vm.order.Name, vm.status, vm.taskState, vm.flavor.Name, len(vm.ports), vm.root.size)
+			text = fmt.Sprintf("server %s, %s %q, %s, with %d ports and a root disk of %d GiB", vm.spec.Name, vm.status, vm.taskState, vm.flavor.Name, len(vm.ports), vm.root.size)
 		} else if v := s.volume(id); v != nil {
 			text = fmt.Sprintf("volume %s of %d GiB, deleting: %t", v.name, v.size, v.deleting)
 		} else if p := s.port(id); p != nil {

@@ -19,8 +19,8 @@ func (s *Server) Machines() (machines []iaas.Machine) {
 
 func (s *Server) machine(vm *server) iaas.Machine {
 	m := iaas.Machine{
-		ID: vm.id, Name: vm.order.Name, Flavor: vm.flavor.Name, Zone: vm.order.Zone, CPUs: vm.flavor.VCPUs, MemoryMiB: vm.flavor.RAM,
-		DiskGiB: vm.root.size, UserData: []byte(vm.order.UserData), Join: vm.join(),
+		ID: vm.id, Name: vm.spec.Name, Flavor: vm.flavor.Name, Zone: vm.spec.Zone, CPUs: vm.flavor.VCPUs, MemoryMiB: vm.flavor.RAM,
+		DiskGiB: vm.root.size, UserData: []byte(vm.spec.UserData), Join: vm.join(),
 	}
 	for _, p := range vm.ports {
 		m.NICs = append(m.NICs, iaas.NIC{MAC: p.mac, Address: netip.PrefixFrom(p.address, p.vpc.Subnets[0].CIDR.Bits())})
@@ -28,7 +28,7 @@ func (s *Server) machine(vm *server) iaas.Machine {
 	if s.quirks.ReversesNICs {
 		slices.Reverse(m.NICs)
 	}
-	if vm.order.WAN {
+	if vm.spec.WAN {
 		m.NICs = slices.Insert(m.NICs, 0, vm.wan)
 	}
 	return m
@@ -39,7 +39,7 @@ func (s *Server) Leftovers() (names []string) {
 	s.locked(func() {
 		for _, vm := range s.servers {
 			if !vm.foreign {
-				names = append(names, "server "+vm.order.Name)
+				names = append(names, "server "+vm.spec.Name)
 			}
 		}
 		for _, v := range s.volumes {
@@ -81,9 +81,9 @@ func (s *Server) Calls(route Route) (n int) {
 	return n
 }
 
-// OrderOf returns the order that made a server. It must not be changed.
-func (s *Server) OrderOf(id string) (o Order) {
-	s.edit(id, func(vm *server) { o = vm.order })
+// RequestOf returns the create call that made a server. It must not be changed.
+func (s *Server) RequestOf(id string) (o CreateRequest) {
+	s.edit(id, func(vm *server) { o = vm.spec })
 	return o
 }
 

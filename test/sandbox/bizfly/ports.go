@@ -60,7 +60,7 @@ type port struct {
 	address               netip.Addr
 	firewalls             []string
 	server                *server
-	// automatic is true for what an order's vpc_network_ids has made, and foreign for what a test has.
+	// automatic is true for what a create call's vpc_network_ids has made, and foreign for what a test has.
 	automatic, foreign bool
 }
 

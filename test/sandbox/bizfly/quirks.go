@@ -1,6 +1,6 @@
 package bizfly
 
-// Quirks are the behaviours that only a live account could settle. The zero value is the likelier reading of each.
+// Quirks are the behaviors that only a live account could settle. The zero value is the likelier reading of each.
 type Quirks struct {
 	// Expiry is how a login says when its token ends.
 	Expiry Expiry
@@ -13,11 +13,11 @@ type Quirks struct {
 	Errors ErrorForm
 	// EchoesRequests quotes the request's body in an error's message.
 	EchoesRequests bool
-	// RejectStatus answers an order that names something unknown. Default: 400.
+	// RejectStatus answers a create call that names something unknown. Default: 400.
 	RejectStatus int
-	// RejectsLate accepts such an order, and fails its task.
+	// RejectsLate accepts such a create call, and fails its task.
 	RejectsLate bool
-	// SellsOutAtOnce answers an order for what is sold out with 409. Otherwise its task fails.
+	// SellsOutAtOnce answers a create call for what is sold out with 409. Otherwise its task fails.
 	SellsOutAtOnce bool
 	// TaskFailure is how a failed task reads.
 	TaskFailure TaskFailure
@@ -30,7 +30,7 @@ type Quirks struct {
 	OldBodies bool
 	// ReversesNICs gives the guest its LAN interfaces last first.
 	ReversesNICs bool
-	// FirewallsReachLAN applies an order's firewalls to its ports. Otherwise they guard only the WAN interface.
+	// FirewallsReachLAN applies a create call's firewalls to its ports. Otherwise they guard only the WAN interface.
 	FirewallsReachLAN bool
 	// NoDefaultFirewall makes ports without a security group.
 	NoDefaultFirewall bool

@@ -13,7 +13,7 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// What the fake's one account holds.
+// What the fake's one account has.
 const (
 	Username         = "operator@example.com"
 	Password         = "correct horse battery"

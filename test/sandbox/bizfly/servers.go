@@ -20,7 +20,7 @@ const (
 
 type server struct {
 	id, region        string
-	order             Order
+	spec              CreateRequest
 	flavor            *flavor
 	root              *volume
 	ports             []*port
@@ -75,7 +75,7 @@ func (s *Server) listServers(r request) reply {
 	out, query := []*serverView{}, r.URL.Query()
 	for _, vm := range slices.Backward(s.servers) {
 		hasIP := slices.ContainsFunc(vm.ports, func(p *port) bool { return p.address.String() == query.Get("ip") })
-		if vm.region == r.region && s.faults.hidden == 0 && !vm.unlisted && s.nameMatches(r, vm.order.Name) &&
+		if vm.region == r.region && s.faults.hidden == 0 && !vm.unlisted && s.nameMatches(r, vm.spec.Name) &&
 			(!query.Has("status") || query.Get("status") == vm.status) && (!query.Has("ip") || hasIP) {
 			out = append(out, s.view(vm))
 		}
@@ -144,7 +144,7 @@ func nullable(text string) *string {
 }
 
 func (s *Server) view(vm *server) *serverView {
-	o := vm.order
+	o := vm.spec
 	v := &serverView{
 		ID: vm.id, Name: o.Name, Status: vm.status, Created: vm.created.UTC().Format(time.RFC3339), Updated: vm.updated.UTC().Format(time.RFC3339),
 		Metadata: map[string]string{}, Zone: o.Zone, Category: vm.flavor.Category, Volumes: []attachedView{},
@@ -173,10 +173,10 @@ func (vm *server) addresses() *addressesView {
 		v.LAN = append(v.LAN, addressView{p.address.String(), 4, p.mac})
 	}
 	if wan := vm.wan.Address.Addr(); wan.IsValid() {
-		if vm.order.WAN {
+		if vm.spec.WAN {
 			v.WANv4 = append(v.WANv4, addressView{wan.String(), 4, vm.wan.MAC})
 		}
-		if vm.order.IPv6 {
+		if vm.spec.IPv6 {
 			v.WANv6 = append(v.WANv6, addressView{fmt.Sprintf("2001:db8::%x", wan.AsSlice()[2:]), 6, vm.wan.MAC})
 		}
 	}

@@ -95,7 +95,7 @@ var customImages = []*customImage{
 }
 
 // bootable applies Nova's checks of an image.
-func bootable(o Order, f *flavor) bool {
+func bootable(o CreateRequest, f *flavor) bool {
 	if image := find(customImages, func(i *customImage) bool { return i.ID == o.OS.ID }); image != nil {
 		return image.Status == "active" && o.RootDisk.Size >= image.MinDisk && f.RAM >= image.MinRAM
 	}

@@ -22,7 +22,7 @@ type volume struct {
 	attachedOnce bool
 }
 
-// abandoned reports whether an order made v as a root disk and never gave it to a server. Nothing shows whose it is.
+// abandoned reports whether a create call made v as a root disk and never gave it to a server. Nothing shows whose it is.
 func (v *volume) abandoned() bool { return !v.foreign && v.image != "" && !v.attachedOnce }
 
 // AbandonedVolumes returns the names of the root disks that no server has ever had. They count among Leftovers.

@@ -12,7 +12,7 @@ import (
 // Lookup is the kind of the calls that only read the account's key pairs, images, agencies, volume types, ports and quotas.
 const Lookup iaas.Call = -2
 
-// What the account holds at first, beside KeyPair.
+// What the account has at first, beside KeyPair.
 const (
 	ImageID = "1a9e0000-0000-4000-8000-000000000001"
 	Agency  = "nodes"
@@ -27,7 +27,7 @@ const (
 	agenciesPath = "/v3.0/OS-AGENCY/agencies"
 )
 
-// Account is what an order can refer to, and the limits that it must keep.
+// Account is what a create call can refer to, and the limits that it must keep.
 type Account struct {
 	// SharedKeyPairs belong to the account, and only KPS shows them.
 	KeyPairs, SharedKeyPairs []string
@@ -87,12 +87,12 @@ func (spec nodeSpec) volumes() []volume {
 
 func (s *Server) usage() (used Quotas) {
 	for _, n := range s.nodes {
-		used.add(n.order.Spec, n.machine.CPUs, n.machine.MemoryMiB)
+		used.add(n.requested.Spec, n.machine.CPUs, n.machine.MemoryMiB)
 	}
 	return used
 }
 
-// checkReferences returns the refusal of an order that names what the account lacks, or the zero Reply.
+// checkReferences returns the refusal of a create call that names what the account lacks, or the zero Reply.
 func (s *Server) checkReferences(spec nodeSpec) Reply {
 	a, extend := s.account, spec.Extend
 	usable := func(i Image) bool {
@@ -114,7 +114,7 @@ func (s *Server) checkReferences(spec nodeSpec) Reply {
 	return Reply{}
 }
 
-// checkQuotas returns the refusal of an order that exceeds a limit, or the zero Reply.
+// checkQuotas returns the refusal of a create call that exceeds a limit, or the zero Reply.
 func (s *Server) checkQuotas(spec nodeSpec, flavor Flavor) Reply {
 	used, limits := s.usage(), s.account.Quotas
 	used.add(spec, flavor.VCPUs, flavor.MemoryMiB)

@@ -11,7 +11,7 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// Quirks are the points on which the real cloud's behaviour is not known, or varies. A provider must be right either way.
+// Quirks are the points on which the real cloud's behavior is not known, or varies. A provider must be right either way.
 type Quirks struct {
 	// RefusesDuplicateNames answers 409 to a name that another node has.
 	RefusesDuplicateNames bool
@@ -23,7 +23,7 @@ type Quirks struct {
 	OmitsUID bool
 	// ListDelay keeps a new node out of lists for so long. It can be read by its UID at once.
 	ListDelay time.Duration
-	// SellsOutLate accepts an order for what is sold out, and fails its job.
+	// SellsOutLate accepts a create call for what is sold out, and fails its job.
 	SellsOutLate bool
 	// ForgetsJobs answers 404 for a job that has ended.
 	ForgetsJobs bool
@@ -35,7 +35,7 @@ type Quirks struct {
 	ListsUnknownClusters bool
 	// RefusesSlashInTags refuses a tag whose key has one.
 	RefusesSlashInTags bool
-	// HidesUnknownProducts refuses a price call without saying which flavour BSS does not know.
+	// HidesUnknownProducts refuses a price call without saying which flavor BSS does not know.
 	HidesUnknownProducts bool
 	// CamelCaseErrors writes errorCode and errorMessage in place of error_code and error_msg.
 	CamelCaseErrors bool
@@ -106,7 +106,7 @@ func (s *Server) FailNext(failures ...iaas.Failure) {
 	s.locked(func() { s.failures = append(s.failures, failures...) })
 }
 
-// SpareNext takes back the failures of FailNext that no order has met yet, and reports whether there were any.
+// SpareNext takes back the failures of FailNext that no create call has met yet, and reports whether there were any.
 func (s *Server) SpareNext() (spared bool) {
 	s.locked(func() { spared, s.failures = len(s.failures) > 0, nil })
 	return spared
@@ -186,7 +186,7 @@ func (s *Server) Leftovers() (names []string) {
 	s.locked(func() {
 		for _, n := range s.nodes {
 			if !n.foreign {
-				names = append(names, fmt.Sprintf("node %s with %d disks and %d ports", n.name, 1+len(n.order.Spec.DataVolumes), len(n.machine.NICs)))
+				names = append(names, fmt.Sprintf("node %s with %d disks and %d ports", n.name, 1+len(n.requested.Spec.DataVolumes), len(n.machine.NICs)))
 			}
 		}
 	})
@@ -199,8 +199,8 @@ func (s *Server) Count(kind iaas.Call) (n int) {
 	return n
 }
 
-// Orders returns the bodies of the creates that have reached CCE, oldest first.
-func (s *Server) Orders() (bodies [][]byte) {
-	s.locked(func() { bodies = slices.Clone(s.orders) })
+// CreateRequests returns the bodies of the creates that have reached CCE, oldest first.
+func (s *Server) CreateRequests() (bodies [][]byte) {
+	s.locked(func() { bodies = slices.Clone(s.creates) })
 	return bodies
 }

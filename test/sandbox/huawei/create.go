@@ -23,7 +23,7 @@ const (
 )
 
 func (s *Server) createNode(r request) Reply {
-	s.orders = append(s.orders, r.body)
+	s.creates = append(s.creates, r.body)
 	switch s.refusal {
 	case iaas.Quota:
 		return s.refuse(http.StatusBadRequest, "CCE.01400009", "Insufficient CPU quota")
@@ -32,42 +32,42 @@ func (s *Server) createNode(r request) Reply {
 	case iaas.Throttle:
 		return s.refuse(http.StatusTooManyRequests, "APIGW.0308", "The throttling threshold has been reached")
 	}
-	var order nodeBody
-	if err := json.Unmarshal(r.body, &order); err != nil {
+	var requested nodeBody
+	if err := json.Unmarshal(r.body, &requested); err != nil {
 		return s.badRequest("%v", err)
 	}
-	spec := order.Spec
+	spec := requested.Spec
 	i := slices.IndexFunc(s.flavors, func(f Flavor) bool { return f.Name == spec.Flavor })
 	if i < 0 || !knownZone(spec.Zone) {
 		return s.badRequest("flavor %q or az %q does not exist", spec.Flavor, spec.Zone)
 	}
 	flavor := s.flavors[i]
-	if err := s.validate(order, flavor); err != nil {
+	if err := s.validate(requested, flavor); err != nil {
 		return s.badRequest("%v", err)
 	}
 	if refusal := cmp.Or(s.checkReferences(spec), s.checkQuotas(spec, flavor)); refusal.Status != 0 {
 		return refusal
 	}
-	return s.place(order, flavor)
+	return s.place(requested, flavor)
 }
 
-// place makes the node of a valid order, if its zone and its subnets have room.
-func (s *Server) place(order nodeBody, flavor Flavor) Reply {
-	spec := order.Spec
+// place makes the node of a valid create call, if its zone and its subnets have room.
+func (s *Server) place(requested nodeBody, flavor Flavor) Reply {
+	spec := requested.Spec
 	soldOut := s.soldOut[placement{spec.Flavor, spec.Zone}] || !flavor.onSale(spec.Zone)
 	switch {
 	case s.turbo && cmp.Or(flavor.Specs[subENIs], "0") == "0":
 		return s.refuse(http.StatusBadRequest, "CCE.01400025", "The sub-ENI quota of the flavor is 0")
 	case soldOut && !s.quirks.SellsOutLate:
 		return s.refuse(http.StatusConflict, soldOutCode, soldOutMessage)
-	case s.quirks.RefusesDuplicateNames && slices.ContainsFunc(s.nodes, func(n *node) bool { return n.order.Metadata.Name == order.Metadata.Name }):
+	case s.quirks.RefusesDuplicateNames && slices.ContainsFunc(s.nodes, func(n *node) bool { return n.requested.Metadata.Name == requested.Metadata.Name }):
 		return s.refuse(http.StatusConflict, "CCE.01409001", "The resource already exists")
 	}
 	cards, refusal := s.connect(spec.NICs)
 	if cards == nil {
 		return refusal
 	}
-	n := s.admit(order, flavor, cards)
+	n := s.admit(requested, flavor, cards)
 	body := s.render(n)
 	if s.quirks.OmitsUID {
 		body.Metadata.UID = ""
@@ -76,11 +76,11 @@ func (s *Server) place(order nodeBody, flavor Flavor) Reply {
 	return encode(http.StatusCreated, body)
 }
 
-func (s *Server) admit(order nodeBody, flavor Flavor, cards []iaas.NIC) *node {
-	spec := order.Spec
+func (s *Server) admit(requested nodeBody, flavor Flavor, cards []iaas.NIC) *node {
+	spec := requested.Spec
 	suffix := "-" + strings.ToLower(rand.Text()[:5])
 	n := &node{
-		uid: uuid.NewString(), name: cmp.Or(order.Metadata.Name, "sandbox"+suffix), order: order,
+		uid: uuid.NewString(), name: cmp.Or(requested.Metadata.Name, "sandbox"+suffix), requested: requested,
 		phase: "Build", job: s.startJob("CreateNode"), listedFrom: time.Now().Add(s.quirks.ListDelay),
 	}
 	n.job.resource = n.uid

@@ -16,7 +16,7 @@ const (
 	zoneStatus    = "cond:operation:az"
 )
 
-// Flavor is an ECS flavour.
+// Flavor is an ECS flavor.
 type Flavor struct {
 	Name             string
 	VCPUs, MemoryMiB int32
@@ -25,7 +25,7 @@ type Flavor struct {
 }
 
 // defaultFlavors has each common size in the families s6 and c7, of which only c7 suits a Turbo
-// cluster, and one flavour for each way in which a match by size alone goes wrong.
+// cluster, and one flavor for each way in which a match by size alone goes wrong.
 func defaultFlavors() []Flavor {
 	specs := func(class string, pairs ...string) map[string]string {
 		m := map[string]string{"ecs:performancetype": class, "ecs:virtualization_env_types": "CloudCompute", subENIs: "16"}
@@ -57,7 +57,7 @@ func defaultFlavors() []Flavor {
 	return flavors
 }
 
-// AddFlavors lists further flavours.
+// AddFlavors lists further flavors.
 func (s *Server) AddFlavors(flavors ...Flavor) {
 	s.locked(func() { s.flavors = append(s.flavors, flavors...) })
 }

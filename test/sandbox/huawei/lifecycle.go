@@ -10,7 +10,7 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// FailureReason is what the job says of an order that FailNext has failed.
+// FailureReason is what the job says of a create call that FailNext has failed.
 const FailureReason = "the installation of the node timed out"
 
 type job struct{ id, kind, resource, phase, reason string }

@@ -12,7 +12,7 @@ const maxNodePage = 2000
 
 type node struct {
 	uid, name, phase string
-	order            nodeBody
+	requested        nodeBody
 	machine          iaas.Machine
 	// job is the latest, be it the creation or the deletion.
 	job        *job
@@ -46,7 +46,7 @@ func (s *Server) showCluster(request) Reply {
 
 // render leaves out what CCE takes and never gives back.
 func (s *Server) render(n *node) nodeBody {
-	spec := n.order.Spec
+	spec := n.requested.Spec
 	body := nodeBody{
 		Kind: "Node", APIVersion: "v3",
 		Metadata: metadata{Name: n.name, UID: n.uid, Created: n.listedFrom.UTC().String()},
@@ -64,7 +64,7 @@ func (s *Server) render(n *node) nodeBody {
 		body.Status.Phase = "Deleting"
 	}
 	if s.quirks.KeepsLabels {
-		body.Metadata.Labels = n.order.Metadata.Labels
+		body.Metadata.Labels = n.requested.Metadata.Labels
 	}
 	return body
 }

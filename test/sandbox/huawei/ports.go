@@ -30,7 +30,7 @@ func (s *Server) AddPort(subnetID string, address netip.Addr) {
 func (s *Server) ports() []port {
 	ports := append([]port{}, s.foreignPorts...)
 	for _, n := range s.nodes {
-		wanted := append([]nic{n.order.Spec.NICs.Primary}, n.order.Spec.NICs.Extra...)
+		wanted := append([]nic{n.requested.Spec.NICs.Primary}, n.requested.Spec.NICs.Extra...)
 		for i, card := range n.machine.NICs {
 			ports = append(ports, port{card.MAC, cmp.Or(wanted[i].SubnetID, SubnetID), n.machine.ID, []fixedIP{{card.Address.Addr()}}})
 		}

@@ -23,7 +23,7 @@ const (
 
 type pricing struct {
 	forbidden bool
-	amounts   map[string]string // by flavour
+	amounts   map[string]string // by flavor
 	inquiries [][]string
 }
 
@@ -48,13 +48,13 @@ type product struct {
 // ForbidPrices has BSS answer 403, as to keys without the permission. At first it gives prices.
 func (s *Server) ForbidPrices(forbidden bool) { s.locked(func() { s.pricing.forbidden = forbidden }) }
 
-// SetPrice sets the JSON number that BSS gives for an hour of a flavour. With "", BSS does not know the flavour.
+// SetPrice sets the JSON number that BSS gives for an hour of a flavor. With "", BSS does not know the flavor.
 // The default is 0.03 for each vCPU and 0.005 for each GiB.
 func (s *Server) SetPrice(flavor, amount string) {
 	s.locked(func() { s.pricing.amounts[flavor] = amount })
 }
 
-// PriceInquiries returns the flavours of each valid request that has reached BSS, oldest first.
+// PriceInquiries returns the flavors of each valid request that has reached BSS, oldest first.
 func (s *Server) PriceInquiries() (flavors [][]string) {
 	s.locked(func() { flavors = slices.Clone(s.pricing.inquiries) })
 	return flavors
@@ -105,7 +105,7 @@ func (s *Server) price(name string) string {
 	return strconv.FormatFloat(0.03*float64(s.flavors[i].VCPUs)+0.005*float64(s.flavors[i].MemoryMiB)/1024, 'f', 6, 64)
 }
 
-// parse takes only a request for one hour of one Linux VM of each flavour, and returns the flavours.
+// parse takes only a request for one hour of one Linux VM of each flavor, and returns the flavors.
 func (q *inquiry) parse(r request) (flavors []string, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(r.body))
 	decoder.DisallowUnknownFields()

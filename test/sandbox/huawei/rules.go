@@ -17,18 +17,18 @@ var (
 	passwordHash  = regexp.MustCompile(`^\$6\$[^$]{1,16}\$[./0-9A-Za-z]{86}$`)
 )
 
-// validate returns the first of CCE's rules that an order breaks.
-func (s *Server) validate(order nodeBody, flavor Flavor) error {
-	spec := order.Spec
+// validate returns the first of CCE's rules that a create call breaks.
+func (s *Server) validate(requested nodeBody, flavor Flavor) error {
+	spec := requested.Spec
 	switch {
-	case order.Kind != "Node" || order.APIVersion != "v3":
+	case requested.Kind != "Node" || requested.APIVersion != "v3":
 		return errors.New("kind must be Node and apiVersion v3")
-	case order.Metadata.Name != "" && !nodeName.MatchString(order.Metadata.Name):
+	case requested.Metadata.Name != "" && !nodeName.MatchString(requested.Metadata.Name):
 		return errors.New("metadata.name is not valid")
 	case spec.Count != 1:
 		return errors.New("count must be 1")
 	case spec.BillingMode != 0:
-		return errors.New("the account cannot order prepaid nodes")
+		return errors.New("the account cannot create prepaid nodes")
 	case spec.OS == "" && spec.Extend.ImageID == "":
 		return errors.New("os is required")
 	case !slices.Contains([]string{"", "containerd", "docker"}, spec.Runtime.Name):

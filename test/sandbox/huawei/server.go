@@ -15,7 +15,7 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-// What the fake account holds.
+// What the fake account has.
 const (
 	Region    = "xx-west-1"
 	ZoneA     = "xx-west-1a"
@@ -53,7 +53,7 @@ type Server struct {
 	foreignPorts []port
 	jobs         map[string]*job
 	serial       int
-	orders       [][]byte
+	creates      [][]byte
 	counts       map[iaas.Call]int
 
 	buildTime, stopTime, deleteTime time.Duration

@@ -23,8 +23,8 @@ func start(t *testing.T) *Server {
 	return s
 }
 
-// order sends CCE a valid order, but for what edit changes.
-func order(s *Server, edit func(*nodeBody)) (reply Reply) {
+// createNode sends CCE a valid create call, but for what edit changes.
+func createNode(s *Server, edit func(*nodeBody)) (reply Reply) {
 	body := nodeBody{Kind: "Node", APIVersion: "v3", Metadata: metadata{Name: "a"}, Spec: nodeSpec{
 		Flavor: "c7.large.2", Zone: ZoneA, OS: OS, Count: 1, Login: login{KeyPair: KeyPair},
 		RootVolume: volume{Size: 40, Type: "SSD"}, DataVolumes: []volume{{Size: 100, Type: "SSD"}},
@@ -35,7 +35,7 @@ func order(s *Server, edit func(*nodeBody)) (reply Reply) {
 }
 
 // The provider never sends these, so only this test shows that the fake would notice.
-func TestOrdersThatCCERefuses(t *testing.T) {
+func TestCreateCallsThatCCERefuses(t *testing.T) {
 	for want, edit := range map[string]func(*nodeBody){
 		"metadata.name":  func(n *nodeBody) { n.Metadata.Name = "1st" },
 		"count":          func(n *nodeBody) { n.Spec.Count = 0 },
@@ -60,7 +60,7 @@ func TestOrdersThatCCERefuses(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			g, s := NewWithT(t), start(t)
-			g.Expect(order(s, edit)).To(And(HaveField("Status", http.StatusBadRequest), HaveField("Body", ContainSubstring(want))))
+			g.Expect(createNode(s, edit)).To(And(HaveField("Status", http.StatusBadRequest), HaveField("Body", ContainSubstring(want))))
 			g.Expect(s.Leftovers()).To(BeEmpty())
 		})
 	}
@@ -77,7 +77,7 @@ func (d diary) PowerOff(id string)   { d <- "off " + id }
 func TestAGuestLivesAsLongAsItsNode(t *testing.T) {
 	g, s, events := NewWithT(t), start(t), make(diary, 3)
 	s.Connect(events)
-	reply := order(s, func(n *nodeBody) { n.Spec.Tags = []tag{{Key: "team"}} })
+	reply := createNode(s, func(n *nodeBody) { n.Spec.Tags = []tag{{Key: "team"}} })
 	var created nodeBody
 	g.Expect(json.Unmarshal([]byte(reply.Body), &created)).To(Succeed())
 	g.Expect(created.Status).To(Equal(nodeStatus{Phase: "Build", JobID: created.Status.JobID}))

@@ -17,7 +17,7 @@ const (
 
 // Cloud is a fake that speaks its cloud's wire protocol on loopback.
 //
-// It has two zones, and in both at least the flavours 2 vCPUs/4 GiB, 2/8, 4/8, 4/16, 8/32 and 16/64.
+// It has two zones, and in both at least the flavors 2 vCPUs/4 GiB, 2/8, 4/8, 4/16, 8/32 and 16/64.
 type Cloud interface {
 	// Provider returns the settings of a group that uses both zones, and Secrets the data of all that it names.
 	Provider() v1alpha1.Provider
@@ -33,17 +33,17 @@ type Cloud interface {
 	// Count returns how many requests of a kind have come, refused ones included.
 	Count(kind Call) int
 
-	// SetBuildTime sets how long the machines ordered from now on take to build. The default is none.
+	// SetBuildTime sets how long the machines created from now on take to build. The default is none.
 	SetBuildTime(d time.Duration)
 	// LoseReply carries out the next create, and drops the connection.
 	LoseReply()
 	// Hide keeps all machines out of lists and reads, until show is called. They build and boot regardless.
 	Hide() (show func())
-	// SellOut makes orders for a flavour in a zone fail, in the way of this cloud. It stays listed.
+	// SellOut makes create calls for a flavor in a zone fail, in the way of this cloud. It stays listed.
 	SellOut(flavor, zone string)
 	// Refuse answers every create with a refusal, until it is called with None.
 	Refuse(r Refusal)
-	// FailNext makes the next accepted orders fail, one for each item.
+	// FailNext makes the next accepted create calls fail, one for each item.
 	FailNext(failures ...Failure)
 	// Break puts a machine into the cloud's error state, and halts its guest.
 	Break(id string)
@@ -61,7 +61,7 @@ const (
 	List
 )
 
-// Refusal is a reason for which a cloud takes no order.
+// Refusal is a reason for which a cloud takes no create call.
 type Refusal int
 
 // The refusals.
@@ -72,7 +72,7 @@ const (
 	Throttle
 )
 
-// Failure is a way in which an accepted order fails.
+// Failure is a way in which an accepted create call fails.
 type Failure int
 
 // The failures.

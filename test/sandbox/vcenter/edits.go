@@ -78,7 +78,7 @@ func (s *Server) Rename(object mo.Reference, name string) {
 	}
 }
 
-// SetMaintenance puts a datastore into maintenance, and makes it the roomiest.
+// SetMaintenance puts a datastore into maintenance, and gives it the most free space.
 func (s *Server) SetMaintenance(datastore string) {
 	sim := s.context()
 	for _, entity := range sim.Map.All("Datastore") {
@@ -113,7 +113,7 @@ func (s *Server) Disconnect(vm VM) (restore func()) {
 	return func() { set(types.VirtualMachineConnectionStateConnected) }
 }
 
-// SetCPUs changes a VM as a person can in vCenter, and announces that as vCenter does and the simulator does not.
+// SetCPUs changes a VM as a person can in vCenter, and reports the change as vCenter does and the simulator does not.
 func (s *Server) SetCPUs(vm VM, n int32) {
 	s.withVM(vm.ID, func(sim *simulator.Context, v *simulator.VirtualMachine) {
 		sim.Update(v, []types.PropertyChange{{Name: "config.hardware.numCPU", Val: n}})

@@ -15,16 +15,16 @@ import (
 
 // faults are the injected faults, guarded by Server.mu.
 type faults struct {
-	hang        chan struct{}
-	loseReply   string
-	restExpired bool
-	refuse      map[string]types.BaseMethodFault
-	failTask    map[string]*types.LocalizedMethodFault
-	holdClones  chan struct{}
-	cloneTime   time.Duration
-	forbidden   types.ManagedObjectReference
-	deafGuests  bool
-	revoked     []string
+	hang           chan struct{}
+	loseReply      string
+	restExpired    bool
+	refuse         map[string]types.BaseMethodFault
+	failTask       map[string]*types.LocalizedMethodFault
+	holdClones     chan struct{}
+	cloneTime      time.Duration
+	forbidden      types.ManagedObjectReference
+	ignoreShutdown bool
+	revoked        []string
 	// freeSpace is what a datastore reports once it is refreshed, by name.
 	freeSpace map[string]int64
 }
@@ -33,7 +33,7 @@ type faults struct {
 var replaced = []string{"ModifyListView", "RefreshDatastore", "HasPrivilegeOnEntities"}
 
 func (f *faults) diverts(method string) bool {
-	return f.failTask[method] != nil || slices.Contains(replaced, method) || method == Clone && (f.holdClones != nil || f.cloneTime > 0) || method == Shutdown && f.deafGuests
+	return f.failTask[method] != nil || slices.Contains(replaced, method) || method == Clone && (f.holdClones != nil || f.cloneTime > 0) || method == Shutdown && f.ignoreShutdown
 }
 
 func (s *Server) hold(gate *chan struct{}) (release func()) {
@@ -45,31 +45,31 @@ func (s *Server) hold(gate *chan struct{}) (release func()) {
 	})
 }
 
-// HoldClones keeps clone tasks running, and their VMs out of sight, until release is called.
+// HoldClones keeps clone tasks running, and their VMs hidden, until release is called.
 func (s *Server) HoldClones() (release func()) { return s.hold(&s.faults.holdClones) }
 
 // SetCloneTime makes each clone take d.
 func (s *Server) SetCloneTime(d time.Duration) { s.locked(func() { s.faults.cloneTime = d }) }
 
 // IgnoreShutdown makes guests accept a request to shut down, and go on running.
-func (s *Server) IgnoreShutdown() { s.locked(func() { s.faults.deafGuests = true }) }
+func (s *Server) IgnoreShutdown() { s.locked(func() { s.faults.ignoreShutdown = true }) }
 
 // Forbid refuses the operator's reads of an object.
 func (s *Server) Forbid(object types.ManagedObjectReference) {
 	s.locked(func() { s.faults.forbidden = object })
 }
 
-// Refuse answers each call of a method with a fault, until mend is called.
-func (s *Server) Refuse(method string, fault types.BaseMethodFault) (mend func()) {
+// Refuse answers each call of a method with a fault, until restore is called.
+func (s *Server) Refuse(method string, fault types.BaseMethodFault) (restore func()) {
 	return inject(s, &s.faults.refuse, method, fault)
 }
 
-// FailTask accepts each call of Clone, Reconfigure, PowerOn or Destroy and fails its task, until mend is called.
-func (s *Server) FailTask(method string, fault types.BaseMethodFault, message string) (mend func()) {
+// FailTask accepts each call of Clone, Reconfigure, PowerOn or Destroy and fails its task, until restore is called.
+func (s *Server) FailTask(method string, fault types.BaseMethodFault, message string) (restore func()) {
 	return inject(s, &s.faults.failTask, method, &types.LocalizedMethodFault{Fault: fault, LocalizedMessage: message})
 }
 
-func inject[F any](s *Server, faults *map[string]F, method string, fault F) (mend func()) {
+func inject[F any](s *Server, faults *map[string]F, method string, fault F) (restore func()) {
 	s.locked(func() {
 		if *faults == nil {
 			*faults = map[string]F{}
@@ -132,23 +132,23 @@ func (i *interceptor) CloneVMTask(request *types.CloneVM_Task) soap.HasFault {
 }
 
 func (i *interceptor) clone(request *types.CloneVM_Task, held chan struct{}, delay time.Duration) (types.AnyType, *types.LocalizedMethodFault) {
-	cancelled := &types.LocalizedMethodFault{Fault: &types.RequestCanceled{}}
+	canceled := &types.LocalizedMethodFault{Fault: &types.RequestCanceled{}}
 	if held != nil {
 		select {
 		case <-held:
 		case <-i.server.done:
-			return nil, cancelled
+			return nil, canceled
 		}
 	}
 	time.Sleep(delay)
 	sim := i.server.context()
 	response, err := methods.CloneVM_Task(sim, i.server.Admin, request)
 	if err != nil {
-		return nil, cancelled
+		return nil, canceled
 	}
 	task, ok := sim.Map.Get(response.Returnval).(*simulator.Task)
 	if !ok {
-		return nil, cancelled
+		return nil, canceled
 	}
 	task.Wait()
 	return task.Info.Result, task.Info.Error

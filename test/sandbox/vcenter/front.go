@@ -14,7 +14,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 )
 
-// RESTLogin and RESTLogout stand among the recorded calls for the two ends of a REST session.
+// RESTLogin and RESTLogout are the names under which the start and end of a REST session are recorded.
 const (
 	RESTLogin  = "REST login"
 	RESTLogout = "REST logout"
@@ -90,7 +90,7 @@ func (s *Server) Sessions(ctx context.Context) ([]string, error) {
 	return keys, nil
 }
 
-// ExpireSessions ends the operator's sessions behind its back.
+// ExpireSessions ends the operator's sessions without telling it.
 func (s *Server) ExpireSessions(ctx context.Context) error {
 	keys, err := s.Sessions(ctx)
 	if err != nil {

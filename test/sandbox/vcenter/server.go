@@ -86,7 +86,7 @@ func serve(ctx context.Context, model *simulator.Model) (*Server, error) {
 	s.back = model.Service.NewServer()
 
 	s.front = httptest.NewUnstartedServer(http.HandlerFunc(s.serveHTTP))
-	s.front.Config.ErrorLog = log.New(io.Discard, "", 0) // Refused handshakes are what some tests are after.
+	s.front.Config.ErrorLog = log.New(io.Discard, "", 0) // Refused handshakes are expected in some tests.
 	s.front.StartTLS()
 
 	admin, err := govmomi.NewClient(ctx, s.back.URL, false)

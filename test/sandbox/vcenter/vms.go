@@ -163,7 +163,7 @@ func (vm VM) SetGuestInfo(ctx context.Context, key, value string) error {
 	return Await(vm.Reconfigure(ctx, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{&types.OptionValue{Key: key, Value: value}}}))
 }
 
-// OnPower sets who hears that a VM was powered on or off. f must not block, or read the VM.
+// OnPower sets the function to call when a VM is powered on or off. f must not block, or read the VM.
 func (s *Server) OnPower(f func(id string, on bool)) { s.locked(func() { s.onPower = f }) }
 
 type powerListener struct{ server *Server }

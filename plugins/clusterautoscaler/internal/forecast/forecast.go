@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/plugins/clusterautoscaler/internal/instance"
+	"github.com/managednode/operator/providers"
 )
 
 // Forecast is the node that the operator would make now.
@@ -29,9 +30,12 @@ type Forecast struct {
 // Of resolves the next node of a group that has spec.autoscaling, as the operator would.
 func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	mn := instance.New(group)
-	resolved, err := spec.Machine(mn, group)
-	if err != nil {
-		return nil, err
+	// This program links no provider, so it goes by what the operator has published.
+	resolved, p := spec.Resolve(mn, spec.NewGroup(group, func(v1alpha1.Provider) (providers.Description, bool) {
+		return providers.Description{DiskTypes: group.Status.DiskTypes}, true
+	}))
+	if p != nil {
+		return nil, p
 	}
 	f := &Forecast{group: group, mn: mn, size: resolved.Size, kubelet: resolved.Kubelet}
 	mn.Status.Machine, mn.Status.Zone = &v1alpha1.MachineRecord{}, resolved.Zone

@@ -75,7 +75,7 @@ func TestNamesAreTheOperators(t *testing.T) {
 			ReasonInvalidSpec, ReasonLimitReached, ReasonQuotaExceeded, ReasonBalanceTooLow, ReasonPoolExhausted, ReasonOutOfCapacity, ReasonSoldOut,
 		},
 		"api/v1alpha1/managednode_types.go": {"Retain"},
-		"providers/traits.go":               {"StartupTaints"},
+		"providers/description.go":          {"StartupTaints"},
 	} {
 		source, err := os.ReadFile(operator + file)
 		g.Expect(err).NotTo(HaveOccurred())

@@ -1,0 +1,102 @@
+package managednode
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle"
+	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/providers"
+)
+
+// actions has the function that executes each action.
+var actions = map[lifecycle.Action]func(*pass, context.Context) error{
+	lifecycle.AllocateAddresses: (*pass).allocateAddresses,
+	lifecycle.CreateMachine:     (*pass).create,
+	lifecycle.AdoptMachine:      (*pass).adopt,
+	lifecycle.BindMachine:       (*pass).bind,
+	lifecycle.BootMachine:       (*pass).boot,
+	lifecycle.RenewToken:        (*pass).renewToken,
+
+	lifecycle.SyncNode:            (*pass).syncNode,
+	lifecycle.RevokeToken:         (*pass).revokeToken,
+	lifecycle.WipeUserData:        (*pass).wipeUserData,
+	lifecycle.ApproveCertificates: (*pass).approveCertificates,
+
+	lifecycle.BeginOperation:  (*pass).beginOperation,
+	lifecycle.FailOperation:   (*pass).failOperation,
+	lifecycle.EndOperation:    (*pass).endOperation,
+	lifecycle.CancelOperation: (*pass).cancelOperation,
+	lifecycle.RemoveOverride:  (*pass).removeOverride,
+	lifecycle.ResizeMachine:   (*pass).resize,
+	lifecycle.PowerOffMachine: setPower(providers.PowerOff),
+	lifecycle.PowerOnMachine:  setPower(providers.PowerOn),
+	lifecycle.RestartMachine:  (*pass).restart,
+	lifecycle.RecordResumed:   recording((*lifecycle.Observation).RecordResumed),
+
+	lifecycle.TakeTurn:         (*pass).takeTurn,
+	lifecycle.CordonNode:       (*pass).cordon,
+	lifecycle.EvictPods:        (*pass).evictPods,
+	lifecycle.DeletePods:       (*pass).deletePods,
+	lifecycle.EvictOperator:    (*pass).evictOperator,
+	lifecycle.AwaitVolumes:     recording((*lifecycle.Observation).RecordDrained),
+	lifecycle.RemoveEtcdMember: irrevocable((*pass).removeEtcdMember),
+	lifecycle.ShutDownMachine:  irrevocable((*pass).shutDown),
+	lifecycle.DestroyMachine:   irrevocable((*pass).destroy),
+
+	lifecycle.DiscardMachine:    (*pass).discard,
+	lifecycle.DestroyDuplicate:  (*pass).destroyDuplicate,
+	lifecycle.SwitchToDuplicate: (*pass).switchToDuplicate,
+	lifecycle.CollectGarbage:    (*pass).collectGarbage,
+	lifecycle.RemoveStaleNode:   (*pass).removeNode,
+	lifecycle.RetireMachine:     (*pass).retire,
+	lifecycle.CleanUp:           (*pass).cleanUp,
+	lifecycle.Release:           (*pass).release,
+}
+
+// recording makes an action that only records something in status.
+func recording(record func(*lifecycle.Observation) *lifecycle.Observation) func(*pass, context.Context) error {
+	return func(p *pass, _ context.Context) error {
+		p.o = record(p.o)
+		return nil
+	}
+}
+
+// execute runs the decision's action. A failure becomes part of the decision, so that status
+// reports it. Only a lost race, which is not worth reporting, is returned as an error.
+func (p *pass) execute(ctx context.Context) error {
+	action, failures := p.d.Action, p.memory.failedPasses+1
+	if last := p.backoff(); last != nil && action.CallsCloud() && p.o.Now.Before(last.until) {
+		p.d = p.d.Failed(p.o, last.problem, last.until.Sub(p.o.Now))
+		return nil
+	}
+	if p.o.CloudProblem != nil && p.cloud != nil {
+		p.d = p.d.Within(p.o.CloudProblem.Backoff(failures))
+	}
+	if action == lifecycle.NoAction {
+		return nil
+	}
+	log.FromContext(ctx).V(1).Info("Executing an action", "state", p.d.State, "action", action)
+	err := actions[action](p, ctx)
+	switch failure := problem.Of(err); {
+	case failure == nil, apierrors.IsConflict(err):
+		return err
+	case failure.Queued() || !action.CallsCloud() || causedByPeer(failure):
+		p.d = p.d.Failed(p.o, failure, wait.Jitter(failure.Backoff(failures), 0.5))
+	default:
+		p.d = p.d.Failed(p.o, failure, p.backOff(failure))
+	}
+	return nil
+}
+
+// causedByPeer reports whether the problem ends when another ManagedNode changes. That wakes us, so it needs no back-off.
+func causedByPeer(p *problem.Problem) bool {
+	return !p.FromCloud() && slices.Contains([]string{
+		v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonLimitReached, v1alpha1.ReasonWaitingForTurn, v1alpha1.ReasonUpdatesHalted,
+	}, p.Reason)
+}

@@ -1,0 +1,122 @@
+package managednode
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/providers"
+)
+
+// beginOperation records an update or a repair, once all that can be checked beforehand says that it will work.
+func (p *pass) beginOperation(ctx context.Context) (err error) {
+	var size v1alpha1.Size
+	switch change := p.d.Change; {
+	case change == nil || change.Action == v1alpha1.ActionReplace:
+		if size, err = p.dryRun(ctx); err != nil {
+			return err
+		}
+	case change.Action == v1alpha1.ActionRetaint:
+		return p.claim(ctx, func() error { p.o = p.o.RecordBegin(p.d); return nil })
+	default:
+		size = change.Target.Given
+	}
+	return p.claim(ctx, func() error {
+		if err := p.confirmBudget(ctx); err != nil {
+			return err
+		}
+		p.o = p.o.RecordBegin(p.d)
+		return p.admit(ctx, size)
+	})
+}
+
+// confirmBudget must run within a claim. It also reads each peer's Node, since after a restart their status may be old.
+func (p *pass) confirmBudget(ctx context.Context) error {
+	members, err := p.matching(ctx, byGroup, p.o.Group.Name)
+	if err != nil {
+		return err
+	}
+	var peers []rollout.Member
+	for i := range members {
+		peer := rollout.MemberOf(&members[i])
+		if peer.Name == p.o.ManagedNode.Name {
+			continue
+		}
+		if !peer.Down && members[i].Status.NodeName != "" {
+			var node corev1.Node
+			err := p.Client.Get(ctx, client.ObjectKey{Name: members[i].Status.NodeName}, &node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+			peer.Down = !nodes.IsReady(&node)
+		}
+		peers = append(peers, peer)
+	}
+	p.record(func(o *lifecycle.Observation) { o.Peers = peers })
+	return p.o.BudgetProblem(p.d).Err()
+}
+
+// irrevocable makes an action after which an operation cannot be canceled. That is recorded first.
+// Otherwise an operator that died during the action could leave the machine stopped, gone or out of etcd.
+func irrevocable(action func(*pass, context.Context) error) func(*pass, context.Context) error {
+	return func(p *pass, ctx context.Context) error {
+		if err := p.recheckReplacement(ctx); err != nil {
+			return err
+		}
+		if !p.o.ManagedNode.IsChanging() || p.o.Operation().Committed {
+			return action(p, ctx)
+		}
+		if err := p.commit(ctx, func() error { p.o = p.o.RecordCommitted(true); return nil }); err != nil {
+			return err
+		}
+		err := action(p, ctx)
+		if hadNoEffect(err) && p.o.Status().Deletion.ShutdownAt == nil {
+			p.o = p.o.RecordCommitted(false)
+		}
+		return err
+	}
+}
+
+// hadNoEffect reports whether it is certain that the cloud has not acted on a call.
+func hadNoEffect(err error) bool {
+	return slices.Contains([]providers.Kind{providers.Queued, providers.Throttled, providers.Unauthorized}, providers.KindOf(err))
+}
+
+func (p *pass) recheckReplacement(ctx context.Context) error {
+	if must, refusal := p.o.MustRecheck(); !must {
+		return refusal.Err()
+	}
+	size, err := p.dryRun(ctx)
+	if err != nil {
+		return err
+	}
+	return p.admit(ctx, size)
+}
+
+func (p *pass) failOperation(context.Context) error {
+	p.o = p.o.RecordFailure(p.d.Message)
+	return nil
+}
+
+// endOperation and cancelOperation uncordon the Node before they free the group's budget.
+func (p *pass) endOperation(ctx context.Context) error {
+	err := p.editNode(ctx, nodes.Uncordon)
+	if err == nil {
+		p.o = p.o.RecordEnd(p.d)
+	}
+	return err
+}
+
+func (p *pass) cancelOperation(ctx context.Context) error {
+	err := p.editNode(ctx, nodes.Uncordon)
+	if err == nil {
+		p.o = p.o.RecordCancel()
+	}
+	return err
+}

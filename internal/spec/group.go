@@ -1,0 +1,49 @@
+package spec
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+)
+
+// Group is a NodeGroup with all that its provider can say without reaching the cloud.
+type Group struct {
+	*v1alpha1.NodeGroup
+	providers.Description
+	describe providers.Describer
+}
+
+// NewGroup returns nil for nil. A group whose provider is unknown has an empty Description.
+func NewGroup(group *v1alpha1.NodeGroup, describe providers.Describer) *Group {
+	if group == nil {
+		return nil
+	}
+	description, _ := describe(group.Spec.Provider)
+	return &Group{NodeGroup: group, Description: description, describe: describe}
+}
+
+// Check refuses what is wrong with the group whatever its nodes ask for.
+func (g *Group) Check() error { return cmp.Or(checkGroupFeatures(g), CheckPools(g.NodeGroup)) }
+
+// timeouts are the defaults for a group that does not exist.
+func (g *Group) timeouts() v1alpha1.Timeouts {
+	if g == nil {
+		return v1alpha1.Timeouts{}
+	}
+	return g.Spec.Timeouts
+}
+
+// JoinTimeout is how long a machine has to join. g may be nil.
+func (g *Group) JoinTimeout() time.Duration { return g.timeouts().Join.Or(v1alpha1.DefaultJoinTimeout) }
+
+// ShutdownTimeout is how long a guest has to shut down. g may be nil.
+func (g *Group) ShutdownTimeout() time.Duration {
+	return g.timeouts().Shutdown.Or(v1alpha1.DefaultShutdownTimeout)
+}
+
+// VolumeDetachTimeout is how long a drain waits for volumes. g may be nil.
+func (g *Group) VolumeDetachTimeout() time.Duration {
+	return g.timeouts().VolumeDetach.Or(v1alpha1.DefaultVolumeDetachTimeout)
+}

@@ -1,0 +1,126 @@
+package vsphere
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+)
+
+var vmProperties = []string{
+	"name", "parent", "config.uuid", "config.changeVersion", "config.extraConfig", "config.hardware", "config.files",
+	powerState, connectionState, guestNet, "rootSnapshot", "config.cpuHotAddEnabled", "config.memoryHotAddEnabled", "config.hotPlugMemoryLimit",
+	"config.hotPlugMemoryIncrementSize",
+}
+
+// options is a VM's extraConfig. Setting an empty value removes a key.
+type options map[string]string
+
+func (o options) list() []types.BaseOptionValue { return object.OptionValueListFromMap(o) }
+
+// vm is a VM that has our ownership tag.
+type vm struct {
+	mo.VirtualMachine
+	options options
+}
+
+func (v *vm) devices() object.VirtualDeviceList { return v.Config.Hardware.Device }
+
+func (v *vm) poweredOff() bool {
+	return v.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff
+}
+
+// findVM returns owner's VM, wherever in vCenter it has been moved, or nil.
+func findVM(ctx context.Context, conn *conn, owner providers.Owner) (*vm, error) {
+	found, err := object.NewSearchIndex(conn.Client).FindAllByUuid(ctx, nil, instanceUUID(owner), true, new(true))
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	if len(found) > 1 {
+		var ids []string
+		for _, f := range found {
+			ids = append(ids, f.Reference().Value)
+		}
+		slices.Sort(ids)
+		return nil, providers.Errorf(providers.Ambiguous, "the VMs %s all have this node's ownership tag. Remove the copies from the inventory. Until then the operator changes none of them", strings.Join(ids, ", "))
+	}
+	v := &vm{}
+	if err := conn.properties().RetrieveOne(ctx, found[0].Reference(), vmProperties, &v.VirtualMachine); isGone(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if state := v.Runtime.ConnectionState; state != types.VirtualMachineConnectionStateConnected || v.Config == nil {
+		return nil, &providers.Error{
+			Kind: providers.Unavailable, Reason: v1alpha1.ReasonMachineInaccessible,
+			Message: "VM " + v.Name + " is " + string(state) + " and cannot be read. Check its host and datastore",
+		}
+	}
+	v.options = object.OptionValueList(v.Config.ExtraConfig).StringMap()
+	if v.options[keyCluster] != owner.Cluster || v.options[keyName] != owner.Name {
+		return nil, providers.Errorf(providers.Ambiguous, "VM %s has this node's instance UUID but not its ownership tag. Restore %s and %s in its advanced settings, or remove the VM. Until then the operator does not change it",
+			v.Name, keyCluster, keyName)
+	}
+	return v, nil
+}
+
+func (v *vm) machine() *providers.Machine {
+	own, _ := v.disks()
+	id := strings.ToLower(v.Config.Uuid)
+	m := &providers.Machine{
+		Owner:       providers.Owner{Cluster: v.options[keyCluster], Name: v.options[keyName]},
+		InstanceUID: v.options[keyInstanceUID],
+		ProviderID:  "vsphere://" + id,
+		SystemUUID:  id,
+		Power:       providers.Running,
+		Size:        v1alpha1.Size{VCPUs: v.Config.Hardware.NumCPU, MemorySizeInMb: v.Config.Hardware.MemoryMB, DiskSizeInMb: sizeInMiB(bootDisk(own))},
+		Zone:        v.options[keyZone],
+		Location:    "datastore " + v.datastore(),
+		Disks:       describeDisks(own),
+		Report:      v.options[guestReport],
+		Wiped:       v.options[keyUserData] == wiped,
+		Adopted:     v.options[keyAdopted] != "",
+		Resizing:    v.resizing(bootDisk(own)),
+		Declared:    strings.FieldsFunc(v.options[keyAddresses], func(r rune) bool { return r == ',' }),
+	}
+	if v.Parent != nil {
+		m.ProviderState = providerState{folder: v.Parent.Value}.String()
+	}
+	if !m.Wiped {
+		m.UserDataID = v.options[keyUserData]
+	}
+	// A suspended VM counts as running: it must be powered off before it can be destroyed.
+	if v.poweredOff() {
+		m.Power = providers.Stopped
+	} else if v.Guest != nil {
+		m.Addresses = guestAddresses(v.Guest.Net)
+	}
+	return m
+}
+
+// datastore returns the name in a path such as "[name] folder/vm.vmx". The name can have brackets of its own.
+func (v *vm) datastore() string {
+	file := v.Config.Files.VmPathName
+	return strings.TrimPrefix(file[:max(strings.LastIndex(file, "] "), 0)], "[")
+}
+
+// guestAddresses leaves out link-local addresses, and interfaces that exist only in the guest, such as a CNI's.
+func guestAddresses(nics []types.GuestNicInfo) []netip.Addr {
+	var addresses []netip.Addr
+	for _, nic := range nics {
+		for _, text := range nic.IpAddress {
+			if addr, err := netip.ParseAddr(text); err == nil && addr.IsGlobalUnicast() && nic.DeviceConfigId > 0 {
+				addresses = append(addresses, addr)
+			}
+		}
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return addresses
+}
