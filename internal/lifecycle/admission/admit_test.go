@@ -21,7 +21,7 @@ func TestAdmit(t *testing.T) {
 	mn, group := node("a", "", &v1alpha1.MachineRecord{}), &v1alpha1.NodeGroup{}
 	mn.Spec.Networks, group.Spec.Limits.Total.VCPUs = []v1alpha1.Network{{Network: "lan", Address: "10.0.0.5/24"}}, new(int64(6))
 	resolved, refusal := spec.Resolve(&mn, spec.NewGroup(group, all.Describe))
-	NewWithT(t).Expect(refusal).To(BeNil())
+	NewWithT(t).Expect(refusal.Err()).To(Succeed())
 	holder := node("b", "", &v1alpha1.MachineRecord{StaticAddresses: []string{"10.0.0.5"}})
 	for name, c := range map[string]struct {
 		conflicts    Conflicts
