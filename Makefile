@@ -108,14 +108,9 @@ test: ## Run the unit, conformance and end-to-end tests.
 	go -C plugins/karpenter test ./...
 	$(WITH_HELM) go run github.com/onsi/ginkgo/v2/ginkgo --procs 3 --timeout 30m --no-color $(E2E_FLAGS) ./test/e2e
 
-# The providers' tests mostly wait, so they start first, and more packages run at once than there are cores.
-# A higher GOGC saves CPU time in the linker and in the tests.
 .PHONY: test-unit
-test-unit: export GOGC ?= 400
-test-unit: ## Run the tests that need no API server.
-	go -C plugins/karpenter test $(UNIT_FLAGS) ./... & karpenter=$$!; status=0; \
-	go test -p 8 $(UNIT_FLAGS) ./providers/... $$(go list -find ./... | grep -vE '/test/(e2e|bench)') || status=$$?; \
-	wait $$karpenter && exit $$status
+test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME picks some.
+	hack/test-unit.sh $(UNIT_FLAGS)
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
