@@ -33,7 +33,8 @@ type Setting struct {
 	Name, Value string
 	// Secret says that the value may hold a secret, so only its digest is stored.
 	Secret bool
-	// Image says that the value is a name that Cloud.Identify takes for an image.
+	// Image says that the value is a name that Cloud.Identify takes for an image. The first such setting
+	// chooses the image. A further one is never looked up, and may only be respelled with that image's other names.
 	Image bool
 }
 

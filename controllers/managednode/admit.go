@@ -26,7 +26,7 @@ func (p *pass) admit(ctx context.Context, size v1alpha1.Size) (err error) {
 	if conflicts.SameName, err = p.matching(ctx, byNodeName, spec.NodeName(mn), opts...); err != nil {
 		return err
 	}
-	if len(p.o.Spec.StaticAddresses()) > 0 {
+	if len(p.o.Resolved.StaticAddresses()) > 0 {
 		if conflicts.Allocator, err = p.allocator(ctx); err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (p *pass) admit(ctx context.Context, size v1alpha1.Size) (err error) {
 			}
 		}
 	}
-	return conflicts.Admit(mn, p.o.Spec, size).Err()
+	return conflicts.Admit(mn, p.o.Resolved, size).Err()
 }
 
 func (p *pass) allocator(ctx context.Context) (addresses.Allocator, error) {
@@ -56,7 +56,7 @@ func (p *pass) allocator(ctx context.Context) (addresses.Allocator, error) {
 }
 
 func (p *pass) allocateAddresses(ctx context.Context) error {
-	if !p.o.Spec.NeedsAllocation() {
+	if !p.o.Resolved.NeedsAllocation() {
 		return nil
 	}
 	return p.claim(ctx, func() error {

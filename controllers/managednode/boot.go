@@ -21,7 +21,7 @@ func (p *pass) boot(ctx context.Context) error {
 	if p.o.EditedBeforeBoot() {
 		err := p.claim(ctx, func() error {
 			p.o = p.o.RecordEdit()
-			return p.admit(ctx, p.o.Spec.Size)
+			return p.admit(ctx, p.o.Resolved.Size)
 		})
 		if err != nil {
 			return err
@@ -30,9 +30,9 @@ func (p *pass) boot(ctx context.Context) error {
 	if err := p.takeTurn(ctx); err != nil {
 		return err
 	}
-	req := p.o.CreateRequest(flavors.Choice(p.o.Spec.Requirements), "")
+	req := p.o.CreateRequest(flavors.Choice(p.o.Resolved.Requirements), "")
 	return p.bootstrapper().Boot(ctx, req, func(m *providers.Machine, macs []string) (data providers.BootData, err error) {
-		guest := p.o.Spec.Guest(p.o.ManagedNode)
+		guest := p.o.Resolved.Guest(p.o.ManagedNode)
 		guest.ProviderID = m.ProviderID
 		for i, mac := range macs {
 			guest.Interfaces[i].MAC = mac

@@ -82,7 +82,7 @@ func (p *pass) objection(ctx context.Context, csr *certificatesv1.CertificateSig
 // machineAddresses never trusts the Node's own addresses, which its kubelet writes, and takes the guest's word only for a lease.
 func machineAddresses(o *lifecycle.Observation) map[netip.Addr]servingcert.Source {
 	sources := map[netip.Addr]servingcert.Source{}
-	for _, text := range o.Record().StaticAddresses {
+	for _, text := range o.MachineRecord().StaticAddresses {
 		if addr, err := netip.ParseAddr(text); err == nil {
 			sources[addr] = servingcert.Manifest
 		}
@@ -90,7 +90,7 @@ func machineAddresses(o *lifecycle.Observation) map[netip.Addr]servingcert.Sourc
 	if o.Machine == nil {
 		return sources
 	}
-	leases := o.Spec != nil && slices.ContainsFunc(o.Spec.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
+	leases := o.Resolved != nil && slices.ContainsFunc(o.Resolved.Interfaces, func(i cloudinit.Interface) bool { return i.DHCP4 || i.DHCP6 })
 	for _, addr := range o.Machine.Addresses {
 		if o.Group.CloudNetwork {
 			sources[addr] = servingcert.Cloud

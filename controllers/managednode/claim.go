@@ -53,7 +53,7 @@ func (p *pass) claimMachine(ctx context.Context, take func() error) error {
 // competes is false for a machine that needs nothing but an index and its object's own name.
 func (p *pass) competes() bool {
 	mn := p.o.ManagedNode
-	return spec.NodeName(mn) != mn.Name || mn.Spec.ControlPlane || len(p.o.Spec.StaticAddresses()) > 0 || p.o.Group.Spec.Limits.Total != (v1alpha1.Totals{})
+	return spec.NodeName(mn) != mn.Name || mn.Spec.ControlPlane || len(p.o.Resolved.StaticAddresses()) > 0 || p.o.Group.Spec.Limits.Total != (v1alpha1.Totals{})
 }
 
 // awaitLastClaim returns once the cache has that claim, and any unconfirmed one. A read waits for our own writes to the object.

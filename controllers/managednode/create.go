@@ -65,7 +65,7 @@ func (p *pass) createRequest(ctx context.Context, choice flavors.Choice, render 
 	req := p.o.CreateRequest(choice, uuid.NewString())
 	if p.o.Group.Boot == providers.BootWithCreate {
 		req.Boot = func(addresses []netip.Prefix) (providers.BootData, error) {
-			guest := p.o.Spec.Guest(p.o.ManagedNode)
+			guest := p.o.Resolved.Guest(p.o.ManagedNode)
 			for i, address := range addresses {
 				guest.Interfaces[i].Addresses = []netip.Prefix{address}
 			}

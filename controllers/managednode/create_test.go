@@ -14,7 +14,7 @@ func TestTheIntentIsStoredBeforeTheCreateCall(t *testing.T) {
 	f := newFixture(t, pending("a"), running("b", ""))
 	f.Expect(f.do(lifecycle.CreateMachine)).To(Succeed())
 	f.Expect(f.cloud.statusAtCall).To(And(HaveField("Machine.ProviderState", "state"), HaveField("NodeIndex", int32(2))))
-	f.Expect(f.o.Record().Handle).To(Equal("task"))
+	f.Expect(f.o.MachineRecord().Handle).To(Equal("task"))
 }
 
 func TestNoCreateCallFollowsAnEditThatWasNotSeen(t *testing.T) {
@@ -22,7 +22,7 @@ func TestNoCreateCallFollowsAnEditThatWasNotSeen(t *testing.T) {
 	f.editMeanwhile()
 	f.Expect(f.do(lifecycle.CreateMachine)).To(MatchError(apierrors.IsConflict, "a conflict"))
 	f.Expect(f.cloud.calls).To(BeEmpty())
-	f.Expect(f.o.Record()).To(BeNil())
+	f.Expect(f.o.MachineRecord()).To(BeNil())
 }
 
 func TestNoCreateCallIsMadeForANameThatIsTaken(t *testing.T) {

@@ -39,7 +39,7 @@ func (p *pass) discard(ctx context.Context) error {
 
 // saveProviderState precedes a deletion, after which the provider's state may be the only proof that a disk was the machine's.
 func (p *pass) saveProviderState(ctx context.Context) error {
-	if stored := p.o.Stored.Status.Machine; stored != nil && stored.ProviderState == p.o.Record().ProviderState {
+	if stored := p.o.Stored.Status.Machine; stored != nil && stored.ProviderState == p.o.MachineRecord().ProviderState {
 		return nil
 	}
 	return p.writeStatus(ctx)

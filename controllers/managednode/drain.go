@@ -63,7 +63,7 @@ func (p *pass) deletePods(ctx context.Context) error {
 }
 
 // evictOperator moves the operator, whose successor finishes the deletion. Not
-// even an override skips this, since a powered-off operator would leak the machine.
+// even force-delete skips this, since a powered-off operator would leak the machine.
 func (p *pass) evictOperator(ctx context.Context) error {
 	if p.o.IgnoresBudgets() {
 		return p.Drainer.Delete(ctx, p.o.Workload.Self)

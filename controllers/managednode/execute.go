@@ -28,16 +28,16 @@ var actions = map[lifecycle.Action]func(*pass, context.Context) error{
 	lifecycle.WipeUserData:        (*pass).wipeUserData,
 	lifecycle.ApproveCertificates: (*pass).approveCertificates,
 
-	lifecycle.BeginOperation:  (*pass).beginOperation,
-	lifecycle.FailOperation:   (*pass).failOperation,
-	lifecycle.EndOperation:    (*pass).endOperation,
-	lifecycle.CancelOperation: (*pass).cancelOperation,
-	lifecycle.RemoveOverride:  (*pass).removeOverride,
-	lifecycle.ResizeMachine:   (*pass).resize,
-	lifecycle.PowerOffMachine: setPower(providers.PowerOff),
-	lifecycle.PowerOnMachine:  setPower(providers.PowerOn),
-	lifecycle.RestartMachine:  (*pass).restart,
-	lifecycle.RecordResumed:   recording((*lifecycle.Observation).RecordResumed),
+	lifecycle.BeginOperation:    (*pass).beginOperation,
+	lifecycle.FailOperation:     (*pass).failOperation,
+	lifecycle.EndOperation:      (*pass).endOperation,
+	lifecycle.CancelOperation:   (*pass).cancelOperation,
+	lifecycle.RemoveForceDelete: (*pass).removeForceDelete,
+	lifecycle.ResizeMachine:     (*pass).resize,
+	lifecycle.PowerOffMachine:   setPower(providers.PowerOff),
+	lifecycle.PowerOnMachine:    setPower(providers.PowerOn),
+	lifecycle.RestartMachine:    (*pass).restart,
+	lifecycle.MarkResumed:       recording((*lifecycle.Observation).RecordResumed),
 
 	lifecycle.TakeTurn:         (*pass).takeTurn,
 	lifecycle.CordonNode:       (*pass).cordon,
@@ -71,6 +71,7 @@ func recording(record func(*lifecycle.Observation) *lifecycle.Observation) func(
 // reports it. Only a lost race, which is not worth reporting, is returned as an error.
 func (p *pass) execute(ctx context.Context) error {
 	action, failures := p.d.Action, p.memory.failedPasses+1
+	log.FromContext(ctx).V(1).Info("Decided", "state", p.d.State, "action", action)
 	if last := p.backoff(); last != nil && action.CallsCloud() && p.o.Now.Before(last.until) {
 		p.d = p.d.Failed(p.o, last.problem, last.until.Sub(p.o.Now))
 		return nil
@@ -81,7 +82,6 @@ func (p *pass) execute(ctx context.Context) error {
 	if action == lifecycle.NoAction {
 		return nil
 	}
-	log.FromContext(ctx).V(1).Info("Executing an action", "state", p.d.State, "action", action)
 	err := actions[action](p, ctx)
 	switch failure := problem.Of(err); {
 	case failure == nil, apierrors.IsConflict(err):

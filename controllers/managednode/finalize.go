@@ -36,11 +36,11 @@ func (p *pass) release(ctx context.Context) error {
 // reserveAddresses lists the addresses of a machine that has no Node in the group's status, until the group's next check finds the machine.
 func (p *pass) reserveAddresses(ctx context.Context) error {
 	o := p.o
-	if o.Node != nil || o.Group == nil || o.Record() == nil || len(o.Record().StaticAddresses) == 0 {
+	if o.Node != nil || o.Group == nil || o.MachineRecord() == nil || len(o.MachineRecord().StaticAddresses) == 0 {
 		return nil
 	}
 	group := o.Group.DeepCopy()
-	for _, address := range o.Record().StaticAddresses {
+	for _, address := range o.MachineRecord().StaticAddresses {
 		if held := (v1alpha1.HeldAddress{Address: address, Owner: o.ManagedNode.Name}); !slices.Contains(group.Status.HeldAddresses, held) {
 			group.Status.HeldAddresses = append(group.Status.HeldAddresses, held)
 		}

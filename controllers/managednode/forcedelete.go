@@ -13,26 +13,26 @@ import (
 	"github.com/managednode/operator/internal/lifecycle"
 )
 
-// overrideRemovable reports whether a force-delete annotation has been used, and does not come from a manifest.
-func (p *pass) overrideRemovable(ctx context.Context) (bool, error) {
+// forceDeleteRemovable reports whether a force-delete annotation has been used, and does not come from a manifest.
+func (p *pass) forceDeleteRemovable(ctx context.Context) (bool, error) {
 	if !p.o.Status().ForceDeleteUsed {
 		return false, nil
 	}
 	// The cache drops managedFields.
 	var live v1alpha1.ManagedNode
 	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.o.Stored), &live)
-	return err == nil && !overrideIsApplied(&live), client.IgnoreNotFound(err)
+	return err == nil && !forceDeleteIsApplied(&live), client.IgnoreNotFound(err)
 }
 
-// overrideIsApplied reports whether the annotation comes from a manifest, by client-side or server-side apply.
-func overrideIsApplied(mn *v1alpha1.ManagedNode) bool {
+// forceDeleteIsApplied reports whether the annotation comes from a manifest, by client-side or server-side apply.
+func forceDeleteIsApplied(mn *v1alpha1.ManagedNode) bool {
 	return strings.Contains(mn.Annotations[corev1.LastAppliedConfigAnnotation], v1alpha1.ForceDeleteAnnotation) ||
 		slices.ContainsFunc(mn.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
 			return e.Operation == metav1.ManagedFieldsOperationApply && e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), v1alpha1.ForceDeleteAnnotation)
 		})
 }
 
-func (p *pass) removeOverride(ctx context.Context) error {
+func (p *pass) removeForceDelete(ctx context.Context) error {
 	without := p.o.Stored.DeepCopy()
 	delete(without.Annotations, v1alpha1.ForceDeleteAnnotation)
 	if err := p.Client.Patch(ctx, without, client.MergeFromWithOptions(p.o.Stored, client.MergeFromWithOptimisticLock{})); err != nil {

@@ -28,13 +28,13 @@ func (p *pass) observe(ctx context.Context, mn *v1alpha1.ManagedNode) error {
 	if err != nil {
 		return err
 	}
-	hadRecord := p.o.Record() != nil
+	hadRecord := p.o.MachineRecord() != nil
 	p.o = p.o.Assess(details)
 	p.rememberCloudOutcome()
-	if hadRecord && p.o.Record() == nil {
+	if hadRecord && p.o.MachineRecord() == nil {
 		p.reportUnproven(ctx)
 	}
-	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readControlPlane, p.readUninstalling, p.readWorkload, p.readCertificateRequests} {
+	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readControlPlane, p.readWorkload, p.readCertificateRequests} {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -108,6 +108,10 @@ func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []c
 
 func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err error) {
 	details = lifecycle.Details{BackingOff: p.backoff() != nil, Rewrite: p.memory.rewrite}
+	// During an uninstall, the rights for the other reads may be gone already.
+	if details.Uninstalling, err = p.deletedByUninstall(ctx, p.o.ManagedNode); err != nil || details.Uninstalling {
+		return details, err
+	}
 	for _, name := range p.o.UnknownNames() {
 		found, err := p.Clouds.Identify(ctx, p.cloud, p.revision, name)
 		details.Lookups = append(details.Lookups, lifecycle.Lookup{Name: name, Reference: found, Err: err})
@@ -115,7 +119,7 @@ func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err 
 	if details.LeaseRenewed, err = p.leaseRenewed(ctx, p.o.NodeToProbe()); err != nil {
 		return details, err
 	}
-	details.OverrideRemovable, err = p.overrideRemovable(ctx)
+	details.ForceDeleteRemovable, err = p.forceDeleteRemovable(ctx)
 	return details, err
 }
 

@@ -17,7 +17,7 @@ func (p *pass) readToken(ctx context.Context) error {
 		return nil
 	}
 	token, err := p.Tokens.Get(ctx, o.Owner)
-	if apierrors.IsForbidden(err) && (o.Group == nil || o.Record() == nil) {
+	if apierrors.IsForbidden(err) && (o.Group == nil || o.MachineRecord() == nil) {
 		// Where the cloud joins all nodes, the operator may have no right to tokens. Then it has made none.
 		return nil
 	}
@@ -63,7 +63,7 @@ func (p *pass) revokeToken(ctx context.Context) error {
 // forgetNodePassword lets a new machine have the name, unless another machine's Node has it.
 func (p *pass) forgetNodePassword(ctx context.Context) error {
 	o := p.o
-	if o.Group == nil || o.Record() == nil || o.ConflictingNode != nil {
+	if o.Group == nil || o.MachineRecord() == nil || o.ConflictingNode != nil {
 		return nil
 	}
 	if name := bootstrap.NodePassword(o.Group.NodeGroup, spec.NodeName(o.ManagedNode)); name != "" {

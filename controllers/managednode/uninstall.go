@@ -9,23 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/lifecycle"
 )
 
 // +kubebuilder:rbac:groups="",namespace=managednode-system,resources=namespaces,verbs=get
 
-func (p *pass) readUninstalling(ctx context.Context) error {
-	if !p.o.Deleting() {
-		return nil
-	}
-	uninstalling, err := p.deletedByUninstall(ctx, p.o.ManagedNode)
-	p.record(func(o *lifecycle.Observation) { o.Uninstalling = uninstalling })
-	return err
-}
-
 // deletedByUninstall reports whether mn was deleted along with the operator. Nobody has then asked to destroy its machine.
 func (r *Reconciler) deletedByUninstall(ctx context.Context, mn *v1alpha1.ManagedNode) (bool, error) {
-	if removalBegun(mn) {
+	if mn.DeletionTimestamp == nil || removalBegun(mn) {
 		return false, nil
 	}
 	for _, part := range []struct{ apiVersion, kind, name string }{
@@ -46,7 +36,7 @@ func (r *Reconciler) deletedByUninstall(ctx context.Context, mn *v1alpha1.Manage
 
 // removalBegun reports whether the operator began this deletion while it was still installed. To stop now would leak the machine.
 func removalBegun(mn *v1alpha1.ManagedNode) bool {
-	return !mn.IsChanging() && mn.Status.Deletion != v1alpha1.DeletionRecord{}
+	return !mn.IsChanging() && !mn.Spec.DeletionProtection && mn.Status.Deletion != v1alpha1.DeletionRecord{}
 }
 
 // deletedWith reports whether a part of the installation is being deleted, or has been created again since mn was deleted.

@@ -35,7 +35,7 @@ const (
 	EvictOperator       Action = "evict the operator"
 	RemoveEtcdMember    Action = "remove the etcd member"
 	RemoveStaleNode     Action = "remove the stale Node"
-	RemoveOverride      Action = "remove the force-delete annotation"
+	RemoveForceDelete   Action = "remove the force-delete annotation"
 	// SwitchToDuplicate removes the Node of a destroyed machine, so that the deletion starts again for its duplicate.
 	SwitchToDuplicate Action = "switch to a duplicate machine"
 	// RetireMachine removes the Node of a machine that is being replaced.
@@ -55,7 +55,7 @@ const (
 	EndOperation      Action = "end an update"
 	CancelOperation   Action = "cancel an update"
 	AwaitVolumes      Action = "await volumes"
-	RecordResumed     Action = "record the restart"
+	MarkResumed       Action = "record the restart"
 )
 
 // CallsCloud reports whether the action must respect the back-off from an earlier failure.

@@ -39,10 +39,10 @@ func (o *Observation) NodeToProbe() *corev1.Node {
 
 // UnknownNames returns the images and networks that the cloud must identify before the machine is compared with its spec.
 func (o *Observation) UnknownNames() []spec.Name {
-	if o.CloudProblem != nil || o.Deleting() || o.Spec == nil || o.Record() == nil || o.Record().Origin == nil {
+	if o.CloudProblem != nil || o.Deleting() || o.Resolved == nil || o.MachineRecord() == nil || o.MachineRecord().Origin == nil {
 		return nil
 	}
-	unrecorded, renamed := drift.UnknownNames(o.ManagedNode, o.Spec)
+	unrecorded, renamed := drift.UnknownNames(o.ManagedNode, o.Resolved)
 	return append(unrecorded, renamed...)
 }
 
@@ -52,21 +52,21 @@ func (o *Observation) Assess(details Details) *Observation {
 		o.Details = details
 		o.assessLostNode()
 		o.assessFailure()
-		if o.ManagedNode.Spec.DeletionProtection && o.Deleting() && !o.finishesFirst() {
+		if o.ManagedNode.Spec.DeletionProtection && o.Deleting() && !o.deletionWaitsForReboot() {
 			// Whenever the protection is lifted, the deletion starts afresh.
 			o.Status().Deletion = v1alpha1.DeletionRecord{}
 		}
 		if o.Group == nil || o.Deleting() {
 			return
 		}
-		spec.AcceptTaints(o.ManagedNode)
-		if o.Spec != nil {
-			drift.Migrate(o.ManagedNode, o.Spec)
+		o.acceptTaints()
+		if o.Resolved != nil {
+			drift.Migrate(o.ManagedNode, o.Resolved)
 			o.recordLookups()
-			o.Change = drift.Compare(o.ManagedNode, o.Spec, o.Stock.Offerings)
+			o.Change = drift.Compare(o.ManagedNode, o.Resolved, o.Stock.Offerings)
 		}
 		o.trackUpdated()
-		if op := o.Operation(); o.changing() && op.Action != v1alpha1.ActionReplace && o.Cloud.Failure != nil {
+		if op := o.Operation(); o.changingOldMachine() && op.Action != v1alpha1.ActionReplace && o.Cloud.Failure != nil {
 			op.Failure = cmp.Or(op.Failure, o.Cloud.Failure.Error())
 		}
 		o.trackHealth()
@@ -91,10 +91,10 @@ func (o *Observation) assessLostNode() {
 // assessFailure also drops the record of a failed create call once nothing is left of it.
 func (o *Observation) assessFailure() {
 	switch failure := o.Cloud.Failure; {
-	case o.createFailed(), o.changing() && failure == nil:
+	case o.createFailed(), o.changingOldMachine() && failure == nil:
 	case o.failedBeforeBoot():
 		o.failCreate(cmp.Or[error](o.Machine.Fault, providers.Errorf(providers.Failed, "the machine failed before it started")))
-	case failure != nil && o.Record() != nil && !o.Provisioned():
+	case failure != nil && o.MachineRecord() != nil && !o.Provisioned():
 		o.failCreate(failure)
 	default:
 		o.Failure = problem.Of(failure)
@@ -107,13 +107,13 @@ func (o *Observation) assessFailure() {
 // failedBeforeBoot reports whether a machine failed that never ran, and so has nobody's data.
 // That cannot be known of an old create call: the machine may have run while the operator was away.
 func (o *Observation) failedBeforeBoot() bool {
-	return o.powerIs(providers.Broken) && !o.started() && !o.joined() && o.Record().RequestedAt != nil &&
-		o.left(o.Record().RequestedAt, o.Capabilities().AppearsWithin+v1alpha1.DefaultJoinTimeout) > 0
+	return o.powerIs(providers.Broken) && !o.started() && !o.joined() && o.MachineRecord().RequestedAt != nil &&
+		o.left(o.MachineRecord().RequestedAt, o.Capabilities().AppearsWithin+v1alpha1.DefaultJoinTimeout) > 0
 }
 
 func (o *Observation) failCreate(err error) {
 	o.Failure, o.FailedChoice = problem.Of(err), flavors.Choice{Flavor: o.Status().MachineType, Zone: o.Status().Zone}
-	o.Record().Failure, o.Record().PromisedID = o.Failure.Message, ""
+	o.MachineRecord().Failure, o.MachineRecord().PromisedID = o.Failure.Message, ""
 }
 
 // dropRecord forgets a machine of which nothing is left, and frees what it claimed unless it is being replaced.
@@ -130,25 +130,32 @@ func (o *Observation) forgetMachine() {
 	status := o.Status()
 	status.ProviderID, status.NodeName, status.MachineType, status.Zone, status.Location = "", "", "", "", ""
 	status.Deletion = v1alpha1.DeletionRecord{}
-	if record := o.Record(); record != nil {
+	if record := o.MachineRecord(); record != nil {
 		record.SystemUUID, record.StartedAt, record.JoinedAt, record.PromotedAt = "", nil, nil, nil
 	}
 }
 
 // recordLookups records which objects the machine was built from, and which new names in the spec mean one of them.
 func (o *Observation) recordLookups() {
-	if len(o.Lookups) == 0 || o.Record() == nil {
+	if len(o.Lookups) == 0 || o.MachineRecord() == nil {
 		return
 	}
-	unrecorded, renamed := drift.UnknownNames(o.ManagedNode, o.Spec)
+	unrecorded, renamed := drift.UnknownNames(o.ManagedNode, o.Resolved)
 	for _, l := range o.Lookups {
 		switch {
 		case l.Err == nil:
-			drift.Learn(o.Record().Origin, l.Name, l.Reference, slices.Contains(unrecorded, l.Name))
+			drift.Learn(o.MachineRecord().Origin, l.Name, l.Reference, slices.Contains(unrecorded, l.Name))
 		case providers.KindOf(l.Err) != providers.Invalid && len(renamed) > 0:
 			// A name that means no one object is compared as text. An old machine's image may be long gone.
 			o.unidentified = problem.Of(l.Err)
 		}
+	}
+}
+
+// acceptTaints has an adopted Node follow allowDeployment from the moment that the two agree.
+func (o *Observation) acceptTaints() {
+	if found := spec.AdoptedAllowsDeployment(o.ManagedNode); found != nil && *found == o.ManagedNode.Spec.AllowDeployment {
+		o.MachineRecord().Origin.Adoption.AllowsDeployment = nil
 	}
 }
 
@@ -171,7 +178,7 @@ func (o *Observation) trackUpdated() {
 func (o *Observation) trackHealth() {
 	if record := &o.Status().Repair; o.Group.Spec.Repair == nil || !o.joined() || o.nodeReady() {
 		*record = v1alpha1.RepairRecord{}
-	} else if o.unreadyPhase() == v1alpha1.PhaseNotReady && !o.changing() {
+	} else if o.unreadyPhase() == v1alpha1.PhaseNotReady && !o.changingOldMachine() {
 		o.stamp(&record.UnhealthySince)
 	}
 }

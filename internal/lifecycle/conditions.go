@@ -53,7 +53,7 @@ func setReady(c conditions.Writer, d Decision, blocked *problem.Problem) {
 func (o *Observation) setProvisioned(c conditions.Writer, d Decision) {
 	const kind = v1alpha1.ConditionProvisioned
 	switch {
-	case o.CloudProblem != nil && o.Record() != nil:
+	case o.CloudProblem != nil && o.MachineRecord() != nil:
 		c.Set(kind, metav1.ConditionUnknown, o.CloudProblem.Reason, o.CloudProblem.Message)
 	case o.Machine == nil:
 		c.Set(kind, metav1.ConditionFalse, d.Reason, d.Message)
@@ -143,7 +143,7 @@ func (o *Observation) outlook(d Decision) *problem.Problem {
 	case o.Change.Refusal != nil:
 		return o.Change.Refusal
 	case o.Change.Action == v1alpha1.ActionReplace && why != "":
-		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It does not run, because %s", why)
+		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It cannot run, because %s. To keep the machine, revert the edit", why)
 	}
 	return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "%s", approve)
 }

@@ -35,7 +35,7 @@ type ControlPlane struct {
 
 // Promoting reports whether this is a control-plane node whose join has not ended.
 func (o *Observation) Promoting() bool {
-	return o.ManagedNode.Spec.ControlPlane && (o.Record() == nil || o.Record().PromotedAt == nil)
+	return o.ManagedNode.Spec.ControlPlane && (o.MachineRecord() == nil || o.MachineRecord().PromotedAt == nil)
 }
 
 // NeedsControlPlane reports whether the node joins or leaves the control plane, or may be about to.
@@ -55,7 +55,7 @@ func (o *Observation) WithControlPlane(plane ControlPlane) *Observation {
 			plane.Member = plane.Members.Find(cmp.Or(status.NodeName, spec.NodeName(o.ManagedNode)), o.Node != nil, slices.Concat(status.Addresses, o.Addresses()))
 		}
 		if o.ControlPlane = plane; o.Promoting() && o.joinFinished() {
-			o.stamp(&o.Record().PromotedAt)
+			o.stamp(&o.MachineRecord().PromotedAt)
 		}
 	})
 }
@@ -103,10 +103,10 @@ func awaitPromotion(o *Observation) Decision {
 	return progress(v1alpha1.PhaseJoining, v1alpha1.ReasonWaitingForMember, "The Node has registered, but %s yet", missing).Within(etcdPoll)
 }
 
-// quorumRisk says why a control-plane node cannot leave: for a while if pause is set, and else for good.
-func (o *Observation) quorumRisk(pause bool) *problem.Problem {
+// quorumRisk says why a control-plane node cannot leave: for a while if temporary is set, and else for good.
+func (o *Observation) quorumRisk(temporary bool) *problem.Problem {
 	switch p := o.ControlPlane; {
-	case p.Member != nil && pause:
+	case p.Member != nil && temporary:
 		return p.Members.MayPause(*p.Member)
 	case p.Member != nil:
 		return p.Members.MayLeave(*p.Member)
@@ -147,12 +147,12 @@ func decideLeaveEtcd(o *Observation) Decision {
 // keepsTurn reports whether the node keeps the control plane's turn, if it has it.
 func (o *Observation) keepsTurn(d Decision) bool {
 	switch op := o.Operation(); {
-	case o.Deleting() && !o.finishesFirst():
+	case o.Deleting() && !o.deletionWaitsForReboot():
 		return !d.yieldsTurn && !o.ManagedNode.Spec.DeletionProtection
-	case o.changing(), op != nil && op.Failure == "":
+	case o.changingOldMachine(), op != nil && op.Failure == "":
 		return !d.yieldsTurn
 	case o.Status().Repair.RestartedAt != nil:
 		return o.repairTimeLeft() > 0
 	}
-	return o.Record() != nil && o.Promoting() && o.joinTimeLeft() > 0
+	return o.MachineRecord() != nil && o.Promoting() && o.joinTimeLeft() > 0
 }

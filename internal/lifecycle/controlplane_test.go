@@ -60,7 +60,7 @@ func TestControlPlane(t *testing.T) {
 		{"the last server of an external datastore stays", then(promoted, func(s *scene) { s.around.ControlPlane = ControlPlane{Alone: true} }, deleted), want{reason: v1alpha1.ReasonQuorumAtRisk, stalled: true}},
 
 		{"one of two is not rebooted", then(promoted, etcdHas("a", "b"), inPlace, moreCPUs), want{update: "QuorumAtRisk"}},
-		{"one of three is, and stays a member", then(promoted, inPlace, moreCPUs, begins, executes(TakeTurn), stops, executes(ResizeMachine, PowerOnMachine, RecordResumed), reboots, etcdHas("a!", "b", "c")), want{state: StateResuming, after: etcdPoll}},
+		{"one of three is, and stays a member", then(promoted, inPlace, moreCPUs, begins, executes(TakeTurn), stops, executes(ResizeMachine, PowerOnMachine, MarkResumed), reboots, etcdHas("a!", "b", "c")), want{state: StateResuming, after: etcdPoll}},
 		{"none is replaced that could not join again", then(promoted, etcdHas("a", "b", "c", "d", "e!"), byPolicy, newDomain), want{update: "EtcdUnhealthy"}},
 		{"repair does not reset one that the quorum needs", then(repairs, promoted, func(s *scene) { s.around.GroupHealth.Members = 3 }, etcdHas("a", "b!", "c"), notReady, executes(NoAction), after(5*time.Minute)), want{says: "needs this member"}},
 	})

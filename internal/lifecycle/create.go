@@ -24,7 +24,7 @@ const groupGrace = time.Minute
 
 func decideWaitingForGroup(o *Observation) Decision {
 	d := waiting(o.idlePhase(), o.CloudProblem)
-	if left := o.left(&o.ManagedNode.CreationTimestamp, groupGrace); left > 0 && o.Record() == nil {
+	if left := o.left(&o.ManagedNode.CreationTimestamp, groupGrace); left > 0 && o.MachineRecord() == nil {
 		d.Stalled = false
 		return d.Within(left)
 	}
@@ -34,7 +34,7 @@ func decideWaitingForGroup(o *Observation) Decision {
 // idlePhase is the phase of a node that cannot move on.
 func (o *Observation) idlePhase() v1alpha1.Phase {
 	switch {
-	case o.Record() == nil:
+	case o.MachineRecord() == nil:
 		return v1alpha1.PhasePending
 	case o.joined():
 		return v1alpha1.PhaseNotReady
@@ -84,7 +84,7 @@ func create(o *Observation) Decision {
 		return nameTaken(o, v1alpha1.PhasePending)
 	case o.joinBlocker() != nil:
 		return waiting(v1alpha1.PhasePending, o.joinBlocker()).Within(quorumPoll)
-	case o.Spec.NeedsAllocation():
+	case o.Resolved.NeedsAllocation():
 		return creating.do(AllocateAddresses).Within(soon)
 	}
 	if _, p := o.Choose(); p != nil {
@@ -95,7 +95,7 @@ func create(o *Observation) Decision {
 
 // decideCreating sends the create call again if it has left no trace for long enough.
 func decideCreating(o *Observation) Decision {
-	switch left := o.left(o.Record().RequestedAt, o.Capabilities().ResendAfter); {
+	switch left := o.left(o.MachineRecord().RequestedAt, o.Capabilities().ResendAfter); {
 	case o.CloudProblem == nil && o.Provisioned():
 		return keepToken(o, machineMissing(o, v1alpha1.PhaseProvisioning))
 	case o.CloudProblem == nil && !o.Cloud.Busy && left > 0:
@@ -106,7 +106,7 @@ func decideCreating(o *Observation) Decision {
 }
 
 func decideCreateFailed(o *Observation) Decision {
-	d := progress(v1alpha1.PhaseProvisioning, v1alpha1.ReasonCleaningUp, "Cleaning up after a failed create call, before trying again. It failed with: %s", o.Record().Failure).Within(Recheck)
+	d := progress(v1alpha1.PhaseProvisioning, v1alpha1.ReasonCleaningUp, "Cleaning up after a failed create call, before trying again. It failed with: %s", o.MachineRecord().Failure).Within(Recheck)
 	switch {
 	case o.CloudProblem != nil:
 		d = waiting(v1alpha1.PhaseProvisioning, o.CloudProblem)
@@ -142,14 +142,14 @@ func GroupProblem(group *v1alpha1.NodeGroup) *problem.Problem {
 
 // Choose returns the size, flavor and zone of a new machine.
 func (o *Observation) Choose() (flavors.Choice, *problem.Problem) {
-	asked := flavors.Choice(o.Spec.Requirements)
+	asked := flavors.Choice(o.Resolved.Requirements)
 	if !o.Group.Flavors {
 		if asked.Zone != "" && !slices.Contains(o.Group.Zones, asked.Zone) {
-			return asked, problem.Stalledf(v1alpha1.ReasonInvalidPlacement, "spec.zone: NodeGroup %s has no zone %q. Add it there, or choose one of %v", o.Group.Name, asked.Zone, o.Group.Zones)
+			return asked, problem.Stalledf(v1alpha1.ReasonInvalidPlacement, "spec.zone: NodeGroup %s has no zone %q. Add it there%s", o.Group.Name, asked.Zone, problem.OrChoose(o.Group.Zones))
 		}
 		return asked, nil
 	}
-	choice, p := flavors.Choose(o.Stock.Offerings, o.Spec.Requirements)
+	choice, p := flavors.Choose(o.Stock.Offerings, o.Resolved.Requirements)
 	if p != nil && !p.Stalled && o.Stock.Cause != "" {
 		p.Message += ". The last create call failed with: " + o.Stock.Cause
 	}
@@ -158,13 +158,13 @@ func (o *Observation) Choose() (flavors.Choice, *problem.Problem) {
 
 // Allocate claims the addresses that the node is to have from its group's pools.
 func (o *Observation) Allocate(allocator addresses.Allocator) (*Observation, *problem.Problem) {
-	allocated, p := allocator.Allocate(o.Spec)
+	allocated, p := allocator.Allocate(o.Resolved)
 	if p != nil {
 		return o, p
 	}
 	next := o.With(func(o *Observation) {
 		// What a running machine has stays the node's until another is created.
-		kept := slices.DeleteFunc(o.Status().PoolAddresses, func(a v1alpha1.PoolAddress) bool { return o.Record() == nil || slices.Contains(allocated, a) })
+		kept := slices.DeleteFunc(o.Status().PoolAddresses, func(a v1alpha1.PoolAddress) bool { return o.MachineRecord() == nil || slices.Contains(allocated, a) })
 		o.Status().PoolAddresses = slices.Concat(kept, allocated)
 		o.resolve()
 	})
@@ -178,13 +178,13 @@ func (o *Observation) Allocate(allocator addresses.Allocator) (*Observation, *pr
 func (o *Observation) RecordCreate(choice flavors.Choice, instanceUID, providerState string, now time.Time) *Observation {
 	return o.With(func(o *Observation) {
 		record := &v1alpha1.MachineRecord{
-			InstanceUID: instanceUID, Scope: o.Cloud.Scope, ProviderState: providerState, Resent: o.Record() != nil,
-			RequestedAt: new(metav1.NewTime(now).Rfc3339Copy()), Origin: drift.NewOrigin(o.Spec), StaticAddresses: o.Spec.StaticAddresses(),
+			InstanceUID: instanceUID, Scope: o.Cloud.Scope, ProviderState: providerState, Resent: o.MachineRecord() != nil,
+			RequestedAt: new(metav1.NewTime(now).Rfc3339Copy()), Origin: drift.NewOrigin(o.Resolved), StaticAddresses: o.Resolved.StaticAddresses(),
 		}
 		status := o.Status()
 		status.Machine, status.Size, status.MachineType, status.Zone = record, ActualSize(choice.Size), choice.Flavor, choice.Zone
 		if o.Group.Flavors {
-			record.Origin.Fit = v1alpha1.Fit{Asked: o.Spec.Size, Flavor: choice.Flavor, Given: choice.Size}
+			record.Origin.Fit = v1alpha1.Fit{Asked: o.Resolved.Size, Flavor: choice.Flavor, Given: choice.Size}
 		}
 		// A replacement is built from the spec as it is now. What failed for another spec no longer counts.
 		if op := status.Operation; op != nil && op.Goal != o.goal() {
@@ -192,7 +192,7 @@ func (o *Observation) RecordCreate(choice flavors.Choice, instanceUID, providerS
 		}
 		// What the pools gave for another spec is free again.
 		status.PoolAddresses = slices.DeleteFunc(status.PoolAddresses, func(has v1alpha1.PoolAddress) bool {
-			return !slices.ContainsFunc(o.Spec.PoolClaims, func(c spec.PoolClaim) bool { return c.Address.String() == has.Address })
+			return !slices.ContainsFunc(o.Resolved.PoolClaims, func(c spec.PoolClaim) bool { return c.Address.String() == has.Address })
 		})
 		if taints := o.DesiredNode().Taints; o.Group.Boot == providers.JoinedByCloud && len(taints) > 0 {
 			record.Registration = new(nodes.Desired{Taints: taints}.Keys())
@@ -203,7 +203,7 @@ func (o *Observation) RecordCreate(choice flavors.Choice, instanceUID, providerS
 // RecordCreateResult records the cloud's answer. If the call can have left nothing behind, a refusal drops the record at once.
 func (o *Observation) RecordCreateResult(result providers.CreateResult, err error, leavesResources bool) *Observation {
 	return o.With(func(o *Observation) {
-		switch record := o.Record(); {
+		switch record := o.MachineRecord(); {
 		case err == nil:
 			record.Handle, record.PromisedID = result.Handle, result.ProviderID
 		case providers.KindOf(err) == providers.OutcomeUnknown, record.Resent:
@@ -220,13 +220,13 @@ func (o *Observation) RecordCreateResult(result providers.CreateResult, err erro
 func (o *Observation) CreateRequest(choice flavors.Choice, newUID string) providers.CreateRequest {
 	req := providers.CreateRequest{
 		Owner: o.Owner, InstanceUID: newUID, Name: spec.NodeName(o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone,
-		DiskType: o.Spec.DiskType, NICs: o.Spec.NICs, Declared: o.Spec.StaticAddresses(),
+		DiskType: o.Resolved.DiskType, NICs: o.Resolved.NICs, Declared: o.Resolved.StaticAddresses(),
 	}
-	if record := o.Record(); record != nil {
+	if record := o.MachineRecord(); record != nil {
 		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState
 	}
 	if o.Group.Boot == providers.JoinedByCloud {
-		req.Join = providers.Join{Kubelet: o.Spec.Kubelet, Script: cloudinit.RouteScript(o.Spec.Interfaces)}
+		req.Join = providers.Join{Kubelet: o.Resolved.Kubelet, Script: cloudinit.RouteScript(o.Resolved.Interfaces)}
 		for _, t := range spec.RegistrationTaints(o.ManagedNode, o.Group.NodeGroup) {
 			req.Join.Taints = append(req.Join.Taints, v1alpha1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}

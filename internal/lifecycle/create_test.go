@@ -28,7 +28,7 @@ func answers(kind providers.Kind, leavesResources bool) step {
 		s.pass(func(o *Observation, d Decision) (*Observation, Decision) {
 			s.Expect(d.Action).To(Equal(CreateMachine))
 			err := providers.Errorf(kind, "refused")
-			o = o.RecordCreate(flavors.Choice(o.Spec.Requirements), "uid", "", s.now).With(func(o *Observation) { o.Status().NodeIndex = 1 })
+			o = o.RecordCreate(flavors.Choice(o.Resolved.Requirements), "uid", "", s.now).With(func(o *Observation) { o.Status().NodeIndex = 1 })
 			return o.RecordCreateResult(providers.CreateResult{}, err, leavesResources), d.Failed(o, problem.Of(err), time.Second)
 		})
 	}

@@ -42,18 +42,18 @@ func Decide(o *Observation) Decision {
 	state := StateOf(o)
 	d := deciders[state](o)
 	switch {
-	case o.Deleting() && o.finishesFirst():
+	case o.Deleting() && o.deletionWaitsForReboot():
 		d = d.inPhase(v1alpha1.PhaseDeleting).Within(Recheck)
 	case o.Deleting(), state == StateWaitingForGroup, state == StateAdopting, state == StateBinding:
-	case o.changing() && d.Phase != v1alpha1.PhaseNotReady:
+	case o.changingOldMachine() && d.Phase != v1alpha1.PhaseNotReady:
 		d = startOperation(o, d.inPhase(v1alpha1.PhaseUpdating))
-	case o.changing():
+	case o.changingOldMachine():
 		d = startOperation(o, d)
 	default:
 		d = startOperation(o, followReplacement(o, d))
 	}
-	if o.OverrideRemovable && d.Action == NoAction {
-		d = d.do(RemoveOverride).Within(soon)
+	if o.ForceDeleteRemovable && d.Action == NoAction {
+		d = d.do(RemoveForceDelete).Within(soon)
 	}
 	if o.ManagedNode.IsPaused() && d.Action != NoAction && !o.Uninstalling {
 		d = paused(d)

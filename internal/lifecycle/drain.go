@@ -112,18 +112,18 @@ func (o *Observation) IgnoresBudgets() bool {
 // The force-delete annotation applies to one operation. Afterwards it is removed. One that comes
 // from a manifest would only be put back, so it stays, and status says that it has been used.
 
-func (o *Observation) hasOverride() bool {
+func (o *Observation) hasForceDelete() bool {
 	return o.ManagedNode.Annotations[v1alpha1.ForceDeleteAnnotation] == "true"
 }
 
-func (o *Observation) forced() bool { return o.hasOverride() && !o.Status().ForceDeleteUsed }
+func (o *Observation) forced() bool { return o.hasForceDelete() && !o.Status().ForceDeleteUsed }
 
-// useOverride is called once an operation has no drain ahead of it.
-func (o *Observation) useOverride() { o.Status().ForceDeleteUsed = o.hasOverride() }
+// useForceDelete is called once an operation has no drain ahead of it.
+func (o *Observation) useForceDelete() { o.Status().ForceDeleteUsed = o.hasForceDelete() }
 
-// expireOverride must run before the origin is migrated: format 1 did not record that an earlier operation had used the annotation.
-func (o *Observation) expireOverride() {
-	if !o.hasOverride() || drift.InFormat1(o.ManagedNode) && o.Status().Operations > 0 && !o.Leaving() {
-		o.useOverride()
+// expireForceDelete must run before the origin is migrated: format 1 did not record that an earlier operation had used the annotation.
+func (o *Observation) expireForceDelete() {
+	if !o.hasForceDelete() || drift.InFormat1(o.ManagedNode) && o.Status().Operations > 0 && !o.Leaving() {
+		o.useForceDelete()
 	}
 }

@@ -26,7 +26,7 @@ func TestDrain(t *testing.T) {
 				})
 			}
 		}
-		used = then(rebooting, force, stops, executes(ResizeMachine, PowerOnMachine, RecordResumed), reboots, executes(EndOperation))
+		used = then(rebooting, force, stops, executes(ResizeMachine, PowerOnMachine, MarkResumed), reboots, executes(EndOperation))
 	)
 	run(t, []row{
 		{"cordons first", then(ready, runsPod, deleted), want{state: StateDraining, action: CordonNode, phase: v1alpha1.PhaseDraining}},
@@ -40,7 +40,7 @@ func TestDrain(t *testing.T) {
 		{"which needs another Node", then(cordoned, operator(false)), want{reason: v1alpha1.ReasonOperatorCannotMove, stalled: true}},
 		{"waits for volumes", then(cordoned, volumes), want{action: AwaitVolumes, reason: v1alpha1.ReasonWaitingForVolumes, says: "data"}},
 		{"until the timeout", then(cordoned, volumes, executes(AwaitVolumes), after(5*time.Minute)), want{action: ShutDownMachine}},
-		{"force-delete is removed after one use", then(used, func(s *scene) { s.details.OverrideRemovable = true }), want{action: RemoveOverride}},
+		{"force-delete is removed after one use", then(used, func(s *scene) { s.details.ForceDeleteRemovable = true }), want{action: RemoveForceDelete}},
 		{"or else no longer counts", then(used, deleted, executes(CordonNode), runsPod, evicts("default/db"), condition(v1alpha1.ConditionReady, "has been used once")), want{action: EvictPods}},
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-const joinHint = "The machine is kept: read /var/log/cloud-init-output.log on it. To start again, delete this ManagedNode and apply it again"
+const joinHint = "The machine is kept: read /var/log/cloud-init-output.log on it. To destroy it and start again, delete this ManagedNode and apply it again"
 
 func decideStart(o *Observation) Decision {
 	const phase = v1alpha1.PhaseProvisioning
@@ -25,7 +25,7 @@ func decideStart(o *Observation) Decision {
 		d = nameTaken(o, phase)
 	case o.joinBlocker() != nil:
 		d = waiting(phase, o.joinBlocker()).Within(quorumPoll)
-	case o.Spec.NeedsAllocation():
+	case o.Resolved.NeedsAllocation():
 		d = d.do(AllocateAddresses).Within(soon)
 	default:
 		d = d.do(BootMachine)
@@ -39,8 +39,8 @@ func (o *Observation) EditedBeforeBoot() bool { return !o.started() && o.Change 
 // RecordEdit records that such a machine will boot with the edited spec.
 func (o *Observation) RecordEdit() *Observation {
 	return o.With(func(o *Observation) {
-		o.Record().StaticAddresses, o.Status().Size = o.Spec.StaticAddresses(), ActualSize(o.Spec.Size)
-		drift.Rebase(o.ManagedNode, o.Spec)
+		o.MachineRecord().StaticAddresses, o.Status().Size = o.Resolved.StaticAddresses(), ActualSize(o.Resolved.Size)
+		drift.Rebase(o.ManagedNode, o.Resolved)
 	})
 }
 
@@ -74,7 +74,7 @@ func decideJoining(o *Observation) Decision {
 
 // needsNewToken reports whether the token expired while the operator was away, or before the timeout was raised. A slow guest reads the new one.
 func (o *Observation) needsNewToken() bool {
-	return o.bootsAfterCreate() && o.Spec != nil && !o.Spec.NeedsAllocation() && !o.Cloud.Busy && o.joinBlocker() == nil &&
+	return o.bootsAfterCreate() && o.Resolved != nil && !o.Resolved.NeedsAllocation() && !o.Cloud.Busy && o.joinBlocker() == nil &&
 		(o.Token == nil || o.Token.Serial != o.Machine.UserDataID)
 }
 
@@ -87,7 +87,7 @@ func keepToken(o *Observation, d Decision) Decision {
 		return d.do(RevokeToken).Within(soon)
 	case o.Now.Before(o.Token.RenewAt):
 		return d.Within(o.Token.RenewAt.Sub(o.Now))
-	case o.CloudProblem == nil && !o.Cloud.Busy && (o.Record() == nil || o.bootsAfterCreate() && !o.started()):
+	case o.CloudProblem == nil && !o.Cloud.Busy && (o.MachineRecord() == nil || o.bootsAfterCreate() && !o.started()):
 		// No guest has read it, and no deadline runs. The next attempt mints another.
 		return d.do(RevokeToken).Within(soon)
 	}
@@ -116,20 +116,20 @@ func stoppedBeforeJoin(phase v1alpha1.Phase) Decision {
 	return stalled(phase, v1alpha1.ReasonMachineStopped, "The machine was powered off before it joined. Power it on")
 }
 
-// machineMissing reports a machine that was seen before. No other is created, since it may only be hidden.
+// machineMissing reports a machine that was seen before. Only repair creates another, since it may only be hidden.
 func machineMissing(o *Observation, phase v1alpha1.Phase) Decision {
 	return stalled(phase, v1alpha1.ReasonMachineMissing,
-		"Machine %s cannot be found, and the operator does not recreate it. Restore it, or delete this ManagedNode", o.Status().ProviderID).Within(Recheck)
+		"Machine %s cannot be found. Restore it, or delete this ManagedNode", o.Status().ProviderID).Within(Recheck)
 }
 
 func machineFailed(o *Observation, phase v1alpha1.Phase) Decision {
-	return stalled(phase, v1alpha1.ReasonMachineFailed, "The machine has failed: %v. Fix it in the cloud, or delete this ManagedNode", o.Machine.Fault)
+	return stalled(phase, v1alpha1.ReasonMachineFailed, "The machine has failed: %v. Fix it in the cloud, or delete this ManagedNode to destroy it with its disks", o.Machine.Fault)
 }
 
 // RecordBootData records the labels and taints that the Node will register with, so that an edit can remove them later.
 func (o *Observation) RecordBootData() *Observation {
 	desired := o.DesiredNode()
 	return o.With(func(o *Observation) {
-		o.Record().Registration = new(nodes.Desired{Labels: cloudinit.KubeletLabels(desired.Labels), Taints: desired.Taints}.Keys())
+		o.MachineRecord().Registration = new(nodes.Desired{Labels: cloudinit.KubeletLabels(desired.Labels), Taints: desired.Taints}.Keys())
 	})
 }

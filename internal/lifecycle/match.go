@@ -70,7 +70,7 @@ func Match(in Inventory) *Observation {
 		o.findNodeToAdopt()
 		o.findNode()
 		o.recoverOrigin()
-		o.expireOverride()
+		o.expireForceDelete()
 		if o.Machine != nil && !o.Deleting() {
 			o.Report = guestreport.Parse(o.Machine.Report)
 		}
@@ -79,7 +79,7 @@ func Match(in Inventory) *Observation {
 
 func (o *Observation) resolve() {
 	if o.Group != nil {
-		o.Spec, o.SpecProblem = spec.Resolve(o.ManagedNode, o.Group)
+		o.Resolved, o.SpecProblem = spec.Resolve(o.ManagedNode, o.Group)
 	}
 }
 
@@ -100,7 +100,7 @@ func (o *Observation) nodesOf(identities []string) []*corev1.Node {
 
 // pickMachine says which of the tagged machines is the node's. Unless a resent create call explains that there are several, none is touched.
 func (o *Observation) pickMachine() {
-	machines, record := o.Cloud.Machines, o.Record()
+	machines, record := o.Cloud.Machines, o.MachineRecord()
 	foreign := func(m *providers.Machine) bool { return m.InstanceUID != record.InstanceUID }
 	switch {
 	case record != nil && record.Resent && !slices.ContainsFunc(machines, foreign):
@@ -148,11 +148,11 @@ func (o *Observation) recordMachine() {
 	if m == nil {
 		return
 	}
-	if o.Record() == nil || o.Record().InstanceUID != m.InstanceUID {
+	if o.MachineRecord() == nil || o.MachineRecord().InstanceUID != m.InstanceUID {
 		// The object was restored or applied again, and takes its machine back.
 		status.Machine = &v1alpha1.MachineRecord{InstanceUID: m.InstanceUID}
 	}
-	record := o.Record()
+	record := o.MachineRecord()
 	record.Scope, record.SystemUUID, record.ProviderState, record.Handle = o.Cloud.Scope, m.SystemUUID, m.ProviderState, ""
 	record.Resizing, record.Disks = m.Resizing, m.Disks
 	if m.Power == providers.Running {
@@ -187,7 +187,7 @@ func (o *Observation) LegacyOwnedNodes() []*corev1.Node {
 
 // expectsMachine reports whether a machine must be adopted, so that none may be created.
 func (o *Observation) expectsMachine() bool {
-	return o.Record() == nil && (o.ManagedNode.Spec.ProviderID != "" || o.Status().Predecessor != nil)
+	return o.MachineRecord() == nil && (o.ManagedNode.Spec.ProviderID != "" || o.Status().Predecessor != nil)
 }
 
 func (o *Observation) findNodeToAdopt() {
@@ -203,7 +203,7 @@ func (o *Observation) findNode() {
 	// Of several Nodes that claim the machine, only the name can single one out.
 	if i := slices.IndexFunc(ours, func(node *corev1.Node) bool { return len(ours) == 1 || node.Name == name }); i >= 0 {
 		o.Node, o.Status().NodeName = ours[i], ours[i].Name
-		o.stamp(&o.Record().JoinedAt)
+		o.stamp(&o.MachineRecord().JoinedAt)
 		return
 	}
 	named := o.nodesWhere(func(node *corev1.Node) bool { return node.Name == name && !o.Capabilities().PicksNames() })
@@ -220,12 +220,12 @@ func (o *Observation) findNode() {
 // reclaimed reports whether a cloud that reuses Node names confirms that the machine is gone.
 // A Node that outlives such a machine keeps the next machine with its name from joining.
 func (o *Observation) reclaimed() bool {
-	return o.Capabilities().PicksNames() && o.Record() != nil && o.CloudProblem == nil && !o.Cloud.Busy && o.Machine == nil
+	return o.Capabilities().PicksNames() && o.MachineRecord() != nil && o.CloudProblem == nil && !o.Cloud.Busy && o.Machine == nil
 }
 
 // recoverOrigin completes the record of a machine that was found and not created: from its Node, or else from the spec.
 func (o *Observation) recoverOrigin() {
-	m, record, mn := o.Machine, o.Record(), o.ManagedNode
+	m, record, mn := o.Machine, o.MachineRecord(), o.ManagedNode
 	if m == nil || record.RequestedAt != nil {
 		return
 	}
@@ -241,18 +241,18 @@ func (o *Observation) recoverOrigin() {
 	if record.Origin != nil {
 		known = record.StaticAddresses
 	}
-	if o.Spec != nil && o.Spec.NeedsAllocation() && len(mn.Status.PoolAddresses) == 0 {
-		mn.Status.PoolAddresses = addresses.TakeBack(o.Spec, known)
+	if o.Resolved != nil && o.Resolved.NeedsAllocation() && len(mn.Status.PoolAddresses) == 0 {
+		mn.Status.PoolAddresses = addresses.TakeBack(o.Resolved, known)
 		o.resolve()
 	}
 	switch {
-	case record.Origin != nil || o.Spec == nil:
+	case record.Origin != nil || o.Resolved == nil:
 	case m.Adopted:
-		record.Origin, record.StaticAddresses = drift.Adopted(mn, o.Spec, o.Node, reported)
+		record.Origin, record.StaticAddresses = drift.Adopted(mn, o.Resolved, o.Node, reported)
 	default:
-		record.Origin, record.StaticAddresses = drift.NewOrigin(o.Spec), o.Spec.StaticAddresses()
-		if o.Group.Flavors && m.Size.VCPUs >= o.Spec.Size.VCPUs && m.Size.MemorySizeInMb >= o.Spec.Size.MemorySizeInMb {
-			record.Origin.Fit = v1alpha1.Fit{Asked: o.Spec.Size, Flavor: m.Flavor, Given: m.Size}
+		record.Origin, record.StaticAddresses = drift.NewOrigin(o.Resolved), o.Resolved.StaticAddresses()
+		if o.Group.Flavors && m.Size.VCPUs >= o.Resolved.Size.VCPUs && m.Size.MemorySizeInMb >= o.Resolved.Size.MemorySizeInMb {
+			record.Origin.Fit = v1alpha1.Fit{Asked: o.Resolved.Size, Flavor: m.Flavor, Given: m.Size}
 		}
 	}
 }

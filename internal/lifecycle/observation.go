@@ -55,8 +55,8 @@ type Observation struct {
 
 // Matched is what Match finds in an Inventory.
 type Matched struct {
-	// Spec is nil if there is no group, or there is a SpecProblem.
-	Spec        *spec.Resolved
+	// Resolved is nil if there is no group, or there is a SpecProblem.
+	Resolved    *spec.Resolved
 	SpecProblem *problem.Problem
 	// Machine is the node's own, or nil. Duplicates come from a create call that was sent twice.
 	Machine    *providers.Machine
@@ -74,15 +74,17 @@ type Matched struct {
 
 // Details are facts that cost a read of their own, and that Assess needs. They are read after Match.
 type Details struct {
+	// Uninstalling says that the ManagedNode was deleted along with the operator.
+	Uninstalling bool
 	// LeaseRenewed says that the kubelet of the Node that NodeToProbe names is alive.
 	LeaseRenewed bool
 	// Lookups are the cloud's answers to UnknownNames.
 	Lookups []Lookup
 	// BackingOff says that an earlier change to the machine has failed.
 	BackingOff bool
-	// OverrideRemovable says that a used force-delete annotation does not come from a manifest.
-	OverrideRemovable bool
-	Rewrite           Rewrite
+	// ForceDeleteRemovable says that a used force-delete annotation does not come from a manifest.
+	ForceDeleteRemovable bool
+	Rewrite              Rewrite
 }
 
 // Surroundings are read last, and only as far as the Needs methods ask for them.
@@ -94,9 +96,7 @@ type Surroundings struct {
 	ControlPlane ControlPlane
 	// CertificateRequests has, for each pending request of the kubelet, why it is not approved, or nil.
 	CertificateRequests []*problem.Problem
-	// Uninstalling says that the ManagedNode was deleted along with the operator.
-	Uninstalling bool
-	Workload     Workload
+	Workload            Workload
 	// OperatorCanMove says that another Node would take the operator's pod.
 	OperatorCanMove bool
 }
@@ -138,8 +138,8 @@ func (o *Observation) With(change func(*Observation)) *Observation {
 // Status returns the status that is to be written.
 func (o *Observation) Status() *v1alpha1.ManagedNodeStatus { return &o.ManagedNode.Status }
 
-// Record is nil while no machine can exist that this object has requested or seen.
-func (o *Observation) Record() *v1alpha1.MachineRecord { return o.Status().Machine }
+// MachineRecord is nil while no machine can exist that this object has requested or seen.
+func (o *Observation) MachineRecord() *v1alpha1.MachineRecord { return o.Status().Machine }
 
 // Operation is the update or repair that is under way or has failed, or nil.
 func (o *Observation) Operation() *v1alpha1.Operation { return o.Status().Operation }
@@ -147,11 +147,13 @@ func (o *Observation) Operation() *v1alpha1.Operation { return o.Status().Operat
 // Deleting reports whether the ManagedNode is being deleted.
 func (o *Observation) Deleting() bool { return o.ManagedNode.DeletionTimestamp != nil }
 
-// Leaving reports whether the machine is being taken out of service, for good or for a while.
-func (o *Observation) Leaving() bool { return o.Deleting() || o.changing() }
+// Leaving reports whether the machine is being taken out of service, for good or for a while. Pods and etcd are read only then.
+func (o *Observation) Leaving() bool { return o.Deleting() || o.changingOldMachine() }
 
 // Provisioned reports whether a machine has been seen.
-func (o *Observation) Provisioned() bool { return o.Record() != nil && o.Status().ProviderID != "" }
+func (o *Observation) Provisioned() bool {
+	return o.MachineRecord() != nil && o.Status().ProviderID != ""
+}
 
 // Capabilities are those of the group's cloud, or none if there is no group.
 func (o *Observation) Capabilities() providers.Capabilities {
@@ -161,14 +163,21 @@ func (o *Observation) Capabilities() providers.Capabilities {
 	return o.Group.Capabilities
 }
 
-func (o *Observation) changing() bool { return o.ManagedNode.IsChanging() }
+// changingOldMachine is false for the second half of a replacement, which goes through the states of a new node.
+func (o *Observation) changingOldMachine() bool { return o.ManagedNode.IsChanging() }
 
 // createFailed reports whether the create call has failed, and what it left has yet to be removed.
-func (o *Observation) createFailed() bool { return o.Record() != nil && o.Record().Failure != "" }
+func (o *Observation) createFailed() bool {
+	return o.MachineRecord() != nil && o.MachineRecord().Failure != ""
+}
 
-func (o *Observation) started() bool { return o.Record() != nil && o.Record().StartedAt != nil }
+func (o *Observation) started() bool {
+	return o.MachineRecord() != nil && o.MachineRecord().StartedAt != nil
+}
 
-func (o *Observation) joined() bool { return o.Record() != nil && o.Record().JoinedAt != nil }
+func (o *Observation) joined() bool {
+	return o.MachineRecord() != nil && o.MachineRecord().JoinedAt != nil
+}
 
 func (o *Observation) nodeReady() bool { return o.Node != nil && nodes.IsReady(o.Node) }
 
@@ -182,7 +191,7 @@ func (o *Observation) bootsAfterCreate() bool {
 
 // ownedNode returns the machine's Node, or else a Node that was this owner's before the object lost its status.
 func (o *Observation) ownedNode() *corev1.Node {
-	if other := o.ConflictingNode; o.Record() == nil && other != nil && other.Annotations[v1alpha1.OwnerAnnotation] == o.Owner.String() {
+	if other := o.ConflictingNode; o.MachineRecord() == nil && other != nil && other.Annotations[v1alpha1.OwnerAnnotation] == o.Owner.String() {
 		return other
 	}
 	return o.Node
@@ -198,10 +207,10 @@ func (o *Observation) left(start *metav1.Time, limit time.Duration) time.Duratio
 
 // joinTimeLeft is all of the timeout until the machine has started.
 func (o *Observation) joinTimeLeft() time.Duration {
-	if o.Record() == nil {
+	if o.MachineRecord() == nil {
 		return o.Group.JoinTimeout()
 	}
-	return o.left(o.Record().StartedAt, o.Group.JoinTimeout())
+	return o.left(o.MachineRecord().StartedAt, o.Group.JoinTimeout())
 }
 
 // stamp sets a time once, at the precision with which it is stored.

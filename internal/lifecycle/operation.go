@@ -14,7 +14,7 @@ import (
 func (o *Observation) RecordBegin(d Decision) *Observation {
 	change := d.Change
 	op := &v1alpha1.Operation{
-		Action: v1alpha1.ActionReplace, Repair: change == nil, InstanceUID: o.Record().InstanceUID, Goal: o.goal(),
+		Action: v1alpha1.ActionReplace, Repair: change == nil, InstanceUID: o.MachineRecord().InstanceUID, Goal: o.goal(),
 		// One that takes over from a failed operation may find the machine stopped. One that starts over has nothing to go back to.
 		Committed: o.outOfService() || o.startsOver(),
 	}
@@ -22,14 +22,14 @@ func (o *Observation) RecordBegin(d Decision) *Observation {
 		op.Action, op.Target, op.Approved, op.OverBudget = change.Action, change.Target, change.Approved(o.ManagedNode), o.overBudget()
 	}
 	if op.Action == v1alpha1.ActionReplace {
-		op.Addresses = o.Spec.StaticAddresses()
+		op.Addresses = o.Resolved.StaticAddresses()
 	}
 	if o.Node != nil {
 		op.BootID = o.Node.Status.NodeInfo.BootID
 	}
 	return o.With(func(o *Observation) {
 		if o.Status().Operations++; change != nil && change.Retaints {
-			o.Record().Origin.Adoption.AllowsDeployment = nil
+			o.MachineRecord().Origin.Adoption.AllowsDeployment = nil
 		}
 		if op.Action != v1alpha1.ActionRetaint {
 			o.Status().Operation, o.Status().Updated = op, nil
@@ -39,7 +39,7 @@ func (o *Observation) RecordBegin(d Decision) *Observation {
 
 // outOfService reports whether an operation may have stopped the machine, and has not brought it back.
 func (o *Observation) outOfService() bool {
-	return o.changing() && o.Operation().Committed && o.Operation().ResumedAt == nil
+	return o.changingOldMachine() && o.Operation().Committed && o.Operation().ResumedAt == nil
 }
 
 // unwanted reports whether an operation is no longer wanted, and has done nothing yet that cannot be undone.
@@ -48,7 +48,7 @@ func (o *Observation) unwanted() bool {
 	switch {
 	case op.Failure != "" || op.Committed:
 		return false
-	case o.Spec == nil || op.Action == v1alpha1.ActionReplace && drift.Irreplaceable(mn) != "":
+	case o.Resolved == nil || op.Action == v1alpha1.ActionReplace && drift.Irreplaceable(mn) != "":
 		return true
 	case op.Repair:
 		return o.Group.Spec.Repair == nil || spec.Retains(mn) || o.nodeReady()
@@ -71,7 +71,7 @@ func decideCancel(*Observation) Decision {
 // step in destroying the machine, since a drain can take days. Once the operation is committed, only an edit calls for that.
 func (o *Observation) MustRecheck() (bool, *problem.Problem) {
 	op := o.Operation()
-	if o.Deleting() || !o.changing() || op.Action != v1alpha1.ActionReplace {
+	if o.Deleting() || !o.changingOldMachine() || op.Action != v1alpha1.ActionReplace {
 		return false, nil
 	}
 	if p := cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup)); p != nil {
@@ -84,7 +84,7 @@ func (o *Observation) MustRecheck() (bool, *problem.Problem) {
 func (o *Observation) RecordRetired() *Observation {
 	return o.With(func(o *Observation) {
 		o.dropRecord()
-		o.useOverride()
+		o.useForceDelete()
 		o.Node, o.Machine, o.Change, o.Status().Repair = nil, nil, nil, v1alpha1.RepairRecord{}
 	})
 }
@@ -123,14 +123,14 @@ func (o *Observation) RecordEnd(d Decision) *Observation {
 		if d.Stalled {
 			op.Failure = cmp.Or(op.Failure, d.Message)
 		}
-		o.useOverride()
+		o.useForceDelete()
 		status.Deletion = v1alpha1.DeletionRecord{}
 		if op.Action != v1alpha1.ActionReplace {
 			if op.Ended = op.Failure != ""; op.Ended {
 				return
 			}
 			if o.Group.Flavors {
-				o.Record().Origin.Fit = op.Target
+				o.MachineRecord().Origin.Fit = op.Target
 			}
 		}
 		// A machine can be resized while its Node is not Ready, which is then not the update's doing.
@@ -144,7 +144,7 @@ func (o *Observation) RecordEnd(d Decision) *Observation {
 func (o *Observation) RecordCancel() *Observation {
 	return o.With(func(o *Observation) {
 		if !o.Operation().Ended {
-			o.useOverride()
+			o.useForceDelete()
 		}
 		o.Status().Operation, o.Status().Deletion = nil, v1alpha1.DeletionRecord{}
 	})

@@ -20,11 +20,11 @@ const (
 	retainHint = ". To remove this object and keep whatever exists, set deletionPolicy: Retain"
 )
 
-// finishesFirst reports whether a deletion that keeps the machine waits for the end of a reboot, so that the machine does not stay off.
-func (o *Observation) finishesFirst() bool {
+// deletionWaitsForReboot reports whether a deletion that keeps the machine waits for the end of a reboot, so that the machine does not stay off.
+func (o *Observation) deletionWaitsForReboot() bool {
 	patient := o.left(o.ManagedNode.DeletionTimestamp, releasePatience) > 0
 	switch op := o.Operation(); {
-	case !o.changing() || !op.Committed || op.Action == v1alpha1.ActionReplace:
+	case !o.changingOldMachine() || !op.Committed || op.Action == v1alpha1.ActionReplace:
 		return false
 	case o.Uninstalling:
 		return o.CloudProblem == nil && patient
@@ -36,17 +36,17 @@ func (o *Observation) finishesFirst() bool {
 
 // rebooting reports whether the machine leaves only for a while.
 func (o *Observation) rebooting() bool {
-	return o.changing() && o.Operation().Action != v1alpha1.ActionReplace && (!o.Deleting() || o.finishesFirst())
+	return o.changingOldMachine() && o.Operation().Action != v1alpha1.ActionReplace && (!o.Deleting() || o.deletionWaitsForReboot())
 }
 
 // mayOwnMachine is also true for a restored object that has no record, if a Node or the cloud speaks of a machine.
 func (o *Observation) mayOwnMachine() bool {
-	return o.Record() != nil || o.ownedNode() != nil || o.CloudProblem.Reason == v1alpha1.ReasonAmbiguous || o.CloudProblem.Reason == v1alpha1.ReasonMachineInaccessible
+	return o.MachineRecord() != nil || o.ownedNode() != nil || o.CloudProblem.Reason == v1alpha1.ReasonAmbiguous || o.CloudProblem.Reason == v1alpha1.ReasonMachineInaccessible
 }
 
 func decideCloudUnreachable(o *Observation) Decision {
 	d := waiting(v1alpha1.PhaseDeleting, o.CloudProblem)
-	if o.Deleting() && !o.finishesFirst() {
+	if o.Deleting() && !o.deletionWaitsForReboot() {
 		d.Message = "This node may own a machine, which cannot be reached: " + d.Message + retainHint
 	}
 	return d
@@ -58,7 +58,7 @@ func decideRelease(*Observation) Decision {
 
 func decideProtected(o *Observation) Decision {
 	if !o.Deleting() {
-		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonDeletionProtected, "deletionProtection was set too late to cancel the replacement, and blocks it. To go on, set it to false")
+		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonDeletionProtected, "The replacement has gone too far to cancel, and deletionProtection blocks it. To destroy the machine and finish, set deletionProtection: false")
 	}
 	return stalled(v1alpha1.PhaseDeleting, v1alpha1.ReasonDeletionProtected,
 		"deletionProtection is set, so the machine and its Node stay untouched. To keep them, set deletionPolicy: Retain, and apply this object again once it is gone. To destroy them, set deletionProtection: false")
@@ -107,7 +107,7 @@ func (o *Observation) mayStillExist() bool {
 
 // awaitAbsence returns true while a machine that cannot be seen may be yet to come, or merely hidden.
 func awaitAbsence(o *Observation) (Decision, bool) {
-	record, can := o.Record(), o.Capabilities()
+	record, can := o.MachineRecord(), o.Capabilities()
 	requested := record != nil && !o.Provisioned() && !o.createFailed()
 	// Of a create call that was sent twice, one machine may be yet to come although another has come and gone.
 	expected := (requested || record != nil && record.Resent) && o.left(record.RequestedAt, can.AppearsWithin) > 0

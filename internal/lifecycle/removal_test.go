@@ -14,7 +14,7 @@ func TestDelete(t *testing.T) {
 	var (
 		retain       = nodeSpec("deletionPolicy: Retain")
 		protect      = nodeSpec("deletionProtection: true")
-		uninstalling = func(s *scene) { s.around.Uninstalling = true }
+		uninstalling = func(s *scene) { s.details.Uninstalling = true }
 		destroyed    = then(ready, deleted, stops, executes(DestroyMachine))
 		unanswered   = then(answers(providers.OutcomeUnknown, false), deleted)
 		halfway      = then(rebooting, stops, deleted)

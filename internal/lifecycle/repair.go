@@ -50,7 +50,7 @@ func (o *Observation) repairTimeLeft() time.Duration {
 
 // repair replaces d with the next step in repairing an unhealthy node. The cloud has just been read.
 func repair(o *Observation, d Decision) Decision {
-	if !o.Unhealthy() || o.changing() {
+	if !o.Unhealthy() || o.changingOldMachine() {
 		return d
 	}
 	if left := o.repairTimeLeft(); left > 0 {
@@ -70,7 +70,7 @@ func repair(o *Observation, d Decision) Decision {
 	} else if why == "" {
 		why = blocker.Message
 	}
-	d.Message += ". It is not repaired: " + why
+	d.Message += ". Repair cannot run: " + why
 	return d.Within(Recheck)
 }
 

@@ -27,7 +27,7 @@ func TestRepair(t *testing.T) {
 		{"replaces a machine that is gone", then(unhealthy, vanishes), want{action: BeginOperation}},
 		{"not while the cloud cannot be read", then(unhealthy, unreachable), want{}},
 		{"leaves a hidden machine alone while its Node is Ready", then(repairs, ready, vanishes, executes(NoAction), after(time.Hour)), want{reason: v1alpha1.ReasonMachineMissing, stalled: true}},
-		{"never replaces a protected node", then(nodeSpec("deletionProtection: true"), restarted), want{says: "not repaired: deletionProtection"}},
+		{"never replaces a protected node", then(nodeSpec("deletionProtection: true"), restarted), want{says: "cannot run: deletionProtection"}},
 		{"nor a retained one", then(nodeSpec("deletionPolicy: Retain"), restarted), want{says: "deletionPolicy is Retain"}},
 		{"waits for the budget", then(restarted, peers(rollout.Member{Name: "b", Updating: true})), want{says: "maxUnavailable"}},
 		{"stops when too many are unhealthy", then(unhealthy, func(s *scene) { s.around.GroupHealth.Unhealthy = 2 }), want{says: "2 nodes of the group are unhealthy"}},

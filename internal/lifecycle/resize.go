@@ -26,7 +26,8 @@ func decideResize(o *Observation) Decision {
 	case o.powerIs(providers.Broken):
 		return machineFailed(o, v1alpha1.PhaseNotReady).do(EndOperation)
 	case op.Attempts >= maxResizeAttempts:
-		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdateFailed, "The cloud accepts the resize, but the machine keeps its size").do(FailOperation).Within(soon)
+		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdateFailed,
+			"The machine still has its old size after %d resize requests. Check its tasks in the cloud", maxResizeAttempts).do(FailOperation).Within(soon)
 	}
 	return resizing.do(ResizeMachine).Within(soon)
 }
@@ -50,7 +51,7 @@ func decideResume(o *Observation) Decision {
 	case o.outOfService() && o.powerIs(providers.Stopped):
 		return starting.do(PowerOnMachine).Within(Recheck)
 	case o.Status().Deletion.ShutdownAt != nil:
-		return starting.do(RecordResumed).Within(soon)
+		return starting.do(MarkResumed).Within(soon)
 	case op.ResumedAt == nil || o.isBack():
 		return progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdating, "Ending the update").do(EndOperation).Within(soon)
 	case left <= 0:
@@ -62,12 +63,12 @@ func decideResume(o *Observation) Decision {
 	}
 }
 
-// RecordResumed records that the machine runs again.
+// MarkResumed records that the machine runs again.
 func (o *Observation) RecordResumed() *Observation {
 	return o.With(func(o *Observation) {
 		o.stamp(&o.Operation().ResumedAt)
 		o.Status().Deletion = v1alpha1.DeletionRecord{}
-		o.useOverride()
+		o.useForceDelete()
 	})
 }
 

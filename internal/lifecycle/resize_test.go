@@ -23,8 +23,8 @@ func resizeAnswers(kind providers.Kind) step {
 
 func TestResize(t *testing.T) {
 	var (
-		resumed = then(rebooting, stops, executes(ResizeMachine, PowerOnMachine, RecordResumed))
-		failed  = then(rebooting, stops, resizeAnswers(providers.OutOfCapacity), executes(PowerOnMachine, RecordResumed), reboots, executes(EndOperation))
+		resumed = then(rebooting, stops, executes(ResizeMachine, PowerOnMachine, MarkResumed))
+		failed  = then(rebooting, stops, resizeAnswers(providers.OutOfCapacity), executes(PowerOnMachine, MarkResumed), reboots, executes(EndOperation))
 		ignored = then(executes(ResizeMachine), func(s *scene) { s.machine().Size.DiskSizeInMb = 10240 })
 		updated = then(resumed, reboots, executes(EndOperation))
 	)
@@ -47,12 +47,12 @@ func TestResize(t *testing.T) {
 		{"a guest that ignores the shutdown", then(rebooting, executes(CordonNode, ShutDownMachine, NoAction), after(time.Minute)), want{state: StateStopping, action: PowerOffMachine}},
 		{"a Ready condition from before does not count", resumed, want{state: StateResuming, reason: v1alpha1.ReasonStarting, after: 30 * time.Minute}},
 		{"without a boot ID, a heartbeat does", then(ready, func(s *scene) { s.nodes[0].Status.NodeInfo.BootID = "" }, inPlace, moreCPUs, begins, stops,
-			executes(ResizeMachine, PowerOnMachine, RecordResumed, NoAction), nodeReady(corev1.ConditionTrue)), want{action: EndOperation}},
+			executes(ResizeMachine, PowerOnMachine, MarkResumed, NoAction), nodeReady(corev1.ConditionTrue)), want{action: EndOperation}},
 		{"the Node does not come back", then(resumed, after(30*time.Minute)), want{action: EndOperation, reason: v1alpha1.ReasonUpdateFailed, stalled: true}},
 		{"it is watched for minReady", then(updated, status("Updated", Not(BeNil()))), want{state: StateReady, after: time.Minute}},
 		{"and then no longer", then(updated, after(time.Minute), expect(want{}), status("Updated", BeNil())), want{}},
 		{"a failure within minReady", then(updated, notReady), want{update: "UpdateFailed: The node stopped being Ready"}},
-		{"another flavor", then(withFlavors, readyAtOnce, inPlace, moreCPUs, begins, stops, executes(ResizeMachine, PowerOnMachine, RecordResumed), reboots, executes(EndOperation, SyncNode), status("MachineType", Equal("big"))), want{update: "True MatchesSpec"}},
+		{"another flavor", then(withFlavors, readyAtOnce, inPlace, moreCPUs, begins, stops, executes(ResizeMachine, PowerOnMachine, MarkResumed), reboots, executes(EndOperation, SyncNode), status("MachineType", Equal("big"))), want{update: "True MatchesSpec"}},
 
 		{"a failed resize brings the node back, and is not repeated", failed, want{state: StateReady, update: "UpdateFailed: The action Reboot is due. The last attempt has failed: no room"}},
 		{"unless it is approved", then(failed, approve), want{action: BeginOperation}},

@@ -107,7 +107,7 @@ func (s *scene) observe() *Observation {
 	details.LeaseRenewed = details.LeaseRenewed && o.NodeToProbe() != nil
 	details.Lookups = slices.DeleteFunc(slices.Clone(details.Lookups), func(l Lookup) bool { return !slices.Contains(o.UnknownNames(), l.Name) })
 	o = o.Assess(details).With(func(o *Observation) {
-		o.Token, o.CertificateRequests, o.Uninstalling = s.around.Token, s.around.CertificateRequests, s.around.Uninstalling
+		o.Token, o.CertificateRequests = s.around.Token, s.around.CertificateRequests
 		if o.NeedsPeers() {
 			o.Peers, o.GroupHealth = s.around.Peers, s.around.GroupHealth
 		}
@@ -218,7 +218,7 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 }
 
 var records = map[Action]func(*Observation) *Observation{
-	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, RecordResumed: (*Observation).RecordResumed,
+	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, MarkResumed: (*Observation).RecordResumed,
 	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired, RestartMachine: (*Observation).RecordRestart,
 	SwitchToDuplicate: (*Observation).RecordSwitch,
 }

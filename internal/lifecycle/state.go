@@ -99,7 +99,7 @@ func StateOf(o *Observation) State {
 		return StateAdopting
 	case o.Machine != nil && o.Status().NodeIndex == 0:
 		return StateBinding
-	case o.changing():
+	case o.changingOldMachine():
 		return operationState(o)
 	case o.joined() && readiness(o).Phase == v1alpha1.PhaseReady:
 		return StateReady
@@ -111,7 +111,7 @@ func StateOf(o *Observation) State {
 		return StateJoining
 	case o.Machine != nil:
 		return StateStarting
-	case o.Record() != nil:
+	case o.MachineRecord() != nil:
 		return StateCreating
 	}
 	return StatePending
@@ -120,7 +120,7 @@ func StateOf(o *Observation) State {
 func deletionState(o *Observation) State {
 	mn := o.ManagedNode
 	switch {
-	case o.finishesFirst():
+	case o.deletionWaitsForReboot():
 		return operationState(o)
 	case o.Uninstalling || spec.Retains(mn):
 		return StateReleasing

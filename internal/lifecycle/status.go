@@ -42,7 +42,7 @@ func (o *Observation) phase(d Decision) v1alpha1.Phase {
 	switch {
 	case d.Stalled && !o.Deleting() && !o.joined():
 		return v1alpha1.PhaseFailed
-	case d.Phase == v1alpha1.PhaseProvisioning && o.Record() == nil:
+	case d.Phase == v1alpha1.PhaseProvisioning && o.MachineRecord() == nil:
 		return v1alpha1.PhasePending
 	}
 	return d.Phase
@@ -71,7 +71,7 @@ func legacyCode(phase v1alpha1.Phase, reason string) (int32, string) {
 
 // Addresses lists the node IP first, then the static addresses, then any other that the cloud reports.
 func (o *Observation) Addresses() []string {
-	if o.Record() == nil {
+	if o.MachineRecord() == nil {
 		return nil
 	}
 	// An etcd member may be known only by an address, which a machine that is off does not report.
@@ -87,7 +87,7 @@ func (o *Observation) Addresses() []string {
 			}
 		}
 	}
-	if all = append(all, o.Record().StaticAddresses...); o.Machine != nil {
+	if all = append(all, o.MachineRecord().StaticAddresses...); o.Machine != nil {
 		all = append(all, addressesOf(o.Machine)...)
 	}
 	return spec.WithoutRepeats(all)

@@ -35,12 +35,12 @@ type Rewrite struct {
 
 // DesiredNode returns the labels, annotations and taints that the Node is to have.
 func (o *Observation) DesiredNode() nodes.Desired {
-	return spec.Node(o.ManagedNode, o.Group.NodeGroup, o.Owner.String())
+	return spec.DesiredNode(o.ManagedNode, o.Group.NodeGroup, o.Owner.String())
 }
 
 // SyncedNode returns a copy of the Node that has them.
 func (o *Observation) SyncedNode() *corev1.Node {
-	return nodes.Apply(o.Node, o.DesiredNode(), o.Record().Registration)
+	return nodes.Apply(o.Node, o.DesiredNode(), o.MachineRecord().Registration)
 }
 
 // RecordSync records that the Node has been written as synced.
@@ -52,7 +52,7 @@ func (o *Observation) RecordSync(synced *corev1.Node) *Observation {
 		}
 		// From here on, the Node itself records which keys are ours. But a cloud may put back a taint that it was given.
 		if next.Node = synced; o.Group.Boot != providers.JoinedByCloud {
-			next.Record().Registration = nil
+			next.MachineRecord().Registration = nil
 		}
 	})
 }
@@ -60,7 +60,7 @@ func (o *Observation) RecordSync(synced *corev1.Node) *Observation {
 // rewrites is zero once the spec has changed, or the Node has been left alone.
 func (o *Observation) rewrites() int {
 	r := o.Rewrite
-	if r.count == 0 || o.Node == nil || o.Group == nil || o.Record() == nil || o.Now.Sub(r.last) > 2*longestRewriteDelay || !reflect.DeepEqual(r.desired, o.DesiredNode()) {
+	if r.count == 0 || o.Node == nil || o.Group == nil || o.MachineRecord() == nil || o.Now.Sub(r.last) > 2*longestRewriteDelay || !reflect.DeepEqual(r.desired, o.DesiredNode()) {
 		return 0
 	}
 	return r.count

@@ -20,17 +20,17 @@ const (
 	outageGrace = 5 * time.Minute
 )
 
-func (o *Observation) goal() string { return drift.Goal(o.ManagedNode, o.Spec) }
+func (o *Observation) goal() string { return drift.Goal(o.ManagedNode, o.Resolved) }
 
 // startOperation replaces d with the beginning of an update or a repair, if one is due and the node has nothing else to do.
 func startOperation(o *Observation, d Decision) Decision {
 	op := o.Operation()
 	switch {
-	case o.CloudProblem != nil, o.Cloud.Busy, o.Record() == nil:
+	case o.CloudProblem != nil, o.Cloud.Busy, o.MachineRecord() == nil:
 		return d
 	case o.startsOver() && d.Action != RevokeToken && d.Action != RenewToken:
 		return beginUpdate(o, d.do(NoAction), o.PermittedChange())
-	case d.Action != NoAction && !o.changing():
+	case d.Action != NoAction && !o.changingOldMachine():
 		return d
 	case op != nil && op.Failure == "":
 		// A replacement that has joined and is not Ready need not wait for the join timeout.
@@ -38,7 +38,7 @@ func startOperation(o *Observation, d Decision) Decision {
 			return beginUpdate(o, d, change)
 		}
 		return d
-	case d.Action == RecordResumed:
+	case d.Action == MarkResumed:
 		return d // Another operation would take the last shutdown for its own, and cut the power.
 	case o.failureResolved() && d.Phase == v1alpha1.PhaseReady:
 		return d.do(CancelOperation).Within(soon)
@@ -51,7 +51,7 @@ func startOperation(o *Observation, d Decision) Decision {
 
 // failureResolved reports whether the edit of a failed resize has been taken back.
 func (o *Observation) failureResolved() bool {
-	return o.Operation() != nil && o.Operation().Ended && o.Spec != nil && o.Change == nil
+	return o.Operation() != nil && o.Operation().Ended && o.Resolved != nil && o.Change == nil
 }
 
 // PermittedChange returns as much of the Change as needs no further approval, or nil.
@@ -64,10 +64,10 @@ func (o *Observation) PermittedChange() *drift.Change {
 		change := *o.Change
 		change.Action = v1alpha1.ActionReplace
 		return &change
-	case !o.powerIs(providers.Running) && !o.Change.Approved(o.ManagedNode) && !o.changing():
+	case !o.powerIs(providers.Running) && !o.Change.Approved(o.ManagedNode) && !o.changingOldMachine():
 		return nil
 	}
-	return o.Change.Permitted(o.ManagedNode, o.Spec)
+	return o.Change.Permitted(o.ManagedNode, o.Resolved)
 }
 
 // dueChange is PermittedChange once the machine is ready for it. A reboot must not cut the join short.
@@ -85,7 +85,7 @@ func (o *Observation) dueChange() *drift.Change {
 // replacementOutdated reports whether the spec was edited after the machine of a replacement that is under way was created.
 func (o *Observation) replacementOutdated() bool {
 	op := o.Operation()
-	return o.Change != nil && op != nil && !op.Ended && !o.changing() && op.Goal != o.goal()
+	return o.Change != nil && op != nil && !op.Ended && !o.changingOldMachine() && op.Goal != o.goal()
 }
 
 // startsOver reports whether such a machine is discarded without approval. It has never joined, so it has nobody's data.

@@ -139,3 +139,11 @@ func Enumerate(names []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
+
+// OrChoose continues a piece of advice with the valid values, if there are any.
+func OrChoose(values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return ", or choose one of: " + strings.Join(values, ", ")
+}

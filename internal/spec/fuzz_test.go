@@ -174,7 +174,7 @@ func FuzzLabelsAndAnnotations(f *testing.F) {
 			return
 		}
 		mn.Status.Machine = &v1alpha1.MachineRecord{}
-		d := Node(mn, &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "lab"}}, "cluster/node")
+		d := DesiredNode(mn, &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "lab"}}, "cluster/node")
 		if errs := slices.Concat(metavalidation.ValidateLabels(d.Labels, nil), apivalidation.ValidateAnnotations(d.Annotations, nil)); len(errs) > 0 {
 			t.Fatalf("no Node can carry them: %v", errs)
 		}

@@ -14,7 +14,7 @@ func (s *Resolved) Guest(mn *v1alpha1.ManagedNode) cloudinit.Machine {
 	guest := cloudinit.Machine{
 		Name: NodeName(mn), Domain: string(g.Domain), InstanceID: mn.Status.Machine.InstanceUID, ControlPlane: s.ControlPlane,
 		Interfaces: withOnLinkGateways(s.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
-		Labels: Node(mn, group, "").Labels, Taints: RegistrationTaints(mn, group),
+		Labels: DesiredNode(mn, group, "").Labels, Taints: RegistrationTaints(mn, group),
 		Kubelet: s.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: s.Group.JoinTimeout(),
 		CloudNetwork: s.Group.CloudNetwork, ReportCommand: s.Group.ReportCommand,
 	}

@@ -63,8 +63,8 @@ func CheckTotals(group *v1alpha1.NodeGroup, size v1alpha1.Size, others Usage) er
 	} {
 		if d.limit != nil && d.sum > *d.limit {
 			return problem.Stalledf(v1alpha1.ReasonLimitReached,
-				"this node would bring NodeGroup %s to %d, above its limits.total.%s of %d; raise the limit or delete another node",
-				group.Name, d.sum, d.field, *d.limit)
+				"NodeGroup %s has a limits.total.%s of %d, and this node would make it %d. Raise the limit, or delete another node",
+				group.Name, d.field, *d.limit, d.sum)
 		}
 	}
 	return nil

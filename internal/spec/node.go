@@ -28,9 +28,9 @@ const (
 	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
-// Node returns what mn's Node is to have. mn must have a machine. It cannot
+// DesiredNode returns what mn's Node is to have. mn must have a machine. It cannot
 // fail, so a mistake elsewhere in the spec does not block an edit to a label.
-func Node(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner string) nodes.Desired {
+func DesiredNode(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner string) nodes.Desired {
 	d := nodes.Desired{
 		ProviderID:  mn.Status.ProviderID,
 		Labels:      map[string]string{},
@@ -45,7 +45,7 @@ func Node(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner string) nod
 	roles := map[string]string{"node-role.kubernetes.io/worker": role, "worker": "true"}
 	if mn.Spec.ControlPlane {
 		roles = map[string]string{nodes.ControlPlaneRole: role, nodes.MasterRole: role, "master": "true"}
-		if mn.Spec.AllowDeployment && FoundTaints(mn) == nil {
+		if mn.Spec.AllowDeployment && AdoptedAllowsDeployment(mn) == nil {
 			d.Lifted = nodes.RoleTaints
 		}
 	}
@@ -78,23 +78,16 @@ func Node(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner string) nod
 	return d
 }
 
-// FoundTaints returns whether an adopted control-plane Node allows workloads, for as long as its taints are left as found.
-func FoundTaints(mn *v1alpha1.ManagedNode) (allowsDeployment *bool) {
+// AdoptedAllowsDeployment returns whether an adopted control-plane Node allows workloads, for as long as its taints are left as found.
+func AdoptedAllowsDeployment(mn *v1alpha1.ManagedNode) (allowsDeployment *bool) {
 	if record := mn.Status.Machine; record != nil && record.Origin != nil && record.Origin.Adoption != nil {
 		return record.Origin.Adoption.AllowsDeployment
 	}
 	return nil
 }
 
-// AcceptTaints has an adopted Node follow allowDeployment from the moment that the two agree. It changes mn's status.
-func AcceptTaints(mn *v1alpha1.ManagedNode) {
-	if found := FoundTaints(mn); found != nil && *found == mn.Spec.AllowDeployment {
-		mn.Status.Machine.Origin.Adoption.AllowsDeployment = nil
-	}
-}
-
 func roleTaints(mn *v1alpha1.ManagedNode) []v1alpha1.Taint {
-	if !mn.Spec.ControlPlane || mn.Spec.AllowDeployment || FoundTaints(mn) != nil {
+	if !mn.Spec.ControlPlane || mn.Spec.AllowDeployment || AdoptedAllowsDeployment(mn) != nil {
 		return nil
 	}
 	return []v1alpha1.Taint{{Key: nodes.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}

@@ -13,6 +13,6 @@ func TestAProtectedNodeIsNeverScaledDown(t *testing.T) {
 	mn.Spec.Annotations = []v1alpha1.Annotation{scaleDownDisabled + "=false"}
 	for protected, want := range map[bool]string{false: "false", true: "true"} {
 		mn.Spec.DeletionProtection = protected
-		NewWithT(t).Expect(Node(mn, &v1alpha1.NodeGroup{}, "").Annotations).To(HaveKeyWithValue(scaleDownDisabled, want))
+		NewWithT(t).Expect(DesiredNode(mn, &v1alpha1.NodeGroup{}, "").Annotations).To(HaveKeyWithValue(scaleDownDisabled, want))
 	}
 }

@@ -63,7 +63,7 @@ func (s *Resolved) overlay(mn *v1alpha1.ManagedNode) (err error) {
 			invalid("spec.controlPlane", "NodeGroup %s allows workers only; set its spec.controlPlane", group.Name))
 	}
 	if s.DiskType != "" && !slices.Contains(group.DiskTypes, s.DiskType) {
-		return invalid("spec.diskType", "NodeGroup %s offers the disk types %v; choose one of them, or remove it", group.Name, group.DiskTypes)
+		return invalid("spec.diskType", "NodeGroup %s has no disk type %q. Remove the field%s", group.Name, s.DiskType, problem.OrChoose(group.DiskTypes))
 	}
 	if s.Requirements, err = requirements(mn, group.NodeGroup); err != nil {
 		return err

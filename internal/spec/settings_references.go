@@ -31,10 +31,11 @@ func (g *Group) kindOf(field string) v1alpha1.ReferenceKind {
 	return ""
 }
 
-// Names returns the images and the networks that fields name, one for each field.
+// Names returns the image that fields name, and the network of each interface.
 func (g *Group) Names(fields Fields) (names []Name) {
+	image := slices.IndexFunc(g.Settings, func(s providers.Setting) bool { return s.Image })
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
-		if kind := g.kindOf(field); kind != "" {
+		if kind := g.kindOf(field); kind == v1alpha1.ReferenceNetwork || image >= 0 && field == g.Settings[image].Name {
 			names = append(names, Name{kind, fields[field]})
 		}
 	}

@@ -35,7 +35,7 @@ func (n *node) adopt() *problem.Problem {
 		prefix, err := netip.ParsePrefix(a.Address)
 		return err == nil && !slices.Contains(m.Addresses, prefix.Addr())
 	})
-	if n.o.Spec.NeedsAllocation() {
+	if n.o.Resolved.NeedsAllocation() {
 		// A stand-in, so that the address is neither a difference nor left for another node.
 		n.item.note("Its Node does not show its pool address. The operator reads that from the machine, and keeps it")
 		if p := n.allocate(); p != nil {
@@ -56,7 +56,7 @@ func (n *node) bind(source *corev1.Node) *providers.Machine {
 	source.Spec.ProviderID = cmp.Or(nodes.Identity(source), source.Name)
 	m := &providers.Machine{
 		ProviderID: source.Spec.ProviderID, Power: providers.Running, Adopted: true, Resizing: v1alpha1.Resizing{Cold: true, Disk: true},
-		Size: guessSize(source, n.o.Spec.Size), Zone: n.o.Spec.Zone, Addresses: presumedAddresses(n.o.Spec, knownAddresses(source)),
+		Size: guessSize(source, n.o.Resolved.Size), Zone: n.o.Resolved.Zone, Addresses: presumedAddresses(n.o.Resolved, knownAddresses(source)),
 	}
 	if origin := nodes.Origin(source); origin != nil && origin.Fit.Flavor != "" {
 		m.Size, m.Flavor = origin.Fit.Given, origin.Fit.Flavor

@@ -41,13 +41,13 @@ func (n *node) choose() (flavors.Choice, *problem.Problem) {
 		return choice, p
 	case p != nil:
 		n.item.note("%s", p.Message)
-		choice = flavors.Choice(n.o.Spec.Requirements)
+		choice = flavors.Choice(n.o.Resolved.Requirements)
 	}
 	return choice, n.admit(choice.Size)
 }
 
 func (n *node) allocate() (p *problem.Problem) {
-	if n.o.Spec.NeedsAllocation() {
+	if n.o.Resolved.NeedsAllocation() {
 		n.o, p = n.o.Allocate(n.cluster.addresses.Allocator(n.o.ManagedNode))
 	}
 	return p
@@ -57,5 +57,5 @@ func (n *node) admit(size v1alpha1.Size) *problem.Problem {
 	mn := n.o.ManagedNode
 	return admission.Conflicts{
 		SameName: n.cluster.byWantedName.all(spec.NodeName(mn)), Allocator: n.cluster.addresses.Allocator(mn), Usage: n.group.usage.Add(-1, n.counted),
-	}.Admit(mn, n.o.Spec, size)
+	}.Admit(mn, n.o.Resolved, size)
 }

@@ -29,7 +29,7 @@ func addSyncedNodes(t testing.TB, c *Cluster) {
 		if mn.Status.Phase == v1alpha1.PhaseReady {
 			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 		}
-		c.Nodes = append(c.Nodes, *nodes.Apply(node, spec.Node(&mn, &group, ""), mn.Status.Machine.Registration))
+		c.Nodes = append(c.Nodes, *nodes.Apply(node, spec.DesiredNode(&mn, &group, ""), mn.Status.Machine.Registration))
 	}
 }
 

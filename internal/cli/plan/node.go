@@ -108,7 +108,7 @@ func (n *node) decide() *problem.Problem {
 }
 
 func (n *node) describe(choice flavors.Choice) {
-	resolved := n.o.Spec
+	resolved := n.o.Resolved
 	m := &Machine{NodeName: spec.NodeName(n.o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone}
 	for i, iface := range resolved.Interfaces {
 		network := resolved.NICs[i].Network

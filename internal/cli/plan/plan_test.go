@@ -110,6 +110,10 @@ func TestMake(t *testing.T) {
 			live: live, files: member("a", "vcpus: 4, kubelet: {maxPods: 9}, updatePolicy: InPlace", ""), verdicts: "replace", mentions: []string{`"runs":"approval","meanwhile":"Reboot"`},
 		},
 		"protected": {live: live, files: member("a", "kubelet: {maxPods: 9}, deletionProtection: true", ""), verdicts: "replace", mentions: []string{`"runs":"never"`}},
+		"an edit that a replacement cannot build": {
+			live:  lab("") + member("a", "", running+", operation: {action: Replace, goal: g, committed: true}"),
+			files: member("a", "zone: z", ""), verdicts: "refuse", mentions: []string{"spec.zone"},
+		},
 		"adoption": {
 			live: member("a", "vcpus: 1, colour: red", "code: 5"), node: owned, files: lab(pool+", updatePolicy: Replace") + member("b", "", ""), verdicts: "create adopt create",
 			mentions: []string{`"nodeName":"lab-01"`, `"runs":"approval","differences":["vcpus: 2 -\u003e 1"]`, "spec.colour", "10.0.0.3/24"},

@@ -54,7 +54,7 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.N
 	if m := n.item.Machine; m != nil {
 		mn.Status.Zone, mn.Status.MachineType = m.Zone, m.Flavor
 	}
-	guest := n.o.Spec.Guest(mn)
+	guest := n.o.Resolved.Guest(mn)
 	guest.ProviderID, guest.CloudConfig = assigned, group.Spec.CloudInit
 	for i := range guest.Interfaces {
 		guest.Interfaces[i].MAC = cmp.Or(guest.Interfaces[i].MAC, assigned)

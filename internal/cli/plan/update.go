@@ -22,10 +22,15 @@ func (n *node) update() *problem.Problem {
 		n.o = n.o.RecordCancel()
 	}
 	// A replacement builds whatever the spec says by then. A resize only reaches the goal that it began with.
-	if op := n.o.Operation(); n.o.UnderWay() && (op.Action == v1alpha1.ActionReplace || op.Goal == drift.Goal(n.o.ManagedNode, n.o.Spec)) {
+	op, goal := n.o.Operation(), drift.Goal(n.o.ManagedNode, n.o.Resolved)
+	if n.o.UnderWay() && (op.Action == v1alpha1.ActionReplace || op.Goal == goal) {
 		n.item.Verdict, n.item.Update = verdictOf[op.Action], &Update{Action: op.Action, Runs: UnderWay}
 		if op.Action == v1alpha1.ActionReplace && n.mn.IsChanging() {
 			n.listDestroyedDisks()
+		}
+		if op.Goal != goal && (n.mn.IsChanging() || n.o.MachineRecord() == nil) {
+			_, p := n.choose()
+			return p
 		}
 		return nil
 	}
@@ -67,7 +72,7 @@ func (n *node) compareMachine() bool {
 		u.Action, u.Runs = permitted.Action, Automatic
 	case permitted != nil:
 		u.Meanwhile = permitted.Action
-	case change.Permitted(mn, n.o.Spec) != nil:
+	case change.Permitted(mn, n.o.Resolved) != nil:
 		n.item.note("Its machine is not running (%s), so the update policy does not apply", outage(mn))
 	}
 	if why := drift.Irreplaceable(mn); why != "" && u.Action == v1alpha1.ActionReplace {
@@ -97,7 +102,7 @@ func (n *node) begin(action v1alpha1.UpdateAction) *problem.Problem {
 	}
 	n.describe(choice)
 	n.o = n.o.With(func(o *lifecycle.Observation) {
-		if o.Record().StaticAddresses = append(o.Record().StaticAddresses, o.Spec.StaticAddresses()...); u.Runs == Automatic || u.Meanwhile != "" {
+		if o.MachineRecord().StaticAddresses = append(o.MachineRecord().StaticAddresses, o.Resolved.StaticAddresses()...); u.Runs == Automatic || u.Meanwhile != "" {
 			o.Status().Size = lifecycle.ActualSize(choice.Size)
 		}
 	})

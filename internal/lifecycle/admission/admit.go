@@ -24,7 +24,7 @@ type Conflicts struct {
 func (c Conflicts) Admit(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, size v1alpha1.Size) *problem.Problem {
 	name := spec.NodeName(mn)
 	if holder := Holder(mn, c.SameName, func(other *v1alpha1.ManagedNode) bool { return spec.NodeName(other) == name }); holder != "" {
-		return problem.Stalledf(v1alpha1.ReasonNameConflict, "spec.nodeName: ManagedNode %s has the name %s. Delete it, or create this one under another name", holder, name)
+		return problem.Stalledf(v1alpha1.ReasonNameConflict, "spec.nodeName: ManagedNode %s already uses the node name %s. Create this one under another name", holder, name)
 	}
 	return cmp.Or(c.Allocator.Check(resolved), problem.Of(spec.CheckTotals(resolved.Group.NodeGroup, size, c.Usage)))
 }

@@ -112,6 +112,6 @@ func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []
 	case named != nil && was.Code != codeFailed && !contested && named.Annotations[spec.ManagedAnnotation] == "true" && named.Annotations[spec.GroupAnnotation] == mn.Spec.NodeGroup:
 		return named, nil
 	}
-	return nil, refuse("This object may have had the VM %q (code %d), but no Node proves that, so no machine is adopted or created. "+
-		"Look for that VM, then delete this object, which touches no machine, and apply it again", was.NodeName, was.Code)
+	return nil, refuse("kubernetes-vmware-autoscaler recorded the VM %q for this object, with code %d, but no Node proves that it is this object's. "+
+		"Check whether the VM exists. For a new machine, delete this ManagedNode, which touches no VM, and apply it again", was.NodeName, was.Code)
 }

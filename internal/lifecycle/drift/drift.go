@@ -54,7 +54,7 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 	if c.Differences = slices.Concat(c.Differences, rebuilt); len(rebuilt) > 0 {
 		c.Action = v1alpha1.ActionReplace
 	}
-	if found := spec.FoundTaints(mn); found != nil && *found != mn.Spec.AllowDeployment {
+	if found := spec.AdoptedAllowsDeployment(mn); found != nil && *found != mn.Spec.AllowDeployment {
 		c.Action, c.Retaints = cmp.Or(c.Action, v1alpha1.ActionRetaint), true
 		c.Differences = append(c.Differences, difference("allowDeployment", *found, mn.Spec.AllowDeployment))
 	}

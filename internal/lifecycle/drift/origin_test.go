@@ -56,3 +56,10 @@ func TestAMachineThatHasNotBootedTakesAllButItsProvidersSettings(t *testing.T) {
 	Rebase(m.mn, m.resolved)
 	NewWithT(t).Expect(m.compare().Differences).To(ConsistOf("provider.vsphere.template: ubuntu -> debian"))
 }
+
+// Bizfly would answer any patch that it no longer lists with its newest, and so hide an edit.
+func TestTheVersionBesideAnImageIDIsNotLookedUp(t *testing.T) {
+	m := parse(t, onBKE+"imageID: x, kubernetesVersion: v1.30.5}}", "").on(parse(t, onBKE+"imageID: x, kubernetesVersion: v1.30.1}}", "").origin())
+	unrecorded, renamed := UnknownNames(m.mn, m.resolved)
+	NewWithT(t).Expect(append(unrecorded, renamed...)).To(ConsistOf(HaveField("Text", "x"), HaveField("Text", "net")))
+}

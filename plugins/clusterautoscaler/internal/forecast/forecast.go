@@ -70,7 +70,7 @@ func includingSoldOut(list []v1alpha1.Offering) []v1alpha1.Offering {
 
 // Node returns the Node as it will be once it is Ready, and so without its startup taints.
 func (f *Forecast) Node() (*corev1.Node, error) {
-	desired := spec.Node(f.mn, f.group, "")
+	desired := spec.DesiredNode(f.mn, f.group, "")
 	labels := map[string]string{
 		corev1.LabelHostname: f.mn.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: cmp.Or(f.offering.Architecture, "amd64"),
 	}
