@@ -57,7 +57,7 @@ func (d document) get(name string) *yaml.Node {
 // set adds a key, unless the user has set it.
 func (d document) set(key string, value *yaml.Node) {
 	if d.get(key) == nil {
-		d.root.Content = append(d.root.Content, plain(key), value)
+		d.root.Content = append(d.root.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
 	}
 }
 

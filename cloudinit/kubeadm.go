@@ -126,9 +126,6 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 		}
 		config, err = marshal(newJoinConfiguration("v1beta3", k, m, discovery.path, byName))
 	}
-	if err != nil {
-		return plan{}, err
-	}
 	setLeasedIP := replaceLeasedIP(nodeIPLine, "kubeadm.yaml")
 	finish := ":"
 	if m.ControlPlane {
@@ -139,7 +136,7 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 		files:       []file{discovery, newFile("kubeadm.yaml", config)},
 		setLeasedIP: setLeasedIP,
 		steps:       []step{{"kubeadm-join", fmt.Sprintf(kubeadmJoin, finish), discoveryFailed}},
-	}, nil
+	}, err
 }
 
 func newJoinConfiguration[Args any](apiVersion string, k Kubeadm, m Machine, discoveryPath string, args Args) joinConfiguration[Args] {

@@ -74,7 +74,7 @@ func (e *expander) expand(n *yaml.Node) (*yaml.Node, error) {
 	}
 	out := &yaml.Node{Kind: n.Kind, Style: n.Style &^ yaml.FlowStyle, Tag: n.Tag, Value: n.Value, Line: n.Line}
 	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" && (n.Style != 0 || strings.Contains(n.Value, "\n")) {
-		out.Style = block(n.Value).Style
+		out.Style = stringStyle(n.Value)
 	}
 	e.parents = append(e.parents, n)
 	for _, child := range n.Content {

@@ -62,7 +62,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defaults, err := marshal(systemConfigOf(m))
+	defaults, err := marshal(systemConfig{hostNameOf(m), sshKeysOf(m)})
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +93,6 @@ type systemConfig struct {
 	// User makes cloud-init create the default user, even if the user data lists only other users.
 	User sshKeys `yaml:"user,omitempty"`
 }
-
-func systemConfigOf(m Machine) systemConfig { return systemConfig{hostNameOf(m), sshKeysOf(m)} }
 
 type hostName struct {
 	Name quoted `yaml:"hostname"`

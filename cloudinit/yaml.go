@@ -28,16 +28,13 @@ func (q quoted) node() *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: string(q)}
 }
 
-// block is a literal block where that is safe, and else quoted: the emitter mangles
+// stringStyle is a literal block where that is safe, and else quotes: the emitter mangles
 // blocks that begin with white space, and YAML 1.1 has line breaks beyond ASCII.
-func block(s string) *yaml.Node {
-	node := quoted(s).node()
+func stringStyle(s string) yaml.Style {
 	if simpleText.MatchString(s) {
-		node.Style = yaml.LiteralStyle
+		return yaml.LiteralStyle
 	}
-	return node
+	return yaml.DoubleQuotedStyle
 }
 
 var simpleText = regexp.MustCompile(`\A[!-~][ -~]*\n([ -~]*\n)*\z`)
-
-func plain(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }

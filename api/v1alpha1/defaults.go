@@ -11,6 +11,9 @@ const (
 	DefaultMinReady            = time.Minute
 )
 
+// DefaultAdapter is the virtual hardware of an interface that names none.
+const DefaultAdapter = "vmxnet3"
+
 // Or returns the duration, or fallback if it is not set.
 func (d *Duration) Or(fallback time.Duration) time.Duration {
 	if d == nil {

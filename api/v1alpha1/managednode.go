@@ -4,7 +4,9 @@ package v1alpha1
 func (in *ManagedNode) IsPaused() bool { return in.Annotations[PausedAnnotation] == "true" }
 
 // HasMachine reports whether the node has a machine, has requested one, or is between two.
-func (in *ManagedNode) HasMachine() bool { return in.Status.Machine != nil || in.Status.Operation != nil }
+func (in *ManagedNode) HasMachine() bool {
+	return in.Status.Machine != nil || in.Status.Operation != nil
+}
 
 // IsChanging reports whether an operation is at work on the machine that it began on.
 func (in *ManagedNode) IsChanging() bool {

@@ -58,7 +58,7 @@ func (c *cluster) kubeconfig() clientcmdapi.Config {
 	return config
 }
 
-func (c *cluster) connect(cmd *cobra.Command) (err error) {
+func (c *cluster) connect(cmd *cobra.Command, _ []string) (err error) {
 	if c.config, err = c.flags.ToRESTConfig(); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c *cluster) list(ctx context.Context, kind string) ([]unstructured.Unstruc
 func (c *cluster) completeNodes(cmd *cobra.Command, given []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	if c.connect(cmd) != nil {
+	if c.connect(cmd, nil) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	all, _ := c.list(ctx, schema.ManagedNode) // A shell has nowhere to show an error.

@@ -32,7 +32,7 @@ func TestConnectNeedsAConfiguredCluster(t *testing.T) {
 		if err := cmd.ParseFlags(append(c.flags, "--kubeconfig", path)); err != nil {
 			t.Fatal(err)
 		}
-		if err := target.connect(cmd); (err == nil) != c.ok {
+		if err := target.connect(cmd, nil); (err == nil) != c.ok {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,10 +32,8 @@ func importCommand(c *cluster) *cobra.Command {
 			if opts.Distribution != "" && !slices.Contains(legacyconfig.Distributions, opts.Distribution) {
 				return fmt.Errorf("--distribution is %q; it must be one of %s", opts.Distribution, choices)
 			}
-			file, err := textfile.Read(args[0], cmd.InOrStdin(), legacyconfig.MaxFileMiB)
-			if errors.Is(err, textfile.ErrTooLarge) {
-				return fmt.Errorf("%w; check that it is the config of kubernetes-vmware-autoscaler", err)
-			} else if err != nil {
+			file, err := textfile.Read(args[0], cmd.InOrStdin(), legacyconfig.MaxFileMiB, "check that it is the config of kubernetes-vmware-autoscaler")
+			if err != nil {
 				return err
 			}
 			opts.Namespace = c.namespace

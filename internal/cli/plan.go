@@ -92,7 +92,7 @@ func (o planOptions) run(cmd *cobra.Command, c *cluster) error {
 }
 
 func readCluster(cmd *cobra.Command, c *cluster, req *plan.Request) (err error) {
-	if err := c.connect(cmd); err != nil {
+	if err := c.connect(cmd, nil); err != nil {
 		return err
 	}
 	var nodes corev1.NodeList

@@ -35,10 +35,8 @@ func statusCommand(c *cluster) *cobra.Command {
 		Use:               "status [NAME...]",
 		Short:             "Show each node's progress, its time in its phase, and what blocks it",
 		ValidArgsFunction: c.completeNodes,
+		PreRunE:           c.connect,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if err := c.connect(cmd); err != nil {
-				return err
-			}
 			printer := newStatusPrinter(cmd.OutOrStdout(), format, names)
 			var list v1alpha1.ManagedNodeList
 			if err := c.client.List(cmd.Context(), &list); apierrors.IsNotFound(err) {

@@ -48,10 +48,8 @@ func updateCommand(c *cluster) *cobra.Command {
 			}
 			return c.completeNodes(cmd, given, prefix)
 		},
+		PreRunE: c.connect,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := c.connect(cmd); err != nil {
-				return err
-			}
 			var mn v1alpha1.ManagedNode
 			if err := c.client.Get(cmd.Context(), client.ObjectKey{Name: args[0]}, &mn); apierrors.IsNotFound(err) {
 				return fmt.Errorf("there is no ManagedNode %s", args[0])

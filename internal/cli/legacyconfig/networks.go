@@ -1,6 +1,7 @@
 package legacyconfig
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -103,7 +104,7 @@ func (b *builder) pool(n *v1alpha1.Network, item *value) {
 		address.fail("must be an IPv4 address such as 10.0.0.100")
 		return
 	}
-	bits, ok := prefixLength(base, length, item.get("netmask").text())
+	bits, ok := prefixLength(base, cmp.Or(item.get("netmask").text(), length))
 	if !ok {
 		item.get("netmask").fail("must be a mask such as 255.255.255.0")
 		return
@@ -129,10 +130,7 @@ func (b *builder) pool(n *v1alpha1.Network, item *value) {
 }
 
 // prefixLength falls back to the address's class, as the predecessor does.
-func prefixLength(addr netip.Addr, length, mask string) (bits int, ok bool) {
-	if mask == "" {
-		mask = length
-	}
+func prefixLength(addr netip.Addr, mask string) (bits int, ok bool) {
 	if mask == "" {
 		bits, _ = net.IP(addr.AsSlice()).DefaultMask().Size()
 	} else if dotted, err := netip.ParseAddr(mask); err == nil {

@@ -90,7 +90,7 @@ func (v *value) is(kinds, wanted string) bool {
 }
 
 // entries returns an object's members, sorted by key. If a key is repeated, the last one wins.
-func (v *value) entries() (all []*value) {
+func (v *value) entries() []*value {
 	if !v.is("{", "an object, in { }") {
 		return nil
 	}
@@ -101,10 +101,7 @@ func (v *value) entries() (all []*value) {
 		}
 		last[child.key] = child
 	}
-	for _, key := range slices.Sorted(maps.Keys(last)) {
-		all = append(all, last[key])
-	}
-	return all
+	return slices.SortedFunc(maps.Values(last), func(a, b *value) int { return strings.Compare(a.key, b.key) })
 }
 
 // get finds a key in any case, as the predecessor does.

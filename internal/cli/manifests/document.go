@@ -33,9 +33,8 @@ var (
 	yamlError = regexp.MustCompile(`^.*?yaml: (?:line (\d+): )?`)
 )
 
-func split(file textfile.File) []document {
-	docs := splitJSON(file)
-	if docs != nil {
+func split(file textfile.File) (docs []document) {
+	if docs = splitJSON(file); docs != nil {
 		return docs
 	}
 	from, lines := 0, file.Lines()

@@ -4,7 +4,6 @@
 package manifests
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -42,10 +41,8 @@ func Read(paths []string, recursive bool, stdin io.Reader) (set Set, err error) 
 			return set, err
 		}
 		for _, name := range files {
-			file, err := textfile.Read(name, stdin, maxFileMiB)
-			if errors.Is(err, textfile.ErrTooLarge) {
-				return set, fmt.Errorf("%w; split it into smaller files", err)
-			} else if err != nil {
+			file, err := textfile.Read(name, stdin, maxFileMiB, "split it into smaller files")
+			if err != nil {
 				return set, err
 			}
 			if err := set.Add(file); err != nil {

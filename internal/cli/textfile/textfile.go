@@ -19,11 +19,10 @@ const Stdin = "-"
 // File is UTF-8 text with \n line endings. Name is for messages.
 type File struct{ Name, Text string }
 
-// ErrTooLarge means that a file exceeds the size limit.
-var ErrTooLarge = errors.New("the file is too large")
+var errTooLarge = errors.New("the file is too large")
 
-// Read reads the file at path, or stdin. It stops after limitMiB.
-func Read(path string, stdin io.Reader, limitMiB int64) (File, error) {
+// Read reads the file at path, or stdin. It stops after limitMiB, with an error that ends in advice.
+func Read(path string, stdin io.Reader, limitMiB int64, advice string) (File, error) {
 	name, source := "standard input", stdin
 	if path != Stdin {
 		file, err := os.Open(path)
@@ -38,7 +37,7 @@ func Read(path string, stdin io.Reader, limitMiB int64) (File, error) {
 		return File{}, err
 	}
 	if int64(len(data)) > limitMiB<<20 {
-		return File{}, fmt.Errorf("%s: %w (the limit is %d MiB)", name, ErrTooLarge, limitMiB)
+		return File{}, fmt.Errorf("%s: %w (the limit is %d MiB); %s", name, errTooLarge, limitMiB, advice)
 	}
 	return Decode(name, data)
 }

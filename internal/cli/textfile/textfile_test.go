@@ -26,11 +26,11 @@ func TestDecode(t *testing.T) {
 }
 
 func TestReadStopsAtItsLimit(t *testing.T) {
-	if f, err := Read(Stdin, strings.NewReader(strings.Repeat("a", 1<<20)), 1); err != nil || len(f.Text) != 1<<20 {
+	if f, err := Read(Stdin, strings.NewReader(strings.Repeat("a", 1<<20)), 1, "split it"); err != nil || len(f.Text) != 1<<20 {
 		t.Errorf("at the limit: got %d bytes, %v", len(f.Text), err)
 	}
 	stdin := strings.NewReader(strings.Repeat("a", 3<<20))
-	if _, err := Read(Stdin, stdin, 1); !errors.Is(err, ErrTooLarge) || stdin.Len() < 1<<20 {
+	if _, err := Read(Stdin, stdin, 1, "split it"); !errors.Is(err, errTooLarge) || stdin.Len() < 1<<20 {
 		t.Errorf("past the limit: got %v, with %d bytes unread", err, stdin.Len())
 	}
 }

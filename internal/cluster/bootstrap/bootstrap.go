@@ -4,7 +4,6 @@ package bootstrap
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -88,15 +87,13 @@ func (r Resolver) Resolve(ctx context.Context, group *v1alpha1.NodeGroup, token 
 		return cloudinit.RKE2{Agent: agent}, err
 	case external:
 		e := b.External
-		if e.Command[0] == "" || strings.HasPrefix(e.Command[0], "-") || slices.ContainsFunc(e.Command, hasNUL) {
+		if e.Command[0] == "" || strings.HasPrefix(e.Command[0], "-") || strings.ContainsRune(strings.Join(e.Command, ""), 0) {
 			return nil, invalid("external.command", "must begin with a program, and cannot contain a NUL character")
 		}
 		return cloudinit.External{Endpoint: string(e.Endpoint), Token: token, ConfigPath: e.ConfigPath, Command: e.Command, ExtraConfig: e.ExtraConfig}, nil
 	}
 	return nil, problem.Stalledf(v1alpha1.ReasonInvalidBootstrap, "spec.bootstrap: this cloud does not join nodes itself. Set one of kubeadm, k3s, rke2 or external")
 }
-
-func hasNUL(s string) bool { return strings.ContainsRune(s, 0) }
 
 // TokenUse returns the permissions that the group's join tokens need.
 func TokenUse(group *v1alpha1.NodeGroup) jointoken.Use {

@@ -20,12 +20,9 @@ const advice = "install this version's CRDs, from the chart managednode-crds or 
 // Check says in one line which CRD is missing or too old. The API server would silently
 // drop a field that its CRD lacks, such as status.machine.
 func Check(ctx context.Context, reader client.Reader) error {
-	for _, kind := range []struct {
-		plural string
-		typ    reflect.Type
-	}{{"managednodes", reflect.TypeFor[v1alpha1.ManagedNode]()}, {"nodegroups", reflect.TypeFor[v1alpha1.NodeGroup]()}} {
+	for _, kind := range []reflect.Type{reflect.TypeFor[v1alpha1.ManagedNode](), reflect.TypeFor[v1alpha1.NodeGroup]()} {
 		var crd apiextensionsv1.CustomResourceDefinition
-		name := kind.plural + "." + v1alpha1.Group
+		name := strings.ToLower(kind.Name()) + "s." + v1alpha1.Group
 		if err := reader.Get(ctx, client.ObjectKey{Name: name}, &crd); apierrors.IsNotFound(err) {
 			return fmt.Errorf("the CRD %s is not installed; %s", name, advice)
 		} else if err != nil {
@@ -35,7 +32,7 @@ func Check(ctx context.Context, reader client.Reader) error {
 		if i := slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
 			return v.Served && v.Name == v1alpha1.GroupVersion.Version
 		}); i >= 0 {
-			lacking = strings.TrimPrefix(missing(kind.typ, crd.Spec.Versions[i].Schema.OpenAPIV3Schema), ".")
+			lacking = strings.TrimPrefix(missing(kind, crd.Spec.Versions[i].Schema.OpenAPIV3Schema), ".")
 		}
 		if lacking != "" {
 			return fmt.Errorf("the CRD %s is too old, and lacks %s; %s", name, lacking, advice)

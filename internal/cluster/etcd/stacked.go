@@ -57,10 +57,6 @@ type endpointStatus struct {
 	err      error
 }
 
-func (v endpointStatus) isLeader() bool {
-	return v.err == nil && v.status.Leader == v.status.Header.MemberId
-}
-
 func (s Stacked) query(ctx context.Context, endpoints []string) []endpointStatus {
 	statuses := make([]endpointStatus, len(endpoints))
 	var wg sync.WaitGroup
@@ -119,7 +115,7 @@ func (s Stacked) Members(ctx context.Context) (quorum.Members, error) {
 	for _, v := range statuses {
 		if v.err != nil {
 			why = fmt.Sprintf("%s returned %v", v.endpoint, v.err)
-		} else if v.isLeader() && v.status.RaftTerm >= leader.status.GetRaftTerm() {
+		} else if isLeader := v.status.Leader == v.status.Header.MemberId; isLeader && v.status.RaftTerm >= leader.status.GetRaftTerm() {
 			leader = v
 		}
 	}

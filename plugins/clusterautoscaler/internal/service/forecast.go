@@ -64,11 +64,7 @@ func (*Service) PricingPodPrice(_ context.Context, req *pb.PricingPodPriceReques
 }
 
 func (s *Service) forecast(ctx context.Context, name string) (*forecast.Forecast, error) {
-	v, err := s.recent(ctx)
-	if err != nil {
-		return nil, err
-	}
-	g, err := v.group(name)
+	g, err := findGroup(ctx, s.recent, name)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (s *Service) NodeGroupForNode(ctx context.Context, req *pb.NodeGroupForNode
 
 // NodeGroupNodes lists a group's autoscaled nodes, failed launches included.
 func (s *Service) NodeGroupNodes(ctx context.Context, req *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {
-	g, err := s.readGroup(ctx, req.GetId())
+	g, err := findGroup(ctx, s.read, req.GetId())
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ const parallelWrites = 16
 
 // NodeGroupTargetSize counts the autoscaled nodes that are not being deleted.
 func (s *Service) NodeGroupTargetSize(ctx context.Context, req *pb.NodeGroupTargetSizeRequest) (*pb.NodeGroupTargetSizeResponse, error) {
-	g, err := s.readGroup(ctx, req.GetId())
+	g, err := findGroup(ctx, s.read, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (s *Service) NodeGroupIncreaseSize(ctx context.Context, req *pb.NodeGroupIn
 	}
 	s.resizing.Lock()
 	defer s.resizing.Unlock()
-	g, err := s.readGroup(ctx, req.GetId())
+	g, err := findGroup(ctx, s.read, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *Service) NodeGroupIncreaseSize(ctx context.Context, req *pb.NodeGroupIn
 func (s *Service) NodeGroupDeleteNodes(ctx context.Context, req *pb.NodeGroupDeleteNodesRequest) (*pb.NodeGroupDeleteNodesResponse, error) {
 	s.resizing.Lock()
 	defer s.resizing.Unlock()
-	g, err := s.readGroup(ctx, req.GetId())
+	g, err := findGroup(ctx, s.read, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (s *Service) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.NodeG
 	defer s.resizing.Unlock()
 	left := -int64(req.GetDelta())
 	return &pb.NodeGroupDecreaseTargetSizeResponse{}, retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		g, err := s.readGroup(ctx, req.GetId())
+		g, err := findGroup(ctx, s.read, req.GetId())
 		if err != nil {
 			return err
 		}

@@ -70,15 +70,12 @@ func (s *Service) recent(ctx context.Context) (*snapshot, error) {
 	return s.read(ctx)
 }
 
-func (s *Service) readGroup(ctx context.Context, name string) (*group, error) {
-	v, err := s.read(ctx)
+// findGroup returns a group of the snapshot that load returns, which is read or recent.
+func findGroup(ctx context.Context, load func(context.Context) (*snapshot, error), name string) (*group, error) {
+	v, err := load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return v.group(name)
-}
-
-func (v *snapshot) group(name string) (*group, error) {
 	for _, g := range v.groups {
 		if g.Name == name {
 			return g, nil
