@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Agent holds the settings that k3s and rke2 share. Both read the same keys, from different files.
+// Agent has the settings that k3s and rke2 share. Both read the same keys, from different files.
 type Agent struct {
 	// Endpoint is host:port.
 	Endpoint string

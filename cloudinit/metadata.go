@@ -61,7 +61,7 @@ type nameservers struct {
 	Search    []v1alpha1.DomainName `yaml:"search,omitempty"`
 }
 
-// Metadata renders cloud-init's metadata, with the network as netplan. It holds no secret.
+// Metadata renders cloud-init's metadata, with the network as netplan. It contains no secret.
 func Metadata(m Machine) ([]byte, error) {
 	network := netplan{Version: 2, Ethernets: map[string]ethernet{}}
 	for i, iface := range m.Interfaces {

@@ -55,7 +55,7 @@ func Validate(d Distribution) error {
 	return err
 }
 
-// UserData renders the multi-part message that joins m. It holds the join token.
+// UserData renders the multi-part message that joins m. It contains the join token.
 // The user's own text is in parts of its own, between the operator's boothook and cloud-config.
 func UserData(m Machine, d Distribution) ([]byte, error) {
 	p, err := d.plan(m)

@@ -22,7 +22,7 @@ built='' status=0
 for target in $targets; do
   folder=${target%/*} name=${target##*/}
   if [[ $folder != "$built" ]]; then
-    # "go test -fuzz" would compile every dependency anew, with instrumentation. This instruments only our own code.
+    # "go test -fuzz" would compile every dependency again, with instrumentation. This instruments only our own code.
     go -C "$folder" test -c -vet=off -gcflags="$module/...=-d=libfuzzer" -o "$binary"
     built=$folder
   fi

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// takenByVM and takenByNode are names that something foreign holds, and that a ManagedNode asks for all the same.
+	// takenByVM and takenByNode are names that something foreign has, and that a ManagedNode asks for all the same.
 	takenByVM   = "taken-by-vm"
 	takenByNode = "taken-by-node"
 

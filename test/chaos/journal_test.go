@@ -60,7 +60,7 @@ func (t *tally) String() string {
 // journal is what has happened in one run.
 type journal struct {
 	began time.Time
-	// dir holds the managers' logs, and after a failure the whole history.
+	// dir has the managers' logs, and after a failure the whole history.
 	dir string
 	// stop ends the run. That happens once each of the awaited rules is broken, so without any at the first violation.
 	stop    func()

@@ -19,7 +19,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
-// monitor holds a run to the rules, for as long as it lasts.
+// monitor checks a run against the rules, for as long as it lasts.
 type monitor struct {
 	k8s     client.WithWatch
 	journal *journal

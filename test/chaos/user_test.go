@@ -55,7 +55,7 @@ func (u *user) make(s *slot, kind editKind) {
 	u.journal.note("USER %s %s", kind, s)
 }
 
-// act makes the next edit. One creation in three is taken back before it can have ended.
+// act makes the next edit. One creation in three is reverted before it can have ended.
 func (u *user) act(ctx context.Context) {
 	s := pick(u.rng, u.slots...)
 	kind := s.nextEdit(u.rng)

@@ -22,7 +22,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		create(h.group)
 		startOperator()
 	})
-	held := func(kind string) (n int) {
+	countLeftovers := func(kind string) (n int) {
 		for _, name := range cloud.Leftovers() {
 			if strings.HasPrefix(name, kind) {
 				n++
@@ -36,7 +36,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		cloud.Fail(bizfly.CreateServer, http.StatusBadRequest)
 		mn := create(newNode("a", "networks: [{network: VM Network, address: 10.0.0.80/24}]"))
 		Eventually(overTime(20*time.Second, func() int {
-			Expect(held("port")).To(BeNumerically("<=", 1))
+			Expect(countLeftovers("port")).To(BeNumerically("<=", 1))
 			return cloud.Calls(bizfly.CreateServer)
 		})).Should(BeNumerically(">=", 3))
 		Expect(cloud.Calls(bizfly.CreatePort)).NotTo(BeZero())
@@ -50,7 +50,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		cloud.SetBuildTime(time.Second)
 		cloud.FailNext(iaas.Vanishes)
 		b := create(newNode("b"))
-		Eventually(func() int { return held("volume") }).Should(Equal(2))
+		Eventually(func() int { return countLeftovers("volume") }).Should(Equal(2))
 		destroy(a, b)
 		if !quirks.RollsBackVolume {
 			Expect(cloud.AbandonedVolumes()).To(HaveLen(1))
@@ -58,7 +58,7 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 		Expect([]bool{cloud.Has(attached), cloud.Has(loose)}).To(HaveEach(BeTrue()))
 	})
 
-	It("a node that Bizfly cannot build holds back no other", func() {
+	It("a node that Bizfly cannot build blocks no other", func() {
 		bad := create(newNode("bad", "diskSizeInMb: 4096000"))
 		if quirks.RejectsLate {
 			Eventually(overTime(time.Second, current(bad))).Should(HaveField("Status.Message", ContainSubstring("that fits is sold out")))
@@ -92,10 +92,10 @@ var _ = DescribeTableSubtree("On Bizfly", func(quirks bizfly.Quirks) {
 	})
 },
 	Entry("as it most likely behaves", bizfly.Quirks{}),
-	Entry("with every open point the other way", bizfly.Contrary()),
+	Entry("with every unconfirmed assumption reversed", bizfly.Contrary()),
 )
 
-var _ = It("BKE joins a node with no token of ours, is told when it leaves, and takes no start-up taints", func() {
+var _ = It("BKE joins a node with no token of ours, is told when it leaves, and takes no startup taints", func() {
 	h := onBKE()
 	create(h.group)
 	startOperator()

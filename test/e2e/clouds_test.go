@@ -68,7 +68,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		return found
 	}
 
-	It("a node gets the smallest flavour that fits, or the one that it names, and its routes", func() {
+	It("a node gets the smallest flavor that fits, or the one that it names, and its routes", func() {
 		a := joined("a", "vcpus: 3", "memorySizeInMb: 5000", "networks: [{network: VM Private, routes: [{to: 172.30.0.0/16, via: 192.168.1.253}]}]")
 		best := offering(4, 8192)[0]
 		Expect(a.Status).To(And(HaveField("MachineType", best.Name), HaveField("Zone", best.Zones[0]), HaveField("Size.VCPUs", int32(4))))
@@ -96,7 +96,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		destroy(a, b)
 	})
 
-	It("a flavour that is sold out everywhere falls to the next that fits", func() {
+	It("a flavor that is sold out everywhere falls to the next that fits", func() {
 		best := offering(4, 8192)[0]
 		for _, zone := range best.Zones {
 			cloud.SellOut(best.Name, zone)
@@ -142,7 +142,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		destroy(mn)
 	})
 
-	It("a machine that stays hidden beyond the window gets a twin, and neither outlives the ManagedNode", func() {
+	It("a machine that stays hidden beyond the window gets a duplicate, and neither outlives the ManagedNode", func() {
 		cloud.LoseReply()
 		show, release := cloud.Hide(), fleet.Hold(guest.BeforeBoot)
 		mn := create(newNode("a"))
@@ -164,7 +164,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		Consistently(cloud.Leftovers, 1500*time.Millisecond).Should(BeEmpty())
 	})
 
-	It("orders that fail after they were accepted are cleaned up and made again", func() {
+	It("create requests that fail after they were accepted are cleaned up and sent again", func() {
 		cloud.FailNext(iaas.Vanishes, iaas.Errors)
 		mn := create(newNode("a"))
 		Eventually(overTime(time.Second, current(mn))).Should(beReady())
@@ -173,7 +173,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		destroy(mn)
 	})
 
-	It("a joined machine that the cloud gives up on is reported and kept", func() {
+	It("a joined machine that fails in the cloud is reported and kept", func() {
 		mn := joined("a")
 		cloud.Break(cloud.Machines()[0].ID)
 		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonMachineFailed))
@@ -182,7 +182,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		destroy(mn)
 	})
 
-	It("a retained machine is an orphan until its manifest takes it back", func() {
+	It("a retained machine is an orphan until its manifest adopts it again", func() {
 		mn := joined("a", "deletionPolicy: Retain")
 		destroy(mn)
 		Eventually(overTime(time.Minute, current(group))).Should(HaveField("Status.Orphans", ConsistOf("a")))
@@ -208,7 +208,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		destroy(nodes...)
 	})
 
-	It("what the cloud cannot honour is refused by name before anything is made", func() {
+	It("what the cloud does not support is refused by name before anything is created", func() {
 		refused := map[*v1alpha1.ManagedNode][2]string{
 			create(newNode("mac", "networks: [{network: VM Network, mac-address: '00:50:56:12:34:56'}]")): {v1alpha1.ReasonUnsupported, "spec.networks[0].mac-address"},
 			create(newNode("mtu", "networks: [{network: VM Network, mtu: 9000}]")):                        {v1alpha1.ReasonUnsupported, "spec.networks[0].mtu"},

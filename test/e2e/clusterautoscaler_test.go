@@ -178,11 +178,11 @@ var _ = Describe("The cluster-autoscaler plugin", Ordered, ContinueOnFailure, fu
 		made, before := managedNodes(), ca.instances()
 
 		By("copying one whole under another name, writing one again under its own, and applying a manifest over the third")
-		twin := made[0].DeepCopy()
-		twin.Name, twin.UID, twin.ResourceVersion = "twin", "", ""
+		duplicate := made[0].DeepCopy()
+		duplicate.Name, duplicate.UID, duplicate.ResourceVersion = "duplicate", "", ""
 		deleteAll(&made[1])
-		namesake := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: made[1].Name, Labels: made[1].Labels}, Spec: made[1].Spec}
-		people := []*v1alpha1.ManagedNode{create(twin), create(namesake), &made[2]}
+		sameName := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: made[1].Name, Labels: made[1].Labels}, Spec: made[1].Spec}
+		people := []*v1alpha1.ManagedNode{create(duplicate), create(sameName), &made[2]}
 		must(cluster.Kubectl(ctx, `{"apiVersion": "`+v1alpha1.Group+`/v1alpha1", "kind": "ManagedNode", "metadata": {"name": "`+made[2].Name+`"}, "spec": {"nodegroup": "lab"}}`,
 			"apply", "--server-side", "--filename=-"))
 		Expect(ca.decrease(-2)).To(failWith(codes.FailedPrecondition))

@@ -17,7 +17,7 @@ import (
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 
-// interrupt edits mn, lets op die between a step and its record, takes the edit back and starts a successor.
+// interrupt edits mn, lets op die between a step and its record, reverts the edit and starts a successor.
 func interrupt(op *operator, mn *v1alpha1.ManagedNode, change func(*v1alpha1.ManagedNode), taken func() bool) {
 	GinkgoHelper()
 	var lost atomic.Bool
@@ -35,7 +35,7 @@ func interrupt(op *operator, mn *v1alpha1.ManagedNode, change func(*v1alpha1.Man
 	startOperator()
 }
 
-var _ = Describe("An edit that is taken back", func() {
+var _ = Describe("An edit that is reverted", func() {
 	rebuild := func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = new(int32(50)) }
 	caughtUp := func(mn *v1alpha1.ManagedNode) {
 		GinkgoHelper()
@@ -92,8 +92,8 @@ var _ = Describe("An edit that is taken back", func() {
 		Expect(voters(plane)).To(ConsistOf("seed-1", "seed-2", mn.Name))
 	})
 
-	DescribeTable("while the cloud turns the first step away still calls a replacement off", func(reason string, start func() (group *v1alpha1.NodeGroup, mend func())) {
-		group, mend := start()
+	DescribeTable("while the cloud rejects the first step still cancels a replacement", func(reason string, start func() (group *v1alpha1.NodeGroup, fix func())) {
+		group, fix := start()
 		group.Spec.UpdatePolicy = v1alpha1.UpdatePolicyReplace
 		create(group)
 		startOperator()
@@ -103,7 +103,7 @@ var _ = Describe("An edit that is taken back", func() {
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = nil })
 		caughtUp(mn)
 		Expect(get(mn).Status.ProviderID).To(Equal(mn.Status.ProviderID))
-		mend()
+		fix()
 		destroy(mn)
 	},
 		Entry("on vSphere", v1alpha1.ReasonUnauthorized, func() (*v1alpha1.NodeGroup, func()) {
@@ -137,13 +137,13 @@ var _ = Describe("A reboot", func() {
 		op.stop()
 	}
 
-	It("that follows a failed one shuts the guest down anew", func() {
+	It("that follows a failed one shuts the guest down again", func() {
 		create(newGroup("updatePolicy: InPlace"))
 		op := startOperator()
 		mn := readyNode("a")
-		mend := vc.FailTask(vcenter.Reconfigure, &vim.InsufficientCpuResourcesFault{}, "no such host")
+		fix := vc.FailTask(vcenter.Reconfigure, &vim.InsufficientCpuResourcesFault{}, "no such host")
 		stopAt(op, "resumedAt", func() { setCPUs(mn, 64) })
-		mend()
+		fix()
 		setCPUs(mn, 4)
 		startOperator()
 		Eventually(overTime(time.Second, current(mn))).Should(haveCPUs(4))
@@ -158,7 +158,7 @@ var _ = Describe("A reboot", func() {
 		deleteAll(mn)
 	}
 
-	It("ends before a deletion lets go of the machine, also after an outage", func() {
+	It("ends before a deletion releases the machine, also after an outage", func() {
 		create(newGroup("updatePolicy: InPlace"))
 		op := startOperator()
 		mn := readyNode("a", "deletionPolicy: Retain")
@@ -172,7 +172,7 @@ var _ = Describe("A reboot", func() {
 		Expect(get(nodeOf(mn)).Spec.Unschedulable).To(BeFalse())
 	})
 
-	DescribeTable("that cannot end holds a Retain deletion for ten minutes only", func(obstruct func()) {
+	DescribeTable("that cannot end blocks a Retain deletion for ten minutes only", func(obstruct func()) {
 		create(newGroup("updatePolicy: InPlace"))
 		op := startOperator()
 		mn := readyNode("a", "deletionPolicy: Retain")

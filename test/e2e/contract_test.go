@@ -101,7 +101,7 @@ var _ = DescribeTable("The provider contract fits a cloud that returns only a ta
 	mn := create(newNode("a", "labels: [tier=db]"))
 	Eventually(latest(mn)).Should(HaveField("Status.Machine", And(Not(BeNil()), HaveField("Handle", "task-1"))))
 	cloud.setPower(providers.Running)
-	Expect(secrets.Match(cloud.userData)).To(Equal(boot == providers.BootWithCreate), "whether the create call held a token")
+	Expect(secrets.Match(cloud.userData)).To(Equal(boot == providers.BootWithCreate), "whether the create call had a token")
 	Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonWaitingForNode))
 	Expect(tokens()).To(HaveLen(wantTokens))
 

@@ -79,7 +79,7 @@ var _ = Describe("A control-plane node", func() {
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.AllowDeployment = false })
 		Eventually(latest(nodeOf(mn))).Should(HaveField("Spec.Taints", HaveLen(1)))
 
-		By("being held while the quorum needs it")
+		By("waiting while the quorum needs it")
 		Expect(plane.Lead(ctx, mn.Name)).To(Succeed())
 		restart := plane.Crash("seed-2")
 		deleteAll(mn)
@@ -96,7 +96,7 @@ var _ = Describe("A control-plane node", func() {
 		Expect(vc.VMs()).To(BeEmpty())
 	})
 
-	It("is held as the last member, even when its deletion is forced", func() {
+	It("is kept as the last member, even when its deletion is forced", func() {
 		plane := startPlane(newGroup(), controlplane.Options{Seeds: 1})
 		startOperator()
 		mn := readyServer()
@@ -152,7 +152,7 @@ var _ = Describe("A control-plane node", func() {
 		op := startOperator()
 		nodes := []*v1alpha1.ManagedNode{create(newServer(21)), create(newServer(22)), create(newServer(23, "nodegroup: other"))}
 		var restarts atomic.Int32
-		// count has a node as changing from its machine's order to its promotion, and from its cordon to its end.
+		// count has a node as changing from its create request to its promotion, and from its cordon to its end.
 		count := func() (settled int) {
 			var list v1alpha1.ManagedNodeList
 			Expect(k8s.List(ctx, &list)).To(Succeed())

@@ -99,7 +99,7 @@ var _ = Describe("Deleting a node", func() {
 		Expect(vc.VMs()).To(BeEmpty())
 	})
 
-	It("does not wait for a Node that someone else holds", func() {
+	It("does not wait for a Node that has someone else's finalizer", func() {
 		mn := readyNode("a")
 		edit(nodeOf(mn), func(n *corev1.Node) { n.Finalizers = []string{"example.com/hold"} })
 		deleteAll(mn)
@@ -160,12 +160,12 @@ var _ = Describe("Deleting a node", func() {
 	It("sends no destroy while such a disk cannot be detached", func() {
 		mn := readyNode("a")
 		file := must(vc.AttachDisk(ctx, vmOf(mn), "fcd"))
-		mend := vc.FailTask(vcenter.Reconfigure, &types.FileLocked{}, "The disk is locked")
+		fix := vc.FailTask(vcenter.Reconfigure, &types.FileLocked{}, "The disk is locked")
 		deleteAll(mn)
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCloudError, "The disk is locked"))
 		pass(5*time.Minute, 10*time.Second)
 		Expect(vc.Count(vcenter.Destroy, vcenter.Unregister)).To(BeZero())
-		mend()
+		fix()
 		Eventually(overTime(10*time.Second, gone(mn))).Should(BeTrue())
 		Expect(vc.FileExists(file)).To(BeTrue())
 	})
@@ -185,7 +185,7 @@ var _ = Describe("Deleting a node", func() {
 		Expect(vc.VMs()).To(BeEmpty())
 	})
 
-	It("lets go under Retain, and the same manifest takes the machine back", func() {
+	It("releases the machine under Retain, and the same manifest adopts the machine again", func() {
 		mn := readyNode("a", "deletionPolicy: Retain")
 		pod, node := runPod("app", mn), get(nodeOf(mn))
 		vc.ResetCalls()

@@ -263,7 +263,7 @@ var _ = Describe("The drain", func() {
 		Entry("until the timeout", func(*storagev1.VolumeAttachment) { tick(4 * time.Minute) }),
 	)
 
-	It("of the operator's own node waits for a refuge, moves the operator last, and its successor finishes", func() {
+	It("of the operator's own node waits for another Node, moves the operator last, and its successor finishes", func() {
 		self := runPod("operator-0", mn, lingering, func(p *corev1.Pod) { p.Namespace = sandbox.Namespace })
 		app := runPod("app", mn)
 		readyNode("tainted", "taints: [{key: dedicated, effect: NoSchedule}]")
@@ -274,7 +274,7 @@ var _ = Describe("The drain", func() {
 		expectRunningFor(time.Hour)
 		Expect(get(self).DeletionTimestamp).To(BeNil())
 
-		readyNode("refuge")
+		readyNode("spare")
 		Eventually(overTime(time.Second, current(self))).Should(HaveField("DeletionTimestamp", Not(BeNil())))
 		op.stop()
 		Expect(vmOf(mn).PoweredOn).To(BeTrue())

@@ -109,8 +109,8 @@ func updateBlocked(mn *v1alpha1.ManagedNode) bool {
 	}, c.Reason)
 }
 
-// misjudged says how Flux or Argo CD would get mn wrong. Every state of every spec is held to it.
-func misjudged(mn *v1alpha1.ManagedNode) string {
+// healthMismatch says how Flux or Argo CD would get mn wrong. It checks every state of every spec.
+func healthMismatch(mn *v1alpha1.ManagedNode) string {
 	flux, argo := kstatus.InProgressStatus, "Progressing"
 	if status := mn.Status; status.ObservedGeneration == mn.Generation {
 		if status.Phase == v1alpha1.PhaseReady {
@@ -135,52 +135,52 @@ func misjudged(mn *v1alpha1.ManagedNode) string {
 }
 
 var _ = Describe("Flux and Argo CD", func() {
-	It("judge a node rightly in every phase, and its group too", func() {
+	It("report the right health for a node in every phase, and for its group", func() {
 		mn := create(newNode("a", "updatePolicy: InPlace", "machineType: unknown"))
-		judged := func(phase v1alpha1.Phase, flux kstatus.Status, argo string) {
+		expectHealth := func(phase v1alpha1.Phase, flux kstatus.Status, argo string) {
 			GinkgoHelper()
 			Eventually(func() []string {
 				now := get(mn)
 				return []string{string(now.Status.Phase), string(health(now)), argoHealth(now)}
 			}).Should(Equal([]string{string(phase), string(flux), argo}))
 		}
-		judged("", kstatus.InProgressStatus, "Progressing")
+		expectHealth("", kstatus.InProgressStatus, "Progressing")
 		startOperator()
-		judged(v1alpha1.PhasePending, kstatus.InProgressStatus, "Progressing")
+		expectHealth(v1alpha1.PhasePending, kstatus.InProgressStatus, "Progressing")
 		group := create(newGroup("rollout: {minReady: 0s}"))
 		Expect(argoHealth(group)).To(Equal("Progressing"))
-		judged(v1alpha1.PhaseFailed, kstatus.FailedStatus, "Degraded")
+		expectHealth(v1alpha1.PhaseFailed, kstatus.FailedStatus, "Degraded")
 		Expect([]string{string(health(get(group))), argoHealth(get(group))}).To(HaveExactElements("Current", "Healthy"))
 
 		cloned, booted := vc.HoldClones(), fleet.Hold(guest.BeforeBoot)
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "" })
-		judged(v1alpha1.PhaseProvisioning, kstatus.InProgressStatus, "Progressing")
+		expectHealth(v1alpha1.PhaseProvisioning, kstatus.InProgressStatus, "Progressing")
 		cloned()
-		judged(v1alpha1.PhaseJoining, kstatus.InProgressStatus, "Progressing")
+		expectHealth(v1alpha1.PhaseJoining, kstatus.InProgressStatus, "Progressing")
 		booted()
-		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
+		expectHealth(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
 
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "unknown" })
-		judged(v1alpha1.PhaseReady, kstatus.FailedStatus, "Degraded")
+		expectHealth(v1alpha1.PhaseReady, kstatus.FailedStatus, "Degraded")
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "" })
-		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
+		expectHealth(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
 
 		booted = fleet.Hold(guest.BeforeBoot)
 		setCPUs(mn, 4)
-		judged(v1alpha1.PhaseUpdating, kstatus.InProgressStatus, "Progressing")
+		expectHealth(v1alpha1.PhaseUpdating, kstatus.InProgressStatus, "Progressing")
 		booted()
 		Eventually(latest(mn)).Should(haveCPUs(4))
 		Expect(vcenter.Await(vmOf(mn).PowerOff(ctx))).To(Succeed())
-		judged(v1alpha1.PhaseNotReady, kstatus.FailedStatus, "Degraded")
+		expectHealth(v1alpha1.PhaseNotReady, kstatus.FailedStatus, "Degraded")
 		Expect(vcenter.Await(vmOf(mn).PowerOn(ctx))).To(Succeed())
-		judged(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
+		expectHealth(v1alpha1.PhaseReady, kstatus.CurrentStatus, "Healthy")
 
 		vc.IgnoreShutdown()
 		pod := runPod("app", mn, lingering)
 		deleteAll(mn)
-		judged(v1alpha1.PhaseDraining, kstatus.TerminatingStatus, "Progressing")
+		expectHealth(v1alpha1.PhaseDraining, kstatus.TerminatingStatus, "Progressing")
 		edit(pod, stopLingering)
-		judged(v1alpha1.PhaseDeleting, kstatus.TerminatingStatus, "Progressing")
+		expectHealth(v1alpha1.PhaseDeleting, kstatus.TerminatingStatus, "Progressing")
 	})
 
 	It("have an example repository whose nodes apply, and whose health script reaches argocd-cm", func() {

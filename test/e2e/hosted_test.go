@@ -22,7 +22,7 @@ type hosted[C iaas.Cloud] struct {
 	group *v1alpha1.NodeGroup
 }
 
-// host connects a fake, which must hold nothing of ours when the spec ends.
+// host connects a fake, which must have nothing of ours when the spec ends.
 func host[C iaas.Cloud](cloud C, provider v1alpha1.Provider, spec ...string) hosted[C] {
 	GinkgoHelper()
 	cloud.Connect(fleet.Hosted())

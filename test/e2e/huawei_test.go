@@ -18,12 +18,12 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-func refuseDeletes(cloud *huawei.Server, status int) (mend func()) {
+func refuseDeletes(cloud *huawei.Server, status int) (fix func()) {
 	cloud.Stage(iaas.Delete, slices.Repeat([]huawei.Reply{{Status: status}}, 1000)...)
 	return func() { cloud.Unstage(iaas.Delete) }
 }
 
-// loseContact marks a Node as the controller manager does when its kubelet cannot be heard. The guest runs on.
+// loseContact updates a Node as the controller manager does when its kubelet is unreachable. The guest keeps running.
 func loseContact(node *corev1.Node) {
 	GinkgoHelper()
 	patch := `{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`
@@ -61,12 +61,12 @@ var _ = Describe("On CCE", func() {
 		node := registered(mn)
 		cloud.SetDeleteTime(time.Millisecond)
 		thaw := cloud.Freeze()
-		mend := refuseDeletes(cloud, http.StatusBadGateway)
+		fix := refuseDeletes(cloud, http.StatusBadGateway)
 		deleteAll(mn)
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonCloudUnavailable))
 		Expect(gone(node)()).To(BeFalse())
 
-		mend()
+		fix()
 		Eventually(overTime(time.Second, gone(node))).Should(BeTrue())
 		Expect(cloud.Machines()).To(HaveLen(1))
 		Expect(gone(mn)()).To(BeFalse())
@@ -146,7 +146,7 @@ var _ = Describe("On CCE", func() {
 		destroy(next)
 	})
 
-	It("the Node of a machine that is reclaimed while CCE installs it goes before the next order", func() {
+	It("the Node of a machine that is reclaimed while CCE installs it goes before the next create request", func() {
 		cloud.StallNextInstallation()
 		mn := create(newNode("a", "networks: [{network: VM Network, address: 10.0.0.80/24}]"))
 		Eventually(cloud.Machines).Should(HaveLen(1))
@@ -160,7 +160,7 @@ var _ = Describe("On CCE", func() {
 		destroy(mn)
 	})
 
-	It("a twin that never joins is removed", func() {
+	It("a duplicate machine that never joins is removed", func() {
 		cloud.LoseReply()
 		show, release := cloud.Hide(), fleet.Hold(guest.BeforeBoot)
 		mn := create(newNode("a"))

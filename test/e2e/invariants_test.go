@@ -19,7 +19,7 @@ import (
 
 var secrets = sandbox.SecretPattern()
 
-// checkInvariants holds every spec to the rules that apply everywhere.
+// checkInvariants checks every spec against the rules that apply everywhere.
 func checkInvariants() {
 	watcher := must(k8s.Watch(ctx, &v1alpha1.ManagedNodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}))
 	var stopping atomic.Bool
@@ -61,23 +61,23 @@ func violation(mn *v1alpha1.ManagedNode) string {
 	if text, _ := json.Marshal(mn.Status); secrets.Match(text) {
 		return "a secret in status"
 	}
-	if problem := misjudged(mn); problem != "" {
+	if problem := healthMismatch(mn); problem != "" {
 		return problem
 	}
 	conditions := mn.Status.Conditions
 	if len(conditions) == 0 {
 		return ""
 	}
-	holding := 0
+	trueConditions := 0
 	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
 		if meta.IsStatusConditionTrue(conditions, kind) {
-			holding++
+			trueConditions++
 		}
 	}
 	if mn.Status.Phase == v1alpha1.PhaseReady && updateBlocked(mn) {
-		holding-- // It is both Ready and Stalled, as misjudged has checked.
+		trueConditions-- // It is both Ready and Stalled, as healthMismatch has checked.
 	}
-	if holding != 1 || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (mn.Status.Phase == v1alpha1.PhaseReady) {
+	if trueConditions != 1 || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (mn.Status.Phase == v1alpha1.PhaseReady) {
 		return fmt.Sprintf("phase %s with the conditions %v", mn.Status.Phase, conditions)
 	}
 	for _, c := range conditions {

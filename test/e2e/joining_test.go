@@ -62,17 +62,17 @@ var _ = Describe("The join token", func() {
 	})
 
 	It("does not last while the machine will not start", func() {
-		mend := vc.FailTask(vcenter.PowerOn, &types.InsufficientMemoryResourcesFault{}, "No memory")
+		fix := vc.FailTask(vcenter.PowerOn, &types.InsufficientMemoryResourcesFault{}, "No memory")
 		mn := create(newNode("a"))
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonOutOfCapacity))
 		first := tokens()[0].UID
 		pass(jointoken.Lifetime/2, 10*time.Second)
 		Expect(tokens()).NotTo(ContainElement(HaveField("UID", first)))
-		mend()
+		fix()
 		Eventually(overTime(5*time.Second, current(mn))).Should(beReady())
 	})
 
-	It("is replaced if it lapsed while the operator was away", func() {
+	It("is replaced if it expired while the operator was away", func() {
 		boot := fleet.Hold(guest.BeforeBoot)
 		mn := joining("a")
 		op.stop()
@@ -170,7 +170,7 @@ var _ = Describe("The Node", func() {
 		Expect(get(nodeOf(mn)).Labels).To(And(HaveKey("node-role.kubernetes.io/worker"), HaveKeyWithValue("node-restriction.kubernetes.io/pool", "x")))
 	})
 
-	It("does not make its ManagedNode Ready while it cannot be labelled", func() {
+	It("does not make its ManagedNode Ready while it cannot be labeled", func() {
 		create(newGroup())
 		op := startOperator()
 		op.refuse.Store(new(func(r *http.Request) bool { return r.URL.Path == "/api/v1/nodes/a" }))

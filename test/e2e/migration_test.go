@@ -19,8 +19,8 @@ import (
 
 var predecessorCRD = flag.String("predecessor-crd", "testdata/predecessor-crd.yaml", "The CRD that the migration starts from.")
 
-// unmarkedNode stages a running VM and its Node, as kubernetes-vmware-autoscaler leaves them.
-func unmarkedNode(name, folder string, index int, edits ...func(*corev1.Node)) (vcenter.VM, *corev1.Node) {
+// untaggedNode stages a running VM and its Node, as kubernetes-vmware-autoscaler leaves them.
+func untaggedNode(name, folder string, index int, edits ...func(*corev1.Node)) (vcenter.VM, *corev1.Node) {
 	GinkgoHelper()
 	made := must(vc.CreateVM(ctx, folder, vim.VirtualMachineConfigSpec{Name: name}))
 	Expect(vcenter.Await(made.Reconfigure(ctx, vim.VirtualMachineConfigSpec{NumCPUs: 2, MemoryMB: 2048}))).To(Succeed())
@@ -72,12 +72,12 @@ var _ = Describe("Migration", func() {
 			clamped  = legacy("clamped", 2, "lab-managed-04", "vcpus: 1", "networks: [{network: VM Network, address: 10.0.0.104/24}]")
 			master   = legacy("master", 5, "lab-master-02", "controlPlane: true", "allowDeployment: true")
 		)
-		unmarkedNode("lab-managed-01", vcenter.Folder, 1, ownedBy(healthy))
-		_, second := unmarkedNode("lab-managed-09", vcenter.Folder, 9, ownedBy(healthy))
-		unmarkedNode("lab-managed-02", vcenter.Folder, 7, ownedBy(miscoded), func(n *corev1.Node) { n.Spec.ProviderID = "" })
-		unmarkedNode("lab-managed-03", vcenter.Folder, 3)
-		unmarkedNode("lab-managed-04", vcenter.Folder, 4, ownedBy(clamped))
-		unmarkedNode("lab-master-02", vcenter.Folder, 5, ownedBy(master), func(n *corev1.Node) {
+		untaggedNode("lab-managed-01", vcenter.Folder, 1, ownedBy(healthy))
+		_, second := untaggedNode("lab-managed-09", vcenter.Folder, 9, ownedBy(healthy))
+		untaggedNode("lab-managed-02", vcenter.Folder, 7, ownedBy(miscoded), func(n *corev1.Node) { n.Spec.ProviderID = "" })
+		untaggedNode("lab-managed-03", vcenter.Folder, 3)
+		untaggedNode("lab-managed-04", vcenter.Folder, 4, ownedBy(clamped))
+		untaggedNode("lab-master-02", vcenter.Folder, 5, ownedBy(master), func(n *corev1.Node) {
 			n.Labels, n.Spec.Taints = map[string]string{controlPlaneRole: ""}, []corev1.Taint{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
 		})
 		vc.ResetCalls()
@@ -123,7 +123,7 @@ var _ = Describe("Migration", func() {
 
 	It("adopts, to destroy it, the machine of an object that is deleted first, and spares its other disks", func() {
 		mn := legacy("a", 2, "lab-managed-01")
-		vm, node := unmarkedNode("lab-managed-01", vcenter.Folder, 1, ownedBy(mn))
+		vm, node := untaggedNode("lab-managed-01", vcenter.Folder, 1, ownedBy(mn))
 		volume := must(vc.AttachDisk(ctx, vm, "volumes"))
 		startOperator()
 		Eventually(latest(mn)).Should(HaveField("Finalizers", HaveLen(1)))
@@ -136,17 +136,17 @@ var _ = Describe("Migration", func() {
 		Expect(vc.FileExists(volume)).To(BeTrue())
 	})
 
-	It("by providerID needs the group's leave, a Node, the placement and no other mark, and retains by default", func() {
+	It("by providerID needs the group's permission, a Node, the placement and no other ownership tag, and retains by default", func() {
 		group := create(newGroup())
 		startOperator()
 		claim := func(name, providerID string) *v1alpha1.ManagedNode {
 			return create(newNode(name, "providerID: "+providerID, fmt.Sprint("diskSizeInMb: ", vcenter.TemplateDiskMiB)))
 		}
 		ours := readyNode("ours")
-		_, inside := unmarkedNode("lab-autoscaled-01", vcenter.Folder, 2)
-		_, outside := unmarkedNode("outside", "", 3)
-		_, server := unmarkedNode("server", vcenter.Folder, 4, func(n *corev1.Node) { n.Labels = map[string]string{controlPlaneRole: ""} })
-		_, nodeless := unmarkedNode("database", vcenter.Folder, 5)
+		_, inside := untaggedNode("lab-autoscaled-01", vcenter.Folder, 2)
+		_, outside := untaggedNode("outside", "", 3)
+		_, server := untaggedNode("server", vcenter.Folder, 4, func(n *corev1.Node) { n.Labels = map[string]string{controlPlaneRole: ""} })
+		_, nodeless := untaggedNode("database", vcenter.Folder, 5)
 		remove(nodeless)
 		vc.ResetCalls()
 

@@ -21,7 +21,7 @@ func interfaceOn(mn *v1alpha1.ManagedNode, network string) guest.Interface {
 }
 
 var _ = Describe("Networks", func() {
-	It("get their own addresses, in whatever order vCenter lists five cards, and nothing is renamed unasked", func() {
+	It("get their own addresses, in whatever order vCenter lists five cards, and nothing is renamed by default", func() {
 		create(newGroup())
 		release, op := vc.HoldClones(), startOperator()
 		mn := create(newNode("a", `networks:
@@ -43,7 +43,7 @@ var _ = Describe("Networks", func() {
 			Expect(interfaceOn(mn, network).IPs).To(ConsistOf(fmt.Sprintf("10.0.%d.5", i)), network)
 			Expect(interfaceOn(mn, network).SetName).To(Equal(map[string]string{"VM Private": "storage"}[network]), network)
 		}
-		Expect(vmOf(mn).NICs[0].Network).To(Equal("DC0_NSXPG0"), "the cards were made anew")
+		Expect(vmOf(mn).NICs[0].Network).To(Equal("DC0_NSXPG0"), "the cards were recreated")
 		Expect(vmOf(mn).NICs).To(ContainElement(And(HaveField("MAC", "00:50:56:0a:0b:0c"), HaveField("Adapter", "VirtualE1000e"))))
 		Expect(interfaceOn(mn, "VM Private").MTU).To(Equal(9000))
 	})
@@ -91,10 +91,10 @@ var _ = Describe("Networks", func() {
 		})
 
 		It("are listed by ID if several remain, cost no VM, and an ID is accepted", func() {
-			wanted, other := must(vc.AddNetwork(ctx, kind, "twin", "DC0_C0")), must(vc.AddNetwork(ctx, "DistributedVirtualPortgroup", "twin", "DC0_C0"))
+			wanted, other := must(vc.AddNetwork(ctx, kind, "duplicate", "DC0_C0")), must(vc.AddNetwork(ctx, "DistributedVirtualPortgroup", "duplicate", "DC0_C0"))
 			create(newGroup())
 			startOperator()
-			mn := create(newNode("a", "networks: [{network: twin}]"))
+			mn := create(newNode("a", "networks: [{network: duplicate}]"))
 			Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonInvalidNetwork, other, wanted))
 			Expect(vc.ChangesMade()).To(BeEmpty())
 			edit(mn, func(mn *v1alpha1.ManagedNode) { mn.Spec.Networks[0].Network = wanted })

@@ -94,7 +94,7 @@ var _ = Describe("A NodeGroup", func() {
 		Eventually(latest(group)).Should(beReady())
 	})
 
-	It("notices by itself what was mended in vCenter", func() {
+	It("notices by itself what was fixed in vCenter", func() {
 		group := create(newGroup(vsphere("folder: later")))
 		startOperator()
 		Eventually(latest(group)).Should(beStalled(v1alpha1.ReasonInvalidPlacement))
@@ -172,7 +172,7 @@ var _ = Describe("A NodeGroup", func() {
 		Eventually(overTime(time.Second, gone(group))).Should(BeTrue())
 	})
 
-	It("holds no finalizer after its last node", func() {
+	It("has no finalizer after its last node", func() {
 		group := create(newGroup())
 		startOperator()
 		deleteAll(readyNode("a"))

@@ -45,7 +45,7 @@ type object[T any] interface {
 	client.Object
 }
 
-// latest returns a function that reads obj afresh.
+// latest returns a function that reads obj again.
 func latest[T any, P object[T]](obj P) func() (P, error) {
 	return func() (P, error) {
 		fresh := P(new(T))

@@ -110,7 +110,7 @@ func startOperator(edits ...func(*controllers.Options)) *operator {
 	flags := flag.NewFlagSet("manager", flag.ContinueOnError)
 	opts.BindFlags(flags)
 	new(zap.Options).BindFlags(flags)
-	// A certificate for metrics would cost every spec its making.
+	// A certificate for metrics would have to be generated for every spec.
 	Expect(flags.Parse(cluster.ManagerArgs("--metrics-bind-address=0"))).To(Succeed())
 	opts.Cloud.PollInterval = pollInterval
 	for _, edit := range edits {

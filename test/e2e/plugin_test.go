@@ -174,7 +174,7 @@ var _ = Describe("The kubectl plugin", func() {
 		healthy, failed := legacy("healthy", 2, "lab-managed-01"), legacy("failed", 3, "lab-managed-01")
 		moved := legacy("moved", 2, "lab-managed-02", "networks: [{network: VM Network, address: 10.0.0.50}]")
 		for i, mn := range []*v1alpha1.ManagedNode{healthy, moved} {
-			vm, _ := unmarkedNode(mn.Status.NodeName, vcenter.Folder, 1+i, ownedBy(mn))
+			vm, _ := untaggedNode(mn.Status.NodeName, vcenter.Folder, 1+i, ownedBy(mn))
 			edit(mn, func(mn *v1alpha1.ManagedNode) { mn.Spec.VCPUs, mn.Spec.MemorySizeInMb = vm.CPUs, vm.MemoryMiB })
 		}
 		Expect(preview("", 1)).To(HaveEach(HaveField("Reason", v1alpha1.ReasonGroupNotFound)))

@@ -72,11 +72,11 @@ networks:
 			return true
 		}))
 		op.refuse.Store(new(func(r *http.Request) bool { return unlucky.Load() != nil && *unlucky.Load() == r.URL.Path }))
-		drawn := func() []v1alpha1.PoolAddress {
+		allocated := func() []v1alpha1.PoolAddress {
 			return slices.Concat(get(a).Status.PoolAddresses, get(b).Status.PoolAddresses)
 		}
-		Eventually(overTime(time.Second, drawn)).Should(HaveLen(4))
-		Expect(sets.New(drawn()...)).To(HaveLen(4))
+		Eventually(overTime(time.Second, allocated)).Should(HaveLen(4))
+		Expect(sets.New(allocated()...)).To(HaveLen(4))
 		op.refuse.Store(nil)
 		for _, mn := range []*v1alpha1.ManagedNode{a, b} {
 			Eventually(overTime(time.Second, current(mn))).Should(beReady())

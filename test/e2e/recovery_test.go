@@ -84,7 +84,7 @@ var _ = Describe("Exactly one machine", func() {
 		expectOne(mn)
 	})
 
-	It("results when the intent was recorded and the order never sent", func() {
+	It("results when the intent was recorded and the create request was never sent", func() {
 		mn := create(newNode("a"))
 		mn.Status.Machine = &v1alpha1.MachineRecord{InstanceUID: "0f0e0d0c-0b0a-4908-8706-050403020100", RequestedAt: new(metav1.NewTime(clock.Now()))}
 		Expect(k8s.Status().Update(ctx, mn)).To(Succeed())
@@ -92,7 +92,7 @@ var _ = Describe("Exactly one machine", func() {
 		expectOne(mn)
 	})
 
-	It("sends no order while the intent cannot be recorded", func() {
+	It("sends no create request while the intent cannot be recorded", func() {
 		op := startOperator()
 		op.refuse.Store(new(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/managednodes/a/status") }))
 		mn := create(newNode("a"))
@@ -103,25 +103,25 @@ var _ = Describe("Exactly one machine", func() {
 		expectOne(mn)
 	})
 
-	It("results after a failed clone, whose cause is shown and which is retried with back-off", func() {
-		mend := vc.FailTask(vcenter.Clone, &types.NoDiskSpace{}, "Insufficient disk space on datastore")
+	It("results after a failed clone, whose cause is shown and which is retried with backoff", func() {
+		fix := vc.FailTask(vcenter.Clone, &types.NoDiskSpace{}, "Insufficient disk space on datastore")
 		startOperator()
 		mn := create(newNode("a"))
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonOutOfCapacity, "Insufficient disk space"))
 		pass(time.Minute, time.Second)
 		Expect(vc.Count(vcenter.Clone)).To(BeNumerically("~", 6, 2))
-		mend()
+		fix()
 		Eventually(overTime(5*time.Second, current(mn))).Should(beReady())
 		Expect(vc.VMs()).To(HaveLen(1))
 	})
 
 	It("shows why the first power-on failed, and starts the same VM later", func() {
-		mend := vc.FailTask(vcenter.PowerOn, &types.InsufficientMemoryResourcesFault{}, "The host does not have sufficient memory")
+		fix := vc.FailTask(vcenter.PowerOn, &types.InsufficientMemoryResourcesFault{}, "The host does not have sufficient memory")
 		startOperator()
 		mn := create(newNode("a"))
 		Eventually(latest(mn)).Should(waitFor(v1alpha1.ReasonOutOfCapacity, "does not have sufficient memory"))
 		first := vmOf(mn)
-		mend()
+		fix()
 		expectOne(mn)
 		Expect(vmOf(mn).ID).To(Equal(first.ID))
 	})
@@ -183,12 +183,12 @@ var _ = Describe("A VM that is not ours", func() {
 		Expect(vc.VMs()).To(Equal(before))
 	}
 
-	It("is left alone if it has the wanted name and no mark", func() {
+	It("is left alone if it has the wanted name and no ownership tag", func() {
 		must(vc.CreateVM(ctx, vcenter.Folder, types.VirtualMachineConfigSpec{Name: "a"}))
 		expectUntouched()
 	})
 
-	It("is left alone if it has the wanted name and another cluster's mark", func() {
+	It("is left alone if it has the wanted name and another cluster's ownership tag", func() {
 		op := startOperator(func(o *controllers.Options) { o.ClusterID = "another-cluster" })
 		theirs := readyNode("a")
 		op.stop()
@@ -200,11 +200,11 @@ var _ = Describe("A VM that is not ours", func() {
 	It("is left alone if it is a hand-made copy of ours", func() {
 		startOperator()
 		mn := readyNode("a")
-		var marks []types.BaseOptionValue
+		var ownershipTags []types.BaseOptionValue
 		for key, value := range vmOf(mn).ExtraConfig {
-			marks = append(marks, &types.OptionValue{Key: key, Value: value})
+			ownershipTags = append(ownershipTags, &types.OptionValue{Key: key, Value: value})
 		}
-		must(vc.CreateVM(ctx, vcenter.Folder, types.VirtualMachineConfigSpec{Name: "copy", ExtraConfig: marks}))
+		must(vc.CreateVM(ctx, vcenter.Folder, types.VirtualMachineConfigSpec{Name: "copy", ExtraConfig: ownershipTags}))
 		deleteAll(mn)
 		Eventually(gone(mn)).Should(BeTrue())
 		Expect(vc.VMs()).To(ConsistOf(HaveField("Name", "copy")))
@@ -213,10 +213,10 @@ var _ = Describe("A VM that is not ours", func() {
 	It("stops all action if it cannot be told from ours", func() {
 		startOperator()
 		mn := readyNode("a")
-		twin := must(vc.CreateVM(ctx, "", types.VirtualMachineConfigSpec{Name: "restored", InstanceUuid: vmOf(mn).InstanceUUID}))
+		duplicate := must(vc.CreateVM(ctx, "", types.VirtualMachineConfigSpec{Name: "restored", InstanceUuid: vmOf(mn).InstanceUUID}))
 		vc.ResetCalls()
 		deleteAll(mn)
-		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonAmbiguous, twin.Reference().Value, vmOf(mn).ID))
+		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonAmbiguous, duplicate.Reference().Value, vmOf(mn).ID))
 		Expect(vc.ChangesMade()).To(BeEmpty())
 	})
 })
@@ -233,7 +233,7 @@ var _ = Describe("Absence", func() {
 		vc.ResetCalls()
 	})
 
-	It("of a VM for ten minutes creates and deletes nothing, and Ready recovers unaided", func() {
+	It("of a VM for ten minutes creates and deletes nothing, and Ready recovers by itself", func() {
 		restore := vc.Hide(vmOf(mn))
 		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonMachineMissing))
 		pass(10*time.Minute, 10*time.Second)
@@ -292,7 +292,7 @@ var _ = Describe("Absence", func() {
 		Expect(vc.ChangesMade()).To(BeEmpty())
 	})
 
-	It("of a VM's datastore is reported, and holds a deletion", func() {
+	It("of a VM's datastore is reported, and blocks a deletion", func() {
 		restore := vc.Disconnect(vmOf(mn))
 		Eventually(latest(mn)).Should(haveCondition(v1alpha1.ConditionProvisioned, metav1.ConditionUnknown, v1alpha1.ReasonMachineInaccessible))
 		deleteAll(mn)
@@ -351,7 +351,7 @@ var _ = Describe("The cluster id", func() {
 	stored := func() *corev1.ConfigMap {
 		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: clusterid.ConfigMapName}}
 	}
-	mark := func() string {
+	clusterTag := func() string {
 		DeferCleanup(func() { remove(stored()) })
 		create(newGroup())
 		DeferCleanup(must(cluster.StartManager(managerBinary, io.MultiWriter(logs, GinkgoWriter), "--cluster-id=")).Stop)
@@ -360,7 +360,7 @@ var _ = Describe("The cluster id", func() {
 
 	It("is the UID of kube-system, and is stored", func() {
 		uid := string(get(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}).UID)
-		Expect(mark()).To(Equal(uid))
+		Expect(clusterTag()).To(Equal(uid))
 		Expect(get(stored()).Data).To(HaveKeyWithValue(clusterid.Key, uid))
 	})
 
@@ -368,6 +368,6 @@ var _ = Describe("The cluster id", func() {
 		restored := stored()
 		restored.Data = map[string]string{clusterid.Key: "from-backup"}
 		create(restored)
-		Expect(mark()).To(Equal("from-backup"))
+		Expect(clusterTag()).To(Equal("from-backup"))
 	})
 })

@@ -20,14 +20,14 @@ var _ = Describe("Repair", func() {
 		a, b = readyNode("a"), readyNode("b")
 		vc.ResetCalls()
 	})
-	fallsIll := func(mn *v1alpha1.ManagedNode) {
+	becomeUnhealthy := func(mn *v1alpha1.ManagedNode) {
 		GinkgoHelper()
 		Eventually(latest(mn)).Should(HaveField("Status.Repair.UnhealthySince", Not(BeNil())))
 	}
 
 	It("waits, and then powers a machine on", func() {
 		Expect(vcenter.Await(vmOf(a).PowerOff(ctx))).To(Succeed())
-		fallsIll(a)
+		becomeUnhealthy(a)
 		pass(4*time.Minute, 20*time.Second)
 		Expect(vc.ChangesMade()).To(BeEmpty())
 		Eventually(overTime(10*time.Second, current(a))).Should(beReady())
@@ -37,7 +37,7 @@ var _ = Describe("Repair", func() {
 	It("resets a machine, and replaces it if that does not help", func() {
 		release := fleet.Hold(guest.BeforeBoot)
 		fleet.Halt(guestID(vmOf(a)))
-		fallsIll(a)
+		becomeUnhealthy(a)
 		Eventually(overTime(10*time.Second, vc.ChangesMade)).Should(HaveExactElements(vcenter.Reset))
 		Eventually(overTime(10*time.Second, calls(vcenter.Clone))).Should(Equal(1))
 		release()
@@ -50,7 +50,7 @@ var _ = Describe("Repair", func() {
 		remove(sandbox.Credentials())
 		Expect(vcenter.Await(vm.PowerOff(ctx))).To(Succeed())
 		Expect(vcenter.Await(vm.Destroy(ctx))).To(Succeed())
-		fallsIll(a)
+		becomeUnhealthy(a)
 		pass(time.Hour, 5*time.Minute)
 		Expect(get(a).Status.Operation).To(BeNil())
 		create(sandbox.Credentials())
@@ -61,7 +61,7 @@ var _ = Describe("Repair", func() {
 	It("stops when too much of the group is unhealthy", func() {
 		for _, mn := range []*v1alpha1.ManagedNode{a, b} {
 			Expect(vcenter.Await(vmOf(mn).PowerOff(ctx))).To(Succeed())
-			fallsIll(mn)
+			becomeUnhealthy(mn)
 		}
 		Eventually(overTime(time.Minute, current(a))).Should(HaveField("Status.Message", ContainSubstring("2 nodes of the group are unhealthy")))
 		Expect(vc.ChangesMade()).To(BeEmpty())

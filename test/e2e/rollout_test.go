@@ -180,7 +180,7 @@ var _ = Describe("A label that something else sets too", func() {
 		setLabel(mn, "tier", "theirs")
 		Consistently(op.writes.Load).Should(Equal(writes))
 
-		By("not holding back an edit")
+		By("not blocking an edit")
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Labels = []v1alpha1.Label{"tier=db"} })
 		Eventually(latest(nodeOf(mn))).Should(haveLabel("tier", "db"))
 		Eventually(latest(mn)).ShouldNot(conflict)

@@ -68,14 +68,14 @@ var _ = Describe("An object that an earlier schema admitted, and that does not d
 		Eventually(warnings).Should(ContainElement(HaveField("InvolvedObject.Name", "a")))
 
 		readyNode("b")
-		rivals := []client.Object{create(newNode("same-address", address)), create(newNode("same-name", "nodeName: a"))}
+		conflicting := []client.Object{create(newNode("same-address", address)), create(newNode("same-name", "nodeName: a"))}
 		Eventually(latest(newNode("same-address"))).Should(haveCondition(ready, "False", v1alpha1.ReasonAddressConflict))
 		Eventually(latest(newNode("same-name"))).Should(haveCondition(ready, "False", v1alpha1.ReasonNameConflict))
 		Eventually(overTime(time.Second, current(group))).Should(And(beReady(), HaveField("Status.Nodes", BeEquivalentTo(4)), HaveField("Status.Orphans", BeEmpty())))
 		Expect(vmOf(mn).PoweredOn).To(BeTrue())
 		Expect(get(nodeOf(mn)).Spec.Unschedulable).To(BeFalse())
 
-		deleteAll(rivals...)
+		deleteAll(conflicting...)
 		Expect(k8s.Status().Patch(ctx, mn, merge(`{"status": {"operations": 0}}`))).To(Succeed())
 		Eventually(overTime(time.Second, gone(mn))).Should(BeTrue())
 		Expect(vc.VMs()).To(ConsistOf(HaveField("Name", "b")))

@@ -52,8 +52,8 @@ var _ = Describe("Uninstalling", func() {
 		Eventually(k8s.List).WithArguments(ctx, &v1alpha1.ManagedNodeList{}).Should(Succeed())
 		Eventually(k8s.List).WithArguments(ctx, &v1alpha1.NodeGroupList{}).Should(Succeed())
 	}
-	// expectTakenBack applies the manifests until they stick, as GitOps does.
-	expectTakenBack := func() {
+	// expectReadopted applies the manifests until they stick, as GitOps does.
+	expectReadopted := func() {
 		GinkgoHelper()
 		Eventually(func(g Gomega) {
 			for _, obj := range []client.Object{newGroup(), newNode("a")} {
@@ -91,7 +91,7 @@ var _ = Describe("Uninstalling", func() {
 		op.stop()
 		install()
 		startOperator()
-		expectTakenBack()
+		expectReadopted()
 	}, Entry("the groups' alone", groupCRD), Entry("the groups' first", groupCRD, nodesCRD), Entry("the nodes' first", nodesCRD, groupCRD))
 
 	It("after the operator has gone is finished by the next one", func() {
@@ -104,7 +104,7 @@ var _ = Describe("Uninstalling", func() {
 		op.stop()
 		install()
 		startOperator()
-		expectTakenBack()
+		expectReadopted()
 	})
 
 	It("costs no machine if the CRDs' finalizers are stripped, and the objects come back marked for deletion", func() {
@@ -117,7 +117,7 @@ var _ = Describe("Uninstalling", func() {
 		install()
 		Eventually(latest(mn)).Should(deleting)
 		startOperator()
-		expectTakenBack()
+		expectReadopted()
 	})
 
 	DescribeTable("by deleting the namespace, and the nodes with it, costs no machine", func(running bool) {
@@ -131,7 +131,7 @@ var _ = Describe("Uninstalling", func() {
 		}
 		restoreNamespace()
 		startOperator()
-		expectTakenBack()
+		expectReadopted()
 	}, Entry("while the operator runs", true), Entry("after it has gone", false))
 
 	It("loses the stored cluster id, which the next operator finds on the Nodes", func() {
@@ -142,7 +142,7 @@ var _ = Describe("Uninstalling", func() {
 		stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: clusterid.ConfigMapName}}
 		DeferCleanup(remove, stored)
 		Eventually(latest(stored)).Should(HaveField("Data", HaveKeyWithValue(clusterid.Key, clusterID)))
-		expectTakenBack()
+		expectReadopted()
 	})
 
 	It("does not leak a machine whose deletion had begun before", func() {

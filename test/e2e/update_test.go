@@ -140,16 +140,16 @@ var _ = Describe("An update", func() {
 		group := create(newGroup("updatePolicy: Replace"))
 		startOperator()
 		mn := readyNode("a", "networks: [{network: VM Network, address: 10.0.0.80/24}]")
-		rival := create(newNode("b", "networks: [{network: VM Network, address: 10.0.0.80/24}]"))
-		Eventually(latest(rival)).Should(beStalled(v1alpha1.ReasonAddressConflict, "ManagedNode a"))
+		conflicting := create(newNode("b", "networks: [{network: VM Network, address: 10.0.0.80/24}]"))
+		Eventually(latest(conflicting)).Should(beStalled(v1alpha1.ReasonAddressConflict, "ManagedNode a"))
 		old, pod := vmOf(mn), runPod("app", mn, lingering)
 
-		By("rehearsing, so that a replacement which cannot be made costs nothing")
+		By("doing a dry run, so that a replacement which cannot be made costs nothing")
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Zone = "nowhere" })
 		Eventually(latest(mn)).Should(And(beReady(), beOutOfDate(v1alpha1.ReasonInvalidPlacement, "nowhere")))
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Zone = "" })
 
-		By("calling off what is no longer asked for")
+		By("canceling an update that is no longer needed")
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "wrong.test" })
 		Eventually(latest(pod)).Should(HaveField("DeletionTimestamp", Not(BeNil())))
 		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "" })
@@ -166,21 +166,21 @@ var _ = Describe("An update", func() {
 		Expect(get(nodeOf(mn)).Spec.Unschedulable).To(BeFalse())
 
 		By("giving the address to the next only once the VM is gone")
-		Expect(get(rival)).To(beStalled(v1alpha1.ReasonAddressConflict))
+		Expect(get(conflicting)).To(beStalled(v1alpha1.ReasonAddressConflict))
 		deleteAll(mn)
-		settle(rival)
+		settle(conflicting)
 		Expect(vc.VMs()).To(HaveLen(1))
 	})
 
-	It("that fails brings its node back, and stops the rest until it is put right", func() {
+	It("that fails brings its node back, and stops the rest until it is fixed", func() {
 		create(newGroup("updatePolicy: InPlace", "maxUnavailable: 2", "rollout: {minReady: 0s}"))
 		startOperator()
 		nodes := createNodes("n", 4)
 		settle(nodes...)
-		mend := vc.FailTask(vcenter.Reconfigure, &vim.InsufficientCpuResourcesFault{}, "no such host")
+		fix := vc.FailTask(vcenter.Reconfigure, &vim.InsufficientCpuResourcesFault{}, "no such host")
 		setCPUs(nodes[0], 4)
 		Eventually(overTime(time.Second, current(nodes[0]))).Should(And(beReady(), beOutOfDate(v1alpha1.ReasonUpdateFailed, "no such host")))
-		mend()
+		fix()
 		for _, mn := range nodes[1:] {
 			setCPUs(mn, 4)
 			Eventually(latest(mn)).Should(And(beReady(), beOutOfDate(v1alpha1.ReasonUpdatesHalted, nodes[0].Name)))
@@ -190,7 +190,7 @@ var _ = Describe("An update", func() {
 		Expect(allUpToDate(2, haveCPUs(4))).To(Equal(2))
 	})
 
-	It("whose replacement does not join stops the rest, and goes on once the group is mended", func() {
+	It("whose replacement does not join stops the rest, and goes on once the group is fixed", func() {
 		group := create(newGroup("updatePolicy: Replace"))
 		startOperator()
 		nodes := createNodes("n", 2)
@@ -282,7 +282,7 @@ var _ = Describe("An update", func() {
 		Eventually(overTime(time.Second, current(mn))).Should(And(beUpToDate(), HaveField("Status.Addresses", ConsistOf("10.0.0.80"))))
 		destroy(mn)
 	},
-		Entry("reboots a Bizfly server into another flavour", anyCloud(onBizfly), v1alpha1.ActionReboot),
+		Entry("reboots a Bizfly server into another flavor", anyCloud(onBizfly), v1alpha1.ActionReboot),
 		Entry("replaces a CCE node", anyCloud(onCCE), v1alpha1.ActionReplace),
 	)
 })

@@ -149,10 +149,10 @@ var _ = Describe("kubectl apply", func() {
 	})
 })
 
-var _ = Describe("What only the group or the cloud can judge", func() {
+var _ = Describe("What only the group or the cloud can validate", func() {
 	BeforeEach(func() { startOperator() })
 
-	DescribeTable("stalls the node before any VM exists, until it is mended", func(spec, reason, mention string) {
+	DescribeTable("stalls the node before any VM exists, until it is fixed", func(spec, reason, mention string) {
 		create(newGroup("limits: {min: {vcpus: 2}, max: {memorySizeInMb: 8192}, networks: [absent]}"))
 		mn := create(newNode("a", spec))
 		Eventually(latest(mn)).Should(And(beStalled(reason, mention), HaveField("Status.Machine", BeNil())))
@@ -177,8 +177,8 @@ var _ = Describe("What only the group or the cloud can judge", func() {
 		Expect(vc.ChangesMade()).To(BeEmpty())
 	})
 
-	DescribeTable("admits one of five rivals that are applied at once, and the next when that one is gone", func(group, spec, reason string) {
-		rivals := createNodes("n", 5, spec)
+	DescribeTable("admits one of five conflicting nodes that are applied at once, and the next when that one is gone", func(group, spec, reason string) {
+		conflicting := createNodes("n", 5, spec)
 		create(newGroup(group))
 		var winner *v1alpha1.ManagedNode
 		expectOneOf := func(n int) {
@@ -194,9 +194,9 @@ var _ = Describe("What only the group or the cloud can judge", func() {
 			}).Should(Succeed())
 			Expect(vc.VMs()).To(HaveLen(1))
 		}
-		expectOneOf(len(rivals))
+		expectOneOf(len(conflicting))
 		deleteAll(winner)
-		expectOneOf(len(rivals) - 1)
+		expectOneOf(len(conflicting) - 1)
 		Expect(vc.Clones()).To(HaveLen(2))
 	},
 		Entry("for a name", "", "nodeName: same", v1alpha1.ReasonNameConflict),

@@ -43,7 +43,7 @@ func importChecked(t *testing.T, text string) (result *Result, printed string) {
 	}
 	for _, line := range lines {
 		if !namesLine.MatchString(line) || strings.ContainsFunc(line, unicode.IsControl) {
-			t.Fatalf("%q names no line, or holds a control character", line)
+			t.Fatalf("%q names no line, or has a control character", line)
 		}
 	}
 	return result, printed + strings.Join(lines, "\n")

@@ -44,7 +44,7 @@ func FuzzAdd(f *testing.F) {
 		}
 		var set Set
 		if err := set.Add(file); err != nil && (!namesLine.MatchString(err.Error()) || strings.ContainsFunc(err.Error(), unicode.IsControl)) {
-			t.Fatalf("%q names no line, or holds a control character", err)
+			t.Fatalf("%q names no line, or has a control character", err)
 		}
 		for _, m := range set.Manifests {
 			if place := m.Place.Of(path).String(); !namesLine.MatchString(place) || m.Object.GetAPIVersion() != version {

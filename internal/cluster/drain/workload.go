@@ -83,7 +83,7 @@ func boundToNode(pod *corev1.Pod) bool {
 	return metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) || owner != nil && owner.Kind == "DaemonSet"
 }
 
-// cameBack reports whether the pod landed here in spite of the cordon. So would its successor, for ever.
+// cameBack reports whether the pod landed here in spite of the cordon. So would its successor, forever.
 func cameBack(pod *corev1.Pod, began time.Time) bool {
 	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	return pod.CreationTimestamp.After(began) && (pinned(pod) || schedulinghelpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, cordon, false))

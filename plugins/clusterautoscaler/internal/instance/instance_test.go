@@ -90,7 +90,7 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
-func TestCancellable(t *testing.T) {
+func TestCancelable(t *testing.T) {
 	var nodes []*v1alpha1.ManagedNode
 	for _, text := range []string{
 		`{metadata: {name: joined}, status: {` + joinedStatus + `}}`,
@@ -105,7 +105,7 @@ func TestCancellable(t *testing.T) {
 		nodes = append(nodes, parse(t, text))
 	}
 	var got []string
-	for _, mn := range Cancellable(nodes) {
+	for _, mn := range Cancelable(nodes) {
 		got = append(got, mn.Name)
 	}
 	if !slices.Equal(got, []string{"failed", "waiting", "newer", "older"}) || Target(nodes) != 7 {
@@ -118,7 +118,7 @@ func TestAnUndecodableNodeIsNoFailedLaunch(t *testing.T) {
 	if info := Describe(mn).GetStatus().GetErrorInfo(); info != nil {
 		t.Errorf("it has the error %v", info)
 	}
-	if len(Cancellable([]*v1alpha1.ManagedNode{mn})) > 0 {
+	if len(Cancelable([]*v1alpha1.ManagedNode{mn})) > 0 {
 		t.Error("it can be canceled")
 	}
 }

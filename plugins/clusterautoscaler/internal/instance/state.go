@@ -69,8 +69,8 @@ func Target(nodes []*v1alpha1.ManagedNode) (size int32) {
 	return size
 }
 
-// Cancellable returns those that have never joined, cheapest to lose first: failed, not yet created, newest.
-func Cancellable(nodes []*v1alpha1.ManagedNode) []*v1alpha1.ManagedNode {
+// Cancelable returns those that have never joined, cheapest to lose first: failed, not yet created, newest.
+func Cancelable(nodes []*v1alpha1.ManagedNode) []*v1alpha1.ManagedNode {
 	progress := func(mn *v1alpha1.ManagedNode) int {
 		switch {
 		case failure(mn) != nil:

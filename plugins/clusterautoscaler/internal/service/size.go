@@ -95,7 +95,7 @@ func (s *Service) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.NodeG
 		if err != nil {
 			return err
 		}
-		pending := instance.Cancellable(g.nodes)
+		pending := instance.Cancelable(g.nodes)
 		if int64(len(pending)) < left {
 			return status.Errorf(codes.FailedPrecondition, "cannot cancel %d nodes of NodeGroup %s: only %d have yet to join", left, g.Name, len(pending))
 		}
