@@ -8,8 +8,8 @@ const (
 	InUseFinalizer = Group + "/in-use"
 )
 
-// ForceDeleteAnnotation, when "true" on a ManagedNode, skips the drain and the
-// wait for volumes. It applies to one deletion or update.
+// ForceDeleteAnnotation skips the drain and the wait for volumes when it is "true" on a ManagedNode.
+// It applies to one deletion or update.
 const ForceDeleteAnnotation = Group + "/force-delete"
 
 // PausedAnnotation stops all action on a ManagedNode, its deletion included, while it is "true".
