@@ -83,10 +83,6 @@ func (c *cloud) leaveOf(owner providers.Owner, state providerState) leave {
 	return leave{server: state.Server}
 }
 
-func (c *cloud) mustLeave(owner providers.Owner, state providerState) bool {
-	return c.spec.BKE != nil && state.Server != "" && !c.leaveOf(owner, state).done
-}
-
 // nameInUse reports whether another server of the cluster has the node's name, which is all that BKE knows a node by.
 func (c *cloud) nameInUse(ctx context.Context, state providerState) (bool, error) {
 	bodies, err := readList[json.RawMessage](ctx, c.session, "list the servers named "+state.Name, "servers?name="+url.QueryEscape(state.Name))
@@ -104,21 +100,6 @@ func (c *cloud) nameInUse(ctx context.Context, state providerState) (bool, error
 	}), err
 }
 
-func (c *cloud) postLeave(ctx context.Context, node string) error {
-	status, err := c.do(ctx, call{
-		what: fmt.Sprintf("tell BKE that node %s has left", node), service: engineService,
-		method: http.MethodPost, path: "engine/cluster_leave/" + url.PathEscape(string(c.spec.BKE.ClusterID)),
-		header: map[string]string{"X-Cluster-Token": c.clusterToken}, secrets: []string{c.clusterToken},
-		body: struct {
-			Node string `json:"node_name"`
-		}{node},
-	})
-	if status == http.StatusNotFound {
-		return nil
-	}
-	return err
-}
-
 // leaveCluster gives up after a few attempts: a stale entry in BKE costs less than a deletion that never ends.
 func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, state providerState) (err error) {
 	l := c.leaveOf(owner, state)
@@ -126,7 +107,12 @@ func (c *cloud) leaveCluster(ctx context.Context, owner providers.Owner, state p
 		return err
 	}
 	if err == nil && !l.nameInUse {
-		err = c.postLeave(ctx, state.Name)
+		err = c.remove(ctx, call{
+			what: fmt.Sprintf("tell BKE that node %s has left", state.Name), service: engineService,
+			method: http.MethodPost, path: "engine/cluster_leave/" + url.PathEscape(string(c.spec.BKE.ClusterID)),
+			header: map[string]string{"X-Cluster-Token": c.clusterToken}, secrets: []string{c.clusterToken},
+			body: map[string]string{"node_name": state.Name},
+		})
 	}
 	if err != nil {
 		l.failures++

@@ -18,7 +18,6 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/httpapi"
-	"github.com/managednode/operator/providers/metrics"
 )
 
 const (
@@ -69,7 +68,7 @@ func newClient(e endpoint, c clock.PassiveClock) *client {
 
 func newProviderClient(transport http.RoundTripper) *gophercloud.ProviderClient {
 	pc := &gophercloud.ProviderClient{HTTPClient: http.Client{
-		Transport: bounded{metrics.Counted{Provider: "bizfly", RoundTripper: transport}}, Timeout: callTimeout,
+		Transport: bounded{httpapi.Counted("bizfly", transport)}, Timeout: callTimeout,
 		// gophercloud would strip its own token, but forward a password in a body and the cluster's token.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

@@ -9,6 +9,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 const (
@@ -37,10 +38,10 @@ var _ interface {
 	providers.GarbageCollector
 } = (*cloud)(nil)
 
-func newCloud(s *session, spec *v1alpha1.Bizfly, secrets map[string]providers.Secret) *cloud {
-	c := &cloud{session: s, spec: withDefaults(spec), quota: gate.Quota{IncludesBalance: true}}
-	if spec.BKE != nil {
-		c.clusterToken = secrets[string(spec.BKE.TokenSecret)].Text("token")
+func newCloud(s *session, settings v1alpha1.Provider, secrets pool.Secrets) providers.Cloud {
+	c := &cloud{session: s, spec: withDefaults(settings.Bizfly), quota: gate.Quota{IncludesBalance: true}}
+	if bke := c.spec.BKE; bke != nil {
+		c.clusterToken = secrets[string(bke.TokenSecret)].Text("token")
 	}
 	return c
 }

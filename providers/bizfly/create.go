@@ -84,7 +84,7 @@ func (c *cloud) create(ctx context.Context, req providers.CreateRequest, commit 
 		return "", err
 	}
 	if req.DryRun {
-		return "", c.checkBootData(req, p.links)
+		return "", c.render(req, p, sampleAddresses(p.links))
 	}
 	if err := commit(ctx, p.providerState.String()); err != nil {
 		return "", err
@@ -149,18 +149,8 @@ func rootDiskGiB(req providers.CreateRequest) int32 {
 
 // complete gives the request its ports and boot data.
 func (c *cloud) complete(ctx context.Context, req providers.CreateRequest, p *plan) error {
-	boot := func(addresses []netip.Prefix) error {
-		if c.spec.BKE != nil {
-			return nil
-		}
-		data, err := req.Boot(addresses)
-		if err == nil {
-			p.request.UserData, err = userData(data.UserData)
-		}
-		return err
-	}
 	// Fail before creating ports if the user data is already too big without their addresses.
-	if err := boot(nil); err != nil {
+	if err := c.render(req, p, nil); err != nil {
 		return err
 	}
 	ports, err := c.ensurePorts(ctx, req.Owner, p.links, p.spare)
@@ -172,7 +162,19 @@ func (c *cloud) complete(ctx context.Context, req providers.CreateRequest, p *pl
 		p.request.Ports = append(p.request.Ports, port.ID)
 		addresses[i] = netip.PrefixFrom(port.address(), p.links[i].vpc.subnetOf(port.address()).CIDR.Bits())
 	}
-	return boot(addresses)
+	return c.render(req, p, addresses)
+}
+
+// render puts the boot data in the request. On BKE it has the join script already.
+func (c *cloud) render(req providers.CreateRequest, p *plan, addresses []netip.Prefix) error {
+	if c.spec.BKE != nil {
+		return nil
+	}
+	data, err := req.Boot(addresses)
+	if err == nil {
+		p.request.UserData, err = userData(data.UserData)
+	}
+	return err
 }
 
 func userData(data []byte) (string, error) {

@@ -37,14 +37,12 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 			return nil, nil
 		}
 		// A root disk that is not listed survives, and any disk that is listed does not.
-		disks := []string{}
+		body := map[string][]string{"delete_volume": {}}
 		if root := s.rootDisk(parseProviderState(m.ProviderState).at(s)); root.ID != "" {
-			disks = append(disks, root.ID)
+			body["delete_volume"] = []string{root.ID}
 		}
 		var reply taskReply
-		err := c.act(ctx, s, call{what: "delete server " + s.ID, method: http.MethodDelete, path: serverPath(s.ID), into: &reply, body: struct {
-			Disks []string `json:"delete_volume"`
-		}{disks}})
+		err := c.act(ctx, s, call{what: "delete server " + s.ID, method: http.MethodDelete, path: serverPath(s.ID), into: &reply, body: body})
 		return &step{server: s.ID, what: "delete server " + s.ID, task: reply.Task, until: c.clock.Now().Add(deleteWithin)}, err
 	})
 }
@@ -85,13 +83,10 @@ func (c *cloud) act(ctx context.Context, s server, r call) error {
 	case !status.refused() || status == http.StatusTooManyRequests || status == http.StatusUnauthorized:
 		return err
 	case s.changing(c.clock.Now()), status == http.StatusConflict && !s.Locked:
-		busy := message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish")
-		busy.RetryAfter = busyPause
-		return busy
+		return message.RetryAfter(busyPause, message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish"))
 	case s.Locked:
-		locked := message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected, "the server is locked; unlock it in Bizfly's dashboard")
-		locked.RetryAfter = time.Minute
-		return locked
+		return message.RetryAfter(time.Minute, message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected,
+			"the server is locked; unlock it in Bizfly's dashboard"))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
@@ -69,10 +70,8 @@ func (s *session) expectDisk(ctx context.Context, req providers.CreateRequest, g
 		}
 	}
 	if err == nil && unattached >= maxUnprovenDisks {
-		tooMany := providers.Invalidf(v1alpha1.ReasonLimitReached,
-			"%d unattached volumes are named %s. Failed attempts to create this node may have left them; delete or rename them in Bizfly's dashboard", unattached, state.rootName())
-		tooMany.RetryAfter = time.Minute
-		return state, tooMany
+		return state, message.RetryAfter(time.Minute, providers.Invalidf(v1alpha1.ReasonLimitReached,
+			"%d unattached volumes are named %s. Failed attempts to create this node may have left them; delete or rename them in Bizfly's dashboard", unattached, state.rootName()))
 	}
 	return state, err
 }
@@ -136,12 +135,4 @@ func (s *session) rememberBootDisk(owner providers.Owner, servers []server) {
 			s.work.Update(owner, func(w *work) { w.bootDisk = bootDisk{srv.Tag.InstanceUID, root.ID} })
 		}
 	}
-}
-
-// rememberedBootDisk returns the disk's ID, or "".
-func (s *session) rememberedBootDisk(owner providers.Owner, instanceUID string) string {
-	if known := s.work.Get(owner).bootDisk; known.instanceUID == instanceUID {
-		return known.id
-	}
-	return ""
 }

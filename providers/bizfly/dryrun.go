@@ -117,19 +117,12 @@ func (v vpc) capacity() (n int64) {
 	return n
 }
 
-// checkBootData puts the first address of the subnet where the cloud has yet to choose one.
-func (c *cloud) checkBootData(req providers.CreateRequest, links []link) error {
-	if c.spec.BKE != nil {
-		return nil
-	}
+// sampleAddresses puts the first address of the subnet where the cloud has yet to choose one.
+func sampleAddresses(links []link) []netip.Prefix {
 	addresses := make([]netip.Prefix, len(links))
 	for i, l := range links {
 		cidr := l.vpc.subnetOf(l.Address.Addr()).CIDR
 		addresses[i] = cmp.Or(l.Address, netip.PrefixFrom(cidr.Addr().Next(), cidr.Bits()))
 	}
-	data, err := req.Boot(addresses)
-	if err == nil {
-		_, err = userData(data.UserData)
-	}
-	return err
+	return addresses
 }

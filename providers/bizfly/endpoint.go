@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 const defaultEndpoint = "https://manage.bizflycloud.vn"
@@ -28,7 +28,8 @@ type credentials struct {
 	Project  string `json:"project_id,omitempty"`
 }
 
-func newEndpoint(spec *v1alpha1.Bizfly, secret providers.Secret) (endpoint, error) {
+func newEndpoint(settings v1alpha1.Provider, secrets pool.Secrets) (endpoint, error) {
+	spec, secret := settings.Bizfly, secrets[string(settings.Bizfly.CredentialsSecret)]
 	base := strings.TrimRight(cmp.Or(string(spec.Endpoint), defaultEndpoint), "/")
 	if !isHTTP(base) {
 		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "endpoint", "this is not a URL; use one such as %s", defaultEndpoint)

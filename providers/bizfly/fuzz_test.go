@@ -47,7 +47,8 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c canned) cloud() *cloud {
 	cl := newClient(endpoint{url: "http://bizfly.invalid/api", region: "HaNoi", credentials: credentials{Password: fuzzPassword}}, clock.RealClock{})
 	cl.api.HTTPClient.Transport, cl.anonymous.HTTPClient.Transport = bounded{c}, bounded{c}
-	view := newCloud(&session{client: cl, reads: gate.New(cl.clock, 1), lists: cache.NewExpiring()}, &v1alpha1.Bizfly{Zones: []v1alpha1.Name{"HN1", "HN2"}}, nil)
+	s := &session{client: cl, reads: gate.New(cl.clock, 1), lists: cache.NewExpiring()}
+	view := &cloud{session: s, spec: withDefaults(&v1alpha1.Bizfly{Zones: []v1alpha1.Name{"HN1", "HN2"}})}
 	view.clusterToken = fuzzClusterToken
 	return view
 }

@@ -66,8 +66,7 @@ func (c *client) agreeOnProject(got string) (string, error) {
 	default:
 		return cmp.Or(want, got), nil
 	}
-	err.RetryAfter = gate.LoginPause
-	return "", err
+	return "", message.RetryAfter(gate.LoginPause, err)
 }
 
 func (c *client) readCatalog(ctx context.Context, gateway *gophercloud.ServiceClient) (map[string]string, error) {

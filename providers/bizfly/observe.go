@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/managednode/operator/providers"
 )
 
@@ -40,7 +42,7 @@ func (c *cloud) observe(ctx context.Context, owner providers.Owner, record *prov
 			return absent(record, outcome, left), nil
 		}
 	}
-	seen, err := c.present(ctx, record, outcome, servers, providerStateOf(record))
+	seen, err := c.present(ctx, record, outcome, servers, parseProviderState(ptr.Deref(record, providers.CreateRecord{}).ProviderState))
 	if err != nil {
 		return seen, err
 	}

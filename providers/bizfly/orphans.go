@@ -1,11 +1,11 @@
 package bizfly
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // orphans is what the cloud still has for an owner that has no server in the list.
@@ -36,9 +36,8 @@ func (r orphans) names() (names []string) {
 }
 
 func stillAttached(what, server string) error {
-	err := providers.Errorf(providers.Unavailable, "%s is attached to server %s, which Bizfly does not list as this node's; if this persists, detach it in Bizfly's dashboard", what, server)
-	err.RetryAfter = busyPause
-	return err
+	return message.RetryAfter(busyPause, providers.Errorf(providers.Unavailable,
+		"%s is attached to server %s, which Bizfly does not list as this node's; if this persists, detach it in Bizfly's dashboard", what, server))
 }
 
 // findOrphans reads live. It follows each attachment to its server: what someone has put to use elsewhere is no longer ours.
@@ -47,7 +46,11 @@ func (c *cloud) findOrphans(ctx context.Context, owner providers.Owner, record p
 	if r.ports, err = c.ownPorts(ctx, owner); err != nil {
 		return r, err
 	}
-	if r.disks, err = c.readDisks(ctx, []string{cmp.Or(state.Root, c.rememberedBootDisk(owner, record.InstanceUID))}); err != nil {
+	root := state.Root
+	if known := c.work.Get(owner).bootDisk; root == "" && known.instanceUID == record.InstanceUID {
+		root = known.id
+	}
+	if r.disks, err = c.readDisks(ctx, []string{root}); err != nil {
 		return r, err
 	}
 	// A create call without a task or a port was refused or never sent, so a disk of its name is someone else's.
@@ -77,7 +80,7 @@ func (c *cloud) findOrphans(ctx context.Context, owner providers.Owner, record p
 	}
 	r.ports = slices.DeleteFunc(r.ports, func(p port) bool { return foreign[p.Server] })
 	r.disks = slices.DeleteFunc(r.disks, func(d disk) bool { return foreign[d.server()] })
-	if c.mustLeave(owner, state) && !foreign[state.Server] {
+	if c.spec.BKE != nil && state.Server != "" && !foreign[state.Server] && !c.leaveOf(owner, state).done {
 		r.leave = state.Name
 	}
 	r.blocked = r.attachment()
@@ -139,7 +142,7 @@ func (s *session) deleteDisks(ctx context.Context, disks []disk) (waiting error)
 	for _, d := range disks {
 		if !d.idle() {
 			waiting = providers.Queuedf(s.interval, "waiting for volume %s, which is %s", d.ID, d.Status)
-		} else if err := s.remove(ctx, "delete volume "+d.ID, diskPath(d.ID)); err != nil {
+		} else if err := s.remove(ctx, call{what: "delete volume " + d.ID, path: diskPath(d.ID)}); err != nil {
 			return err
 		}
 	}

@@ -92,9 +92,8 @@ func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, l
 }
 
 func addressTaken(l link, how string) error {
-	err := providers.Invalidf(v1alpha1.ReasonAddressConflict, "%s.address: %s %s; free it, or choose another address", l.Field, l.Address.Addr(), how)
-	err.RetryAfter = time.Minute
-	return err
+	return message.RetryAfter(time.Minute, providers.Invalidf(v1alpha1.ReasonAddressConflict,
+		"%s.address: %s %s; free it, or choose another address", l.Field, l.Address.Addr(), how))
 }
 
 // ensurePorts returns a port for each link. What is spare is used again or deleted first, so the count never grows.
@@ -189,7 +188,7 @@ func portPath(p port) string { return "network-interfaces/" + url.PathEscape(p.I
 
 func (s *session) deletePorts(ctx context.Context, ports []port) error {
 	for _, p := range ports {
-		if err := s.remove(ctx, "delete network interface "+p.Name, portPath(p)); err != nil {
+		if err := s.remove(ctx, call{what: "delete network interface " + p.Name, path: portPath(p)}); err != nil {
 			return err
 		}
 	}

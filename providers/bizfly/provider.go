@@ -5,29 +5,13 @@
 package bizfly
 
 import (
-	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/pool"
 )
 
-// Factory is the Bizfly Cloud provider.
-var Factory = providers.Factory{
-	Describe: describe,
-	New:      func(options providers.Options) providers.Provider { return &provider{options: options} },
-}
+// Factory is the Bizfly Cloud provider. Groups with the same endpoint, region, project and credentials share a session.
+var Factory = providers.Factory{Describe: describe, New: newProvider}
 
-type provider struct {
-	pool.Pool[endpoint, *session]
-	options providers.Options
-}
-
-// Open implements providers.Provider. Groups with the same endpoint, region, project and credentials share a session.
-func (p *provider) Open(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret) (providers.Cloud, error) {
-	e, err := newEndpoint(spec.Bizfly, secrets[string(spec.Bizfly.CredentialsSecret)])
-	if err != nil {
-		return nil, err
-	}
-	return p.View(group, spec, secrets, e,
-		func() *session { return newSession(e, p.options) },
-		func(s *session) providers.Cloud { return newCloud(s, spec.Bizfly, secrets) })
+func newProvider(options providers.Options) providers.Provider {
+	return pool.New(newEndpoint, func(e endpoint) *session { return newSession(e, options) }, newCloud)
 }

@@ -1,6 +1,7 @@
 package bizfly
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -45,7 +46,7 @@ func newSession(e endpoint, options providers.Options) *session {
 		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c),
 		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth),
 	}
-	s.poller = poll.New(poll.Source[server]{List: s.listServers, Key: ownerDigest}, options)
+	s.poller = poll.New(s.listServers, ownerDigest, options)
 	return s
 }
 
@@ -82,9 +83,10 @@ func readList[T any](ctx context.Context, s *session, what, path string) ([]T, e
 	return items, nil
 }
 
-// remove makes a DELETE, for which 404 is success.
-func (s *session) remove(ctx context.Context, what, path string) error {
-	if status, err := s.do(ctx, call{what: what, method: http.MethodDelete, path: path}); status != http.StatusNotFound {
+// remove makes a call that deletes something, for which 404 is success.
+func (s *session) remove(ctx context.Context, r call) error {
+	r.method = cmp.Or(r.method, http.MethodDelete)
+	if status, err := s.do(ctx, r); status != http.StatusNotFound {
 		return err
 	}
 	return nil

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/managednode/operator/providers"
 )
 
 // providerState says which disks are ours, since a disk has no ownership tag.
@@ -38,13 +36,6 @@ func parseProviderState(text string) (state providerState) {
 		return providerState{}
 	}
 	return state
-}
-
-func providerStateOf(record *providers.CreateRecord) providerState {
-	if record == nil {
-		return providerState{}
-	}
-	return parseProviderState(record.ProviderState)
 }
 
 // searching is true from the create call until its server is seen.

@@ -41,8 +41,6 @@ func (r *apiError) Error() string {
 
 func (r *apiError) has(code string) bool { return slices.Contains(r.codes, code) }
 
-func (r *apiError) rejectsKeys() bool { return r.status == http.StatusUnauthorized }
-
 // errorHandler replaces the SDK's error handlers. CCE's loses the status of a body that is not JSON, and all treat 3xx as success.
 type errorHandler struct{ keys keys }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/httpapi"
-	"github.com/managednode/operator/providers/metrics"
 )
 
 const (
@@ -33,7 +32,7 @@ type client struct {
 }
 
 func newClient(e endpoint, transport http.RoundTripper, c clock.PassiveClock) *client {
-	return &client{endpoint: e, transport: metrics.Counted{Provider: "huaweiCCE", RoundTripper: transport}, credentials: newCredentials(e, c)}
+	return &client{endpoint: e, transport: httpapi.Counted("huaweiCCE", transport), credentials: newCredentials(e, c)}
 }
 
 // call runs send with an SDK client of its own, which is the only way to give the SDK a context.
@@ -46,11 +45,7 @@ func call[R any](ctx context.Context, c *client, s service, send func(*core.HcHt
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err = c.credentials.use(ctx, func(k keys) error {
-		sdk, err := c.sdk(ctx, s, address, k)
-		if err != nil {
-			return err
-		}
-		reply, err = send(sdk)
+		reply, err = withSDK(ctx, c, s, address, k, send)
 		return err
 	})
 	return reply, err
@@ -61,8 +56,8 @@ func callCCE[Q, R any](ctx context.Context, c *client, method func(*cce.CceClien
 	return call(ctx, c, cceService, func(sdk *core.HcHttpClient) (*R, error) { return method(cce.NewCceClient(sdk), request) })
 }
 
-// sdk returns a client that looks nothing up. Given a region, it would ask IAM for the project's or the account's ID.
-func (c *client) sdk(ctx context.Context, s service, address string, k keys) (sdk *core.HcHttpClient, err error) {
+// withSDK runs send with a client that looks nothing up. Given a region, it would ask IAM for the project's or the account's ID.
+func withSDK[R any](ctx context.Context, c *client, s service, address string, k keys, send func(*core.HcHttpClient) (*R, error)) (_ *R, err error) {
 	builder := core.NewHcHttpClientBuilder()
 	var signer auth.ICredential
 	// Both setters refuse an empty key. A builder that was given none would call the metadata service.
@@ -76,12 +71,12 @@ func (c *client) sdk(ctx context.Context, s service, address string, k keys) (sd
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidCredentials, "cannot sign with the credentials: %v", err)
 	}
 	transport := httpapi.TransportFunc(func(r *http.Request) (*http.Response, error) { return c.transport.RoundTrip(r.WithContext(ctx)) })
-	sdk, err = builder.WithEndpoints([]string{address}).WithCredential(signer).WithErrorHandler(errorHandler{k}).
+	sdk, err := builder.WithEndpoints([]string{address}).WithCredential(signer).WithErrorHandler(errorHandler{k}).
 		WithHttpConfig(config.DefaultHttpConfig().WithUserAgent(userAgent).WithHttpRoundTripper(transport)).SafeBuild()
 	if err != nil {
 		return nil, providers.Errorf(providers.Failed, "cannot create a client for %s: %v", address, err)
 	}
-	return sdk, nil
+	return send(sdk)
 }
 
 // pageSize is the most that ECS gives at a time.

@@ -11,7 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 const (
@@ -29,7 +31,9 @@ type cloud struct {
 	checks *cache.Expiring
 }
 
-func newCloud(s *session, t template) *cloud {
+// newCloud checks nothing that only a new node needs, so that a mistake in it never blocks a deletion.
+func newCloud(s *session, settings v1alpha1.Provider, secrets pool.Secrets) providers.Cloud {
+	t := template{withDefaults(settings.HuaweiCCE), secrets[string(settings.HuaweiCCE.PasswordSecret)].Text(passwordKey)}
 	return &cloud{session: s, template: t, catalog: newCatalog(s.client, s.clock, t.HuaweiCCE), checks: cache.NewExpiringWithClock(s.clock)}
 }
 

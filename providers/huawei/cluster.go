@@ -3,14 +3,12 @@ package huawei
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
 )
 
 // cluster is what we use of a CCE cluster.
@@ -37,14 +35,6 @@ func (c *client) showCluster(ctx context.Context) (cluster, error) {
 		phase: value(value(reply.Status).Phase), flavor: value(reply.Spec.Flavor), vpc: reply.Spec.HostNetwork.Vpc, subnet: reply.Spec.HostNetwork.Subnet,
 		turbo: value(reply.Spec.ContainerNetwork).Mode.Value() == "eni",
 	}, nil
-}
-
-// checkPhase refuses the phases that last. In transient ones, CCE itself says when it is busy.
-func (c cluster) checkPhase() error {
-	if slices.Contains([]string{"Unavailable", "Error", "Deleting", "Hibernating", "Hibernation"}, c.phase) {
-		return providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and accepts no nodes; fix it in the CCE console", c.phase)
-	}
-	return nil
 }
 
 // nodeLimits are by the last part of a cluster's flavor, such as cce.s2.small.

@@ -32,7 +32,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		return result, err
 	}
 	if req.DryRun {
-		return result, c.dryRun(ctx, req, spec)
+		return result, c.preflight(ctx, req, spec)
 	}
 	demand := gate.Demand{VCPUs: req.Size.VCPUs, MemoryMiB: req.Size.MemorySizeInMb, DiskGiB: spec.RootVolume.Size}
 	// The lookups are inside the gate, so that a queued request costs no calls.
@@ -49,18 +49,6 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		return err
 	})
 	return result, err
-}
-
-// dryRun runs its checks outside the gate, so that they neither delay nor pause create calls.
-func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec) error {
-	err := c.creates.Do(ctx, func() (err error) {
-		spec.NodeNicSpec, err = c.resolveNICs(ctx, req.NICs)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return c.preflight(ctx, req, spec)
 }
 
 func (c *client) createNode(ctx context.Context, name string, spec *model.NodeSpec) (result providers.CreateResult, err error) {

@@ -3,6 +3,7 @@ package huawei
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type credentials struct {
 	static keys
 	// pod is nil where the keys are static.
 	pod *podIdentity
+	// remedy ends the message about a rejection.
+	remedy string
 	// trial admits one call at a time while the keys are unproven.
 	trial *semaphore.Weighted
 
@@ -39,8 +42,10 @@ type credentials struct {
 
 func newCredentials(e endpoint, c clock.PassiveClock) *credentials {
 	creds := &credentials{clock: c, static: e.keys, trial: semaphore.NewWeighted(1)}
+	creds.remedy = "check projectID, and correct the Secret in credentialsSecret"
 	if e.podIdentity {
 		creds.pod = &podIdentity{lock: semaphore.NewWeighted(1)}
+		creds.remedy = "check projectID, and the agency that is associated with the operator's ServiceAccount"
 	}
 	return creds
 }
@@ -71,8 +76,8 @@ func (c *credentials) use(ctx context.Context, call func(keys) error) error {
 	}
 	err = call(k)
 	r, refused := errors.AsType[*apiError](err)
-	if refused && r.rejectsKeys() {
-		return c.reject("Huawei Cloud rejects the credentials: " + r.Error() + "; " + c.remedy())
+	if refused && r.status == http.StatusUnauthorized {
+		return c.reject("Huawei Cloud rejects the credentials: " + r.Error() + "; " + c.remedy)
 	}
 	if err == nil || refused {
 		c.mu.Lock()
@@ -97,13 +102,6 @@ func (c *credentials) keys(ctx context.Context) (keys, error) {
 	}
 	proven, _ := c.status()
 	return c.pod.keys(ctx, !proven)
-}
-
-func (c *credentials) remedy() string {
-	if c.pod != nil {
-		return "check projectID, and the agency that is associated with the operator's ServiceAccount"
-	}
-	return "check projectID, and correct the Secret in credentialsSecret"
 }
 
 // status returns whether the keys have worked, and their rejection while it lasts.

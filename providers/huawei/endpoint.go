@@ -16,7 +16,7 @@ import (
 	vpcregion "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/vpc/v2/region"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 // endpoint is all that a session depends on.
@@ -28,7 +28,8 @@ type endpoint struct {
 	keys keys
 }
 
-func newEndpoint(spec *v1alpha1.HuaweiCCE, secret providers.Secret) (endpoint, error) {
+func newEndpoint(settings v1alpha1.Provider, secrets pool.Secrets) (endpoint, error) {
+	spec, secret := settings.HuaweiCCE, secrets[string(settings.HuaweiCCE.CredentialsSecret)]
 	e := endpoint{
 		region: string(spec.Region), project: string(spec.ProjectID), cluster: string(spec.ClusterID),
 		overrides: spec.Endpoints, podIdentity: spec.PodIdentity,
@@ -78,26 +79,20 @@ var regionsMu sync.Mutex
 
 // url returns one address only: given several, the SDK sends a failed request again to the next.
 func (e endpoint) url(s service) (string, error) {
-	var override v1alpha1.URL
-	var regionOf func(string) (*region.Region, error)
-	switch s {
-	case cceService:
-		override, regionOf = e.overrides.CCE, cceregion.SafeValueOf
-	case ecsService:
-		override, regionOf = e.overrides.ECS, ecsregion.SafeValueOf
-	case vpcService:
-		override, regionOf = e.overrides.VPC, vpcregion.SafeValueOf
-	case evsService:
-		override, regionOf = e.overrides.EVS, evsregion.SafeValueOf
-	case imsService:
-		override, regionOf = e.overrides.IMS, imsregion.SafeValueOf
-	case kpsService:
-		override, regionOf = e.overrides.KPS, kpsregion.SafeValueOf
-	case iamService:
-		override, regionOf = e.overrides.IAM, iamregion.SafeValueOf
-	}
-	if override != "" {
-		return overridden(s, override)
+	known := map[service]struct {
+		override v1alpha1.URL
+		regionOf func(string) (*region.Region, error)
+	}{
+		cceService: {e.overrides.CCE, cceregion.SafeValueOf},
+		ecsService: {e.overrides.ECS, ecsregion.SafeValueOf},
+		vpcService: {e.overrides.VPC, vpcregion.SafeValueOf},
+		evsService: {e.overrides.EVS, evsregion.SafeValueOf},
+		imsService: {e.overrides.IMS, imsregion.SafeValueOf},
+		kpsService: {e.overrides.KPS, kpsregion.SafeValueOf},
+		iamService: {e.overrides.IAM, iamregion.SafeValueOf},
+	}[s]
+	if known.override != "" {
+		return overridden(s, known.override)
 	}
 	// A group that overrides an endpoint may not be on Huawei's public cloud, which must not get its signed requests.
 	if s.optional() && e.overrides != (v1alpha1.HuaweiEndpoints{}) {
@@ -105,7 +100,7 @@ func (e endpoint) url(s service) (string, error) {
 	}
 	regionsMu.Lock()
 	defer regionsMu.Unlock()
-	r, err := regionOf(e.region)
+	r, err := known.regionOf(e.region)
 	switch {
 	case err == nil && len(r.Endpoints) > 0:
 		return r.Endpoints[0], nil

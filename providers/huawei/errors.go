@@ -102,9 +102,7 @@ func classify(what string, err error) error {
 		return typed
 	}
 	if r, ok := errors.AsType[*apiError](err); ok {
-		typed := r.errorClass().of(fmt.Sprintf("cannot %s: %v", what, r))
-		typed.RetryAfter = r.retryAfter
-		return typed
+		return message.RetryAfter(r.retryAfter, r.errorClass().of(fmt.Sprintf("cannot %s: %v", what, r)))
 	}
 	return providers.Errorf(providers.Unavailable, "cannot %s: %s; check that the service is up and reachable", what, errorText(err))
 }

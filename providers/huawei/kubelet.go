@@ -1,6 +1,7 @@
 package huawei
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
@@ -33,20 +34,15 @@ func kubeletParams(k v1alpha1.Kubelet, size v1alpha1.Size, volumeGiB int32) (p m
 	}
 	kube, system := k.KubeReserved, k.SystemReserved
 	cpu := reservable{"cpu", "m", size.VCPUs * 1000 / 2, "half of the node's CPU"}
-	if p.KubeReservedCpu, p.SystemReservedCpu, err = cpu.count(kube.CPU, system.CPU); err != nil {
-		return p, err
-	}
 	memory := reservable{"memory", "Mi", size.MemorySizeInMb, "the node's memory"}
-	if p.KubeReservedMem, p.SystemReservedMem, err = memory.count(kube.Memory, system.Memory); err != nil {
-		return p, err
-	}
 	storage := reservable{"ephemeral-storage", "Gi", (volumeGiB + 1) / 2, "half of the group's kubernetesVolume"}
-	if p.KubeReservedStorage, p.SystemReservedStorage, err = storage.count(kube.EphemeralStorage, system.EphemeralStorage); err != nil {
-		return p, err
-	}
 	pids := reservable{"pid", "", pidMax / 2, "half of the process IDs"}
-	p.KubeReservedPid, p.SystemReservedPid, err = pids.count(kube.PID, system.PID)
-	return p, err
+	var errs [4]error
+	p.KubeReservedCpu, p.SystemReservedCpu, errs[0] = cpu.count(kube.CPU, system.CPU)
+	p.KubeReservedMem, p.SystemReservedMem, errs[1] = memory.count(kube.Memory, system.Memory)
+	p.KubeReservedStorage, p.SystemReservedStorage, errs[2] = storage.count(kube.EphemeralStorage, system.EphemeralStorage)
+	p.KubeReservedPid, p.SystemReservedPid, errs[3] = pids.count(kube.PID, system.PID)
+	return p, cmp.Or(errs[:]...)
 }
 
 // count returns the two reservations in units, or nil for one that is left to CCE.

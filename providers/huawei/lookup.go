@@ -31,11 +31,7 @@ func callAside[R any](ctx context.Context, c *client, s service, address string,
 	if err != nil {
 		return nil, err
 	}
-	sdk, err := c.sdk(ctx, s, address, k)
-	if err != nil {
-		return nil, err
-	}
-	return send(sdk)
+	return withSDK(ctx, c, s, address, k, send)
 }
 
 // lookUp makes a call that only a check needs.

@@ -21,8 +21,9 @@ func (c *client) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.
 	if err != nil {
 		return nil, err
 	}
-	if err := cluster.checkPhase(); err != nil {
-		return nil, err
+	// These phases last. In transient ones, CCE itself says when it is busy.
+	if slices.Contains([]string{"Unavailable", "Error", "Deleting", "Hibernating", "Hibernation"}, cluster.phase) {
+		return nil, providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and accepts no nodes; fix it in the CCE console", cluster.phase)
 	}
 	spec := &model.NodeNicSpec{PrimaryNic: &model.NicSpec{SubnetId: optional(cluster.subnet)}}
 	if len(nics) == 0 {

@@ -65,7 +65,15 @@ type replacement struct {
 }
 
 // preflight checks all that can be known about a replacement before the old node is deleted. CCE has no dry run. Nothing is cached.
+// The checks run outside the gate, so that they neither delay nor pause create calls.
 func (c *cloud) preflight(ctx context.Context, req providers.CreateRequest, spec *model.NodeSpec) error {
+	err := c.creates.Do(ctx, func() (err error) {
+		spec.NodeNicSpec, err = c.resolveNICs(ctx, req.NICs)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	cluster, err := c.showCluster(ctx)
 	if err != nil {
 		return err

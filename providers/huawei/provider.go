@@ -8,45 +8,27 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/pool"
 )
 
-// Factory is the Huawei CCE provider.
+// Factory is the Huawei CCE provider. Groups with the same cluster and credentials share a session.
 var Factory = providers.Factory{
 	Describe: describe,
 	New:      func(options providers.Options) providers.Provider { return newProvider(options) },
 }
 
 type cceProvider struct {
-	pool.Pool[endpoint, *session]
-	options   providers.Options
+	*pool.Pool[endpoint, *session]
 	transport *http.Transport
-	prices    priceList
 }
 
 func newProvider(options providers.Options) *cceProvider {
 	// The SDK's own transport ignores the proxy variables, and would not outlive a call.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 45 * time.Second}
-	return &cceProvider{options: options, transport: transport, prices: priceList{quotes: map[priceKey]quote{}}}
-}
-
-// Open implements providers.Provider. Groups with the same cluster and credentials share a session.
-// What only a new node needs is checked later, so that a mistake in it never blocks a deletion.
-func (p *cceProvider) Open(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret) (providers.Cloud, error) {
-	cce := spec.HuaweiCCE
-	e, err := newEndpoint(cce, secrets[string(cce.CredentialsSecret)])
-	if err != nil {
-		return nil, err
-	}
-	return p.View(group, spec, secrets, e,
-		func() *session {
-			return newSession(newClient(e, p.transport, p.options.Clock), &p.prices, p.options)
-		},
-		func(s *session) providers.Cloud {
-			return newCloud(s, template{withDefaults(cce), secrets[string(cce.PasswordSecret)].Text(passwordKey)})
-		})
+	prices := &priceList{quotes: map[priceKey]quote{}}
+	open := func(e endpoint) *session { return newSession(newClient(e, transport, options.Clock), prices, options) }
+	return &cceProvider{pool.New(newEndpoint, open, newCloud), transport}
 }
 
 // Shutdown implements providers.Provider.

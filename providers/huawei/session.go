@@ -37,7 +37,7 @@ func newSession(api *client, prices *priceList, options providers.Options) *sess
 	c := options.Clock
 	return &session{
 		client: api, clock: c,
-		poller:  poll.New(poll.Source[node]{List: api.taggedNodes, Key: keyOf}, options),
+		poller:  poll.New(api.taggedNodes, keyOf, options),
 		pricer:  &pricer{client: api, clock: c, list: prices},
 		creates: gate.New(c, 1), deletes: gate.New(c, 2),
 		deletions: cache.NewExpiringWithClock(c),

@@ -27,20 +27,3 @@ func CountCall(provider string, status int) {
 	}
 	Calls.WithLabelValues(provider, outcome).Inc()
 }
-
-// Counted is a transport that counts its requests.
-type Counted struct {
-	Provider string
-	http.RoundTripper
-}
-
-// RoundTrip implements http.RoundTripper.
-func (c Counted) RoundTrip(r *http.Request) (*http.Response, error) {
-	resp, err := c.RoundTripper.RoundTrip(r)
-	if err != nil {
-		CountCall(c.Provider, 0)
-		return nil, err
-	}
-	CountCall(c.Provider, resp.StatusCode)
-	return resp, nil
-}

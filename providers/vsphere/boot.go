@@ -17,13 +17,9 @@ import (
 // The first two share a task unless the cards change, and with them the MACs.
 func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render providers.Renderer) error {
 	var renderErr error
-	err := c.actOn(ctx, c.observedVM, req.Owner, "start the VM", func(conn *conn, v *vm) (*object.Task, error) {
+	err := c.act(ctx, c.observedVM, req.Owner, "start the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		req.Zone = v.options[keyZone]
-		var l layout
-		err := c.withFreshInventory(func() (err error) {
-			l, err = c.layout(ctx, conn, req)
-			return err
-		})
+		l, err := withFreshInventory(c, func() (layout, error) { return c.layout(ctx, conn, req) })
 		if err != nil {
 			return nil, err
 		}

@@ -34,18 +34,15 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 
 	var commitErr error
 	err = c.session.do(ctx, "clone the template", func(conn *conn) error {
-		var p *clonePlan
-		err := c.withFreshInventory(func() (err error) {
-			p, err = c.planClone(ctx, conn, req)
-			return err
-		})
+		p, err := withFreshInventory(c, func() (*clonePlan, error) { return c.planClone(ctx, conn, req) })
 		if err != nil {
 			return err
 		}
 		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
 			return err
 		}
-		if commitErr = commit(ctx, p.providerState().String()); commitErr != nil {
+		state := providerState{folder: p.inv.folder.Value, template: p.inv.template.Value}
+		if commitErr = commit(ctx, state.String()); commitErr != nil {
 			return commitErr
 		}
 		datastore := c.session.space.reserve(req.Owner, c.session.clock.Now(), p.datastores, func(d types.DatastoreSummary) int64 {
@@ -109,10 +106,6 @@ func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateR
 		}
 	}
 	return p, nil
-}
-
-func (p *clonePlan) providerState() providerState {
-	return providerState{folder: p.inv.folder.Value, template: p.inv.template.Value}
 }
 
 // swapSpace is the size in bytes of the file that backs the VM's memory while it runs.

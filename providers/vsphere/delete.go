@@ -16,7 +16,7 @@ import (
 // Delete destroys the VM only once no one else's disk is attached to it, since
 // Destroy deletes every disk that the VM or one of its snapshots refers to.
 func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
-	return c.act(ctx, m.Owner, "destroy the VM", func(conn *conn, v *vm) (*object.Task, error) {
+	return c.act(ctx, findVM, m.Owner, "destroy the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		handle := object.NewVirtualMachine(conn.Client, v.Self)
 		own, foreign := v.disks()
 		switch {

@@ -28,17 +28,14 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	for _, zone := range v.Zones {
 		zones = append(zones, string(zone.Name))
 	}
-	linkedClone := ""
-	if v.LinkedClone {
-		linkedClone = "true"
-	}
+	flag := map[bool]string{true: "true"}
 	return providers.Description{
 		Capabilities: capabilities,
 		Secrets:      []string{string(v.CredentialsSecret)},
 		Zones:        zones,
 		Settings: []providers.Setting{
 			{Name: "provider.vsphere.template", Value: string(v.Template), Image: true},
-			{Name: "provider.vsphere.linkedClone", Value: linkedClone},
+			{Name: "provider.vsphere.linkedClone", Value: flag[v.LinkedClone]},
 			{Name: "provider.vsphere.customizationSpec", Value: v.CustomizationSpec},
 		},
 	}, true

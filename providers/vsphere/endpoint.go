@@ -10,7 +10,7 @@ import (
 	"github.com/vmware/govmomi/vim25/soap"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/pool"
 )
 
 // endpoint is all that a session depends on. It is comparable.
@@ -21,7 +21,8 @@ type endpoint struct {
 	insecure             bool
 }
 
-func newEndpoint(spec *v1alpha1.VSphere, secret providers.Secret) (endpoint, error) {
+func newEndpoint(settings v1alpha1.Provider, secrets pool.Secrets) (endpoint, error) {
+	spec, secret := settings.VSphere, secrets[string(settings.VSphere.CredentialsSecret)]
 	u, err := soap.ParseURL(spec.Server)
 	if err != nil || u == nil {
 		return endpoint{}, invalid(v1alpha1.ReasonInvalidServer, "server", "%q is not a URL. Use one such as https://vcenter.example.com/sdk", spec.Server)

@@ -45,7 +45,7 @@ func (o options) setCompressed(key string, data []byte) {
 
 // WipeUserData keeps the metadata: without it, cloud-init would take the next boot for a first one and fall back to DHCP.
 func (c *cloud) WipeUserData(ctx context.Context, owner providers.Owner) error {
-	return c.actOn(ctx, c.observedVM, owner, "wipe the VM's user data", func(conn *conn, v *vm) (*object.Task, error) {
+	return c.act(ctx, c.observedVM, owner, "wipe the VM's user data", func(conn *conn, v *vm) (*object.Task, error) {
 		return object.NewVirtualMachine(conn.Client, v.Self).Reconfigure(ctx, types.VirtualMachineConfigSpec{
 			ExtraConfig: options{guestUserData: "", guestUserData + encodingKey: "", keyUserData: wiped}.list(),
 		})

@@ -135,13 +135,13 @@ func (inv *inventory) placement(zone string) (placement, error) {
 		"spec.zone: the group has no placement for %q. Use one of its zones [%s]", zone, strings.Join(zones, ", "))
 }
 
-// withFreshInventory runs f, and once more if a cached inventory may be why it failed.
-func (c *cloud) withFreshInventory(f func() error) error {
+// withFreshInventory runs resolve, and once more if a cached inventory may be why it failed.
+func withFreshInventory[T any](c *cloud, resolve func() (T, error)) (T, error) {
 	stale := c.cached.Load()
-	err := f()
+	resolved, err := resolve()
 	if stale != nil && (isGone(err) || providers.KindOf(err) == providers.Invalid) {
 		c.cached.CompareAndSwap(stale, nil)
-		return f()
+		return resolve()
 	}
-	return err
+	return resolved, err
 }

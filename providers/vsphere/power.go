@@ -27,7 +27,7 @@ func (c *cloud) SetPower(ctx context.Context, m *providers.Machine, action provi
 	if !ok {
 		return providers.Errorf(providers.Failed, "unknown power action %q", action)
 	}
-	return c.act(ctx, m.Owner, call.what, func(conn *conn, v *vm) (*object.Task, error) {
+	return c.act(ctx, findVM, m.Owner, call.what, func(conn *conn, v *vm) (*object.Task, error) {
 		if v.poweredOff() != (action == providers.PowerOn) {
 			return nil, nil
 		}

@@ -8,46 +8,44 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/pool"
 )
 
-// Factory is the vSphere provider.
-var Factory = providers.Factory{
-	Describe: describe,
-	New: func(options providers.Options) providers.Provider {
-		return &provider{options: options, queues: map[string]*cloneQueue{}}
-	},
-}
+// Factory is the vSphere provider. Groups with the same server and credentials share a session.
+var Factory = providers.Factory{Describe: describe, New: newProvider}
 
 type provider struct {
-	pool.Pool[endpoint, *session]
+	*pool.Pool[endpoint, *session]
 	options providers.Options
 
 	mu     sync.Mutex
 	queues map[string]*cloneQueue // by host
 }
 
-// Open implements providers.Provider. Groups with the same server and credentials share a session.
-func (p *provider) Open(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret) (providers.Cloud, error) {
-	e, err := newEndpoint(spec.VSphere, secrets[string(spec.VSphere.CredentialsSecret)])
-	if err != nil {
-		return nil, err
-	}
-	return p.View(group, spec, secrets, e,
-		func() *session { return newSession(e, p.options, p.queue(e)) },
-		func(s *session) providers.Cloud { return &cloud{spec: *spec.VSphere.DeepCopy(), session: s} })
+func newProvider(options providers.Options) providers.Provider {
+	p := &provider{options: options, queues: map[string]*cloneQueue{}}
+	p.Pool = pool.New(newEndpoint, p.newSession, func(s *session, settings v1alpha1.Provider, _ pool.Secrets) providers.Cloud {
+		return &cloud{spec: *settings.VSphere.DeepCopy(), session: s}
+	})
+	return p
 }
 
-func (p *provider) queue(e endpoint) *cloneQueue {
+func (p *provider) newSession(e endpoint) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	host := strings.ToLower(e.url.Host)
 	if p.queues[host] == nil {
 		p.queues[host] = newCloneQueue(p.options.MaxClones, p.options.Notify)
 	}
-	return p.queues[host]
+	c := p.options.Clock
+	s := &session{endpoint: e, clock: c, gate: gate.New(c, maxCalls), clones: p.queues[host], observed: cache.NewExpiringWithClock(c)}
+	s.watch = startWatch(s, p.options.Notify)
+	return s
 }
 
 // Forget implements providers.Provider. A slot in a clone queue outlives the session that took it.

@@ -38,7 +38,7 @@ func (v *vm) resizing(boot *types.VirtualDisk) v1alpha1.Resizing {
 
 // Resize implements providers.PowerManager.
 func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, _ string) error {
-	return c.act(ctx, m.Owner, "resize the VM", func(conn *conn, v *vm) (*object.Task, error) {
+	return c.act(ctx, findVM, m.Owner, "resize the VM", func(conn *conn, v *vm) (*object.Task, error) {
 		own, _ := v.disks()
 		l := layout{CreateRequest: providers.CreateRequest{Size: size}}
 		spec := types.VirtualMachineConfigSpec{}

@@ -64,13 +64,6 @@ type conn struct {
 
 func (c *conn) properties() *property.Collector { return property.DefaultCollector(c.Client) }
 
-func newSession(e endpoint, options providers.Options, clones *cloneQueue) *session {
-	c := options.Clock
-	s := &session{endpoint: e, clock: c, gate: gate.New(c, maxCalls), clones: clones, observed: cache.NewExpiringWithClock(c)}
-	s.watch = startWatch(s, options.Notify)
-	return s
-}
-
 // do runs f with a live login, and classifies its error. what completes "cannot ...".
 func (s *session) do(ctx context.Context, what string, f func(*conn) error) error {
 	if s.liveness.silent() {

@@ -22,14 +22,10 @@ type step struct {
 	what string
 }
 
-// act runs f on owner's VM, and follows the task that f returns, if any.
-func (c *cloud) act(ctx context.Context, owner providers.Owner, what string, f func(*conn, *vm) (*object.Task, error)) error {
-	return c.actOn(ctx, findVM, owner, what, f)
-}
-
 type reader func(context.Context, *conn, providers.Owner) (*vm, error)
 
-func (c *cloud) actOn(ctx context.Context, find reader, owner providers.Owner, what string, f func(*conn, *vm) (*object.Task, error)) error {
+// act runs f on owner's VM as find reads it, and follows the task that f returns, if any.
+func (c *cloud) act(ctx context.Context, find reader, owner providers.Owner, what string, f func(*conn, *vm) (*object.Task, error)) error {
 	return c.session.do(ctx, what, func(conn *conn) error {
 		v, err := find(ctx, conn, owner)
 		c.session.observed.Delete(owner)

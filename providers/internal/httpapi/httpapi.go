@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/metrics"
 )
 
 // Refused reports whether the service has looked at a request and said no.
@@ -55,3 +56,16 @@ type TransportFunc func(*http.Request) (*http.Response, error)
 
 // RoundTrip implements http.RoundTripper.
 func (f TransportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// Counted returns a transport that counts its requests in the provider's metrics.
+func Counted(provider string, next http.RoundTripper) TransportFunc {
+	return func(r *http.Request) (*http.Response, error) {
+		resp, err := next.RoundTrip(r)
+		if err != nil {
+			metrics.CountCall(provider, 0)
+			return nil, err
+		}
+		metrics.CountCall(provider, resp.StatusCode)
+		return resp, nil
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/managednode/operator/providers"
 )
@@ -35,4 +36,10 @@ func Reclassify(err error, kind providers.Kind, reason, advice string) *provider
 		advice = "; " + advice
 	}
 	return &providers.Error{Kind: kind, Reason: reason, Message: err.Error() + advice}
+}
+
+// RetryAfter says how long to wait before the call that ended in err is worth repeating.
+func RetryAfter(wait time.Duration, err *providers.Error) *providers.Error {
+	err.RetryAfter = wait
+	return err
 }

@@ -23,18 +23,10 @@ const (
 	maxWait = 2 * time.Second
 )
 
-// Source is an endpoint's machines, of type T.
-type Source[T any] struct {
-	// List returns all machines that have an ownership tag, by the tag's key and in a stable
-	// order. It fails rather than return a partial list, and its errors are typed.
-	List func(ctx context.Context) (map[string][]T, error)
-	// Key returns the key of an owner's ownership tag.
-	Key func(providers.Owner) string
-}
-
-// Poller lists an endpoint, and notifies the owners whose machines have changed.
+// Poller lists an endpoint's machines, of type T, and notifies the owners whose machines have changed.
 type Poller[T any] struct {
-	source   Source[T]
+	source   func(context.Context) (map[string][]T, error)
+	key      func(providers.Owner) string
 	clock    clock.Clock
 	interval time.Duration
 	notify   func(providers.Owner)
@@ -64,10 +56,12 @@ type subscription struct {
 	following bool
 }
 
-// New returns a poller that begins to list when it is first asked.
-func New[T any](source Source[T], options providers.Options) *Poller[T] {
+// New returns a poller that begins to list when it is first asked. key returns the key of an owner's ownership tag.
+// source returns all machines that have such a tag, by its key and in a stable order.
+// It fails rather than return a partial list, and its errors are typed.
+func New[T any](source func(context.Context) (map[string][]T, error), key func(providers.Owner) string, options providers.Options) *Poller[T] {
 	p := &Poller[T]{
-		source: source, clock: options.Clock, interval: options.PollInterval, notify: options.Notify,
+		source: source, key: key, clock: options.Clock, interval: options.PollInterval, notify: options.Notify,
 		wake: make(chan struct{}, 1), first: make(chan struct{}), asked: make(chan struct{}), owners: map[providers.Owner]*subscription{},
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -100,7 +94,7 @@ func (p *Poller[T]) Get(ctx context.Context, owner providers.Owner) (machines []
 		return nil, false, err
 	}
 	p.with(owner, func(i *subscription) {
-		machines, stale, err = p.machines[p.source.Key(owner)], p.current <= i.outdated, p.err
+		machines, stale, err = p.machines[p.key(owner)], p.current <= i.outdated, p.err
 	})
 	return machines, stale, err
 }
@@ -189,7 +183,7 @@ func (p *Poller[T]) list(ctx context.Context) (pause time.Duration, urgent bool)
 	default:
 	}
 	p.mu.Unlock()
-	machines, err := p.source.List(ctx)
+	machines, err := p.source(ctx)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -197,7 +191,7 @@ func (p *Poller[T]) list(ctx context.Context) (pause time.Duration, urgent bool)
 		return p.failed(err), true
 	}
 	for owner, i := range p.owners {
-		key := p.source.Key(owner)
+		key := p.key(owner)
 		if p.err != nil || i.following || p.current <= i.outdated || !reflect.DeepEqual(p.machines[key], machines[key]) {
 			p.notify(owner)
 		}

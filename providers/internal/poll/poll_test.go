@@ -27,18 +27,17 @@ type endpoint struct {
 func start(t *testing.T) endpoint {
 	t.Helper()
 	e := endpoint{begun: make(chan struct{}, 100), replies: make(chan reply, 1), woken: make(chan string, 100)}
-	e.Poller = New(Source[int]{
-		Key: func(o providers.Owner) string { return o.Name },
-		List: func(ctx context.Context) (map[string][]int, error) {
-			e.begun <- struct{}{}
-			select {
-			case r := <-e.replies:
-				return r.machines, r.err
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			}
-		},
-	}, providers.Options{Clock: clock.RealClock{}, PollInterval: time.Millisecond, Notify: func(o providers.Owner) { e.woken <- o.Name }})
+	list := func(ctx context.Context) (map[string][]int, error) {
+		e.begun <- struct{}{}
+		select {
+		case r := <-e.replies:
+			return r.machines, r.err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	key := func(o providers.Owner) string { return o.Name }
+	e.Poller = New(list, key, providers.Options{Clock: clock.RealClock{}, PollInterval: time.Millisecond, Notify: func(o providers.Owner) { e.woken <- o.Name }})
 	t.Cleanup(e.Close)
 	e.start()
 	<-e.begun

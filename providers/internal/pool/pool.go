@@ -16,8 +16,12 @@ type Session interface {
 	Close()
 }
 
-// Pool is the part of a providers.Provider that is the same for every cloud. Its zero value is ready.
+// Pool is a providers.Provider for any cloud. K is all that a session depends on.
 type Pool[K comparable, S Session] struct {
+	keyOf      func(v1alpha1.Provider, Secrets) (K, error)
+	newSession func(K) S
+	newCloud   func(S, v1alpha1.Provider, Secrets) providers.Cloud
+
 	mu       sync.Mutex
 	groups   map[string]view[K]
 	sessions map[K]S
@@ -25,18 +29,29 @@ type Pool[K comparable, S Session] struct {
 	closing  sync.WaitGroup
 }
 
+// Secrets are a group's Secrets, by name.
+type Secrets = map[string]providers.Secret
+
 type view[K comparable] struct {
 	key     K
 	spec    *v1alpha1.Provider
-	secrets map[string]providers.Secret
+	secrets Secrets
 	cloud   providers.Cloud
 }
 
-// View returns the group's Cloud, which is the same for as long as spec and secrets are.
-// key is all that a session depends on.
-func (p *Pool[K, S]) View(group string, spec v1alpha1.Provider, secrets map[string]providers.Secret, key K,
-	newSession func() S, newCloud func(S) providers.Cloud,
-) (providers.Cloud, error) {
+// New returns a pool in which the groups with equal keys share a session. None of the functions may do I/O.
+func New[K comparable, S Session](
+	keyOf func(v1alpha1.Provider, Secrets) (K, error), newSession func(K) S, newCloud func(S, v1alpha1.Provider, Secrets) providers.Cloud,
+) *Pool[K, S] {
+	return &Pool[K, S]{keyOf: keyOf, newSession: newSession, newCloud: newCloud, groups: map[string]view[K]{}, sessions: map[K]S{}}
+}
+
+// Open implements providers.Provider. A group's Cloud is the same for as long as spec and secrets are.
+func (p *Pool[K, S]) Open(group string, spec v1alpha1.Provider, secrets Secrets) (providers.Cloud, error) {
+	key, err := p.keyOf(spec, secrets)
+	if err != nil {
+		return nil, err
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -45,13 +60,10 @@ func (p *Pool[K, S]) View(group string, spec v1alpha1.Provider, secrets map[stri
 	if v, ok := p.groups[group]; ok && v.key == key && reflect.DeepEqual(v.spec, &spec) && reflect.DeepEqual(v.secrets, secrets) {
 		return v.cloud, nil
 	}
-	if p.groups == nil {
-		p.groups, p.sessions = map[string]view[K]{}, map[K]S{}
-	}
 	if _, ok := p.sessions[key]; !ok {
-		p.sessions[key] = newSession()
+		p.sessions[key] = p.newSession(key)
 	}
-	p.groups[group] = view[K]{key, spec.DeepCopy(), secrets, newCloud(p.sessions[key])}
+	p.groups[group] = view[K]{key, spec.DeepCopy(), secrets, p.newCloud(p.sessions[key], spec, secrets)}
 	p.closeUnused()
 	return p.groups[group].cloud, nil
 }
