@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
+	"github.com/managednode/operator/providers/internal/subnet"
 )
 
 // Check implements providers.Cloud.
@@ -19,7 +21,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	if info.Scope, err = c.scope(ctx); err != nil {
 		return info, err
 	}
-	if err := c.checkNetworks(ctx, networks); err != nil {
+	if _, err := c.resolveNICs(ctx, subnet.NICs(networks)); err != nil {
 		return info, err
 	}
 	if err := c.checkSettings(ctx); err != nil {
@@ -147,4 +149,53 @@ func (c *cloud) checkFirewalls(ctx context.Context) error {
 // distinct returns the names that are not empty, sorted and without repeats.
 func distinct(names []string) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}
+
+// Identify implements providers.Cloud.
+func (c *cloud) Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error) {
+	identify := c.identifyImage
+	if kind == v1alpha1.ReferenceNetwork {
+		identify = c.identifyNetwork
+	}
+	id, aliases, err := identify(ctx, name)
+	if err != nil {
+		return v1alpha1.Reference{}, err
+	}
+	return v1alpha1.Reference{Kind: kind, Name: name, ID: id, Aliases: distinct(aliases)}, nil
+}
+
+func (s *session) identifyNetwork(ctx context.Context, name string) (id string, aliases []string, err error) {
+	all, err := s.listVPCs(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	found, err := findVPC(all, name, "spec.networks[]")
+	return found.ID, vpcFinder.Aliases(all, found), err
+}
+
+// identifyImage gives only exact versions as aliases, because a minor version moves on to the next patch.
+func (s *session) identifyImage(ctx context.Context, name string) (id string, aliases []string, err error) {
+	id = name
+	if versionPattern.MatchString(name) {
+		var image workerVersion
+		image, err = s.imageForVersion(ctx, name)
+		id = image.Image
+	} else {
+		_, err = s.findImage(ctx, name)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	versions, err := s.workerVersions(ctx)
+	// An image ID also works in a region without BKE, and in an account that may not use it.
+	if err != nil && providers.KindOf(err) != providers.Invalid && !listUnavailable(err) {
+		return "", nil, err
+	}
+	for _, v := range versions {
+		if _, patch := parseVersion(v.Version); v.Image == id && patch >= 0 {
+			bare := strings.TrimPrefix(v.Version, "v")
+			aliases = append(aliases, bare, "v"+bare)
+		}
+	}
+	return id, aliases, nil
 }

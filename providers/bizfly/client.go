@@ -181,3 +181,33 @@ func (r call) decode(resp *http.Response) error {
 func (c *client) redact(text string, more ...string) string {
 	return filter.Excerpt(text, append([]string{c.endpoint.credentials.Password, c.endpoint.credentials.Secret, c.api.Token()}, more...)...)
 }
+
+// read makes a GET through the gate.
+func (s *session) read(ctx context.Context, r call) error {
+	r.method = http.MethodGet
+	return s.reads.Do(ctx, func() error {
+		_, err := s.do(ctx, r)
+		return err
+	})
+}
+
+// readList reads a bare array. Anything else is an error, so that no odd reply passes for an empty list.
+func readList[T any](ctx context.Context, s *session, what, path string) ([]T, error) {
+	var items []T
+	if err := s.read(ctx, call{what: what, path: path, into: &items}); err != nil {
+		return nil, err
+	}
+	if items == nil {
+		return nil, unreadable(what)
+	}
+	return items, nil
+}
+
+// remove makes a call that deletes something, for which 404 is success.
+func (s *session) remove(ctx context.Context, r call) error {
+	r.method = cmp.Or(r.method, http.MethodDelete)
+	if status, err := s.do(ctx, r); status != http.StatusNotFound {
+		return err
+	}
+	return nil
+}

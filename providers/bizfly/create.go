@@ -113,6 +113,9 @@ func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (*plan, e
 	if p.request.Metadata, err = c.metadata(req, offering); err != nil {
 		return nil, err
 	}
+	if len(req.NICs) == 0 {
+		return nil, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "spec.networks: a server needs at least one VPC; name one in the node or its group")
+	}
 	if p.links, err = c.resolveNICs(ctx, req.NICs); err != nil {
 		return nil, err
 	}

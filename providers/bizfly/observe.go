@@ -117,9 +117,16 @@ func (c *cloud) present(ctx context.Context, record *providers.CreateRecord, out
 		return seen, nil
 	}
 	if state.searching() && (state.Resent || state.at(built[0]).Root == "") {
-		if state.Unproven, err = c.unprovenDiskIDs(ctx, state); err != nil {
+		// The IDs are recorded now, because the search by name ends here.
+		disks, err := c.unprovenDisks(ctx, state)
+		if err != nil {
 			return seen, err
 		}
+		state.Unproven = make([]string, len(disks))
+		for i, d := range disks {
+			state.Unproven[i] = d.ID
+		}
+		slices.Sort(state.Unproven)
 	}
 	for _, s := range built {
 		seen.Machines = append(seen.Machines, s.machine(c.endpoint.region, state))

@@ -2,7 +2,6 @@ package huawei
 
 import (
 	"context"
-	"strings"
 
 	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
@@ -11,17 +10,7 @@ import (
 	"github.com/managednode/operator/providers/internal/gate"
 )
 
-// createHandle is CCE's answer to a create call. Either part may be missing.
-type createHandle struct{ uid, job string }
-
-func (r createHandle) String() string { return r.uid + "/" + r.job }
-
-func parseHandle(handle string) (r createHandle) {
-	r.uid, r.job, _ = strings.Cut(handle, "/")
-	return r
-}
-
-// Create implements providers.Cloud.
+// Create implements providers.Cloud. The handle is <node ID>/<job ID>, of which either may be missing.
 func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (result providers.CreateResult, err error) {
 	name := newTag(req.Owner, req.InstanceUID).String()
 	if _, ok := parseTag(name); !ok {
@@ -57,8 +46,8 @@ func (c *client) createNode(ctx context.Context, name string, spec *model.NodeSp
 		Body:      &model.NodeCreateRequest{Kind: "Node", ApiVersion: "v3", Metadata: &model.NodeMetadata{Name: &name}, Spec: spec},
 	})
 	if err == nil {
-		if r := (createHandle{uid: value(value(reply.Metadata).Uid), job: value(value(reply.Status).JobID)}); r != (createHandle{}) {
-			return providers.CreateResult{Handle: r.String(), ProviderID: r.uid}, nil
+		if uid, job := value(value(reply.Metadata).Uid), value(value(reply.Status).JobID); uid != "" || job != "" {
+			return providers.CreateResult{Handle: uid + "/" + job, ProviderID: uid}, nil
 		}
 		err = errEmptyReply
 	}

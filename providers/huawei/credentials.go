@@ -88,14 +88,6 @@ func (c *credentials) use(ctx context.Context, call func(keys) error) error {
 	return err
 }
 
-// borrow returns the keys for a call whose outcome says nothing about them. Rejected keys are not lent.
-func (c *credentials) borrow(ctx context.Context) (keys, error) {
-	if _, err := c.status(); err != nil {
-		return keys{}, err
-	}
-	return c.keys(ctx)
-}
-
 func (c *credentials) keys(ctx context.Context) (keys, error) {
 	if c.pod == nil {
 		return c.static, nil

@@ -43,14 +43,8 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 		return providers.Description{}, false
 	}
 	h := withDefaults(spec.HuaweiCCE)
-	d := providers.Description{Capabilities: capabilities, Settings: settings(h)}
-	if h.CredentialsSecret != "" {
-		d.Secrets = append(d.Secrets, string(h.CredentialsSecret))
-	}
-	if h.PasswordSecret != "" && h.PasswordSecret != h.CredentialsSecret {
-		d.Secrets = append(d.Secrets, string(h.PasswordSecret))
-	}
-	return d, true
+	secrets := distinct(string(h.CredentialsSecret), string(h.PasswordSecret))
+	return providers.Description{Capabilities: capabilities, Secrets: secrets, Settings: settings(h)}, true
 }
 
 func settings(h v1alpha1.HuaweiCCE) []providers.Setting {

@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+
+	cce "github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3"
+	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
@@ -44,7 +49,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 		}
 	}
 	if len(seen.Machines) == 0 {
-		seen.PromisedID = parseHandle(record.Handle).uid
+		seen.PromisedID, _, _ = strings.Cut(record.Handle, "/")
 	}
 	c.poller.Follow(owner, seen.Busy || pending && seen.Failure == nil && record.Age < appearsWithin)
 	return seen, nil
@@ -53,10 +58,10 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 // followCreate finds out what has become of an accepted create call whose node is not listed. It records
 // that in seen, and returns the node if the list has taken too long to show it.
 func (c *cloud) followCreate(ctx context.Context, owner providers.Owner, record providers.CreateRecord, seen *providers.Observation) (*node, error) {
-	handle := parseHandle(record.Handle)
+	uid, jobID, _ := strings.Cut(record.Handle, "/")
 	// The job comes first: once it has ended, a node that is not there will not come.
-	j, jobErr := c.job(ctx, owner, handle.job)
-	n, err := c.readRecorded(ctx, owner, record, handle.uid)
+	j, jobErr := c.job(ctx, owner, jobID)
+	n, err := c.readRecorded(ctx, owner, record, uid)
 	young := record.Age < appearsWithin
 	switch {
 	case err != nil:
@@ -100,20 +105,83 @@ func (c *cloud) machine(ctx context.Context, owner providers.Owner, record provi
 		m.InstanceUID = record.InstanceUID
 	}
 	// Any other phase, known or not, leaves it to the Node to say whether the machine is healthy.
-	switch {
-	case n.phase == deleting && deleteRequested:
+	if n.phase == deleting && deleteRequested {
 		// Not Stopped: the guest may run until the node is gone.
 		m.Power, m.Fault = providers.Broken, providers.Errorf(providers.Failed, "CCE is deleting the node")
-	case n.phase == deleting:
-		m.Power, m.Fault = providers.Broken, c.fault(ctx, owner, n, "CCE shows the node as Deleting, so it has failed or is being removed")
-	case n.phase.failed():
-		m.Power, m.Fault = providers.Broken, c.fault(ctx, owner, n, "the CCE node is in phase "+string(n.phase))
+	} else if n.phase == deleting || n.phase.failed() {
+		what := "the CCE node is in phase " + string(n.phase)
+		if n.phase == deleting {
+			what = "CCE shows the node as Deleting, so it has failed or is being removed"
+		}
+		j, _ := c.job(ctx, owner, n.job) // A broken node must stay deletable, also if its job cannot be read.
+		m.Power, m.Fault = providers.Broken, j.explain(what)
 	}
 	return m
 }
 
-// fault leaves out the job's reason if that cannot be read, since a broken node must stay deletable.
-func (c *cloud) fault(ctx context.Context, owner providers.Owner, n node, what string) error {
-	j, _ := c.job(ctx, owner, n.job)
-	return j.explain(what)
+// job is CCE's work on a node. It is all that remains of a node that CCE has reclaimed.
+type job struct {
+	id string
+	// phase is empty for a job that CCE does not know, or has forgotten.
+	phase  string
+	reason string
+}
+
+func (j job) failed() bool  { return j.phase == "Failed" }
+func (j job) running() bool { return j.phase != "" && j.phase != "Success" && !j.failed() }
+
+func (c *client) showJob(ctx context.Context, id string) (job, error) {
+	if id == "" {
+		return job{}, nil
+	}
+	reply, err := callCCE(ctx, c, (*cce.CceClient).ShowJob, &model.ShowJobRequest{JobId: id})
+	if hasStatus(err, http.StatusNotFound) {
+		return job{id: id}, nil
+	}
+	if err == nil && value(reply.Status).Phase == nil {
+		err = errEmptyReply
+	}
+	if err != nil {
+		return job{}, classify("read the CCE job "+id, err)
+	}
+	return job{id: id, phase: *reply.Status.Phase, reason: innermostReason(model.Job{Spec: reply.Spec, Status: reply.Status})}, nil
+}
+
+// innermostReason prefers a failed step's reason to that of the job which it failed.
+func innermostReason(j model.Job) string {
+	status := value(j.Status)
+	if value(status.Phase) != "Failed" {
+		return ""
+	}
+	for _, step := range value(value(j.Spec).SubJobs) {
+		if reason := innermostReason(step); reason != "" {
+			return reason
+		}
+	}
+	return value(status.Reason)
+}
+
+// explain returns the error for what has happened, typed by the job's reason if the job has failed.
+func (j job) explain(what string) error {
+	m, known := byCode(func(code string) bool { return strings.Contains(j.reason, code) })
+	if !known {
+		m = errorClass{kind: providers.Failed, advice: "the CCE console's operation records have the details"}
+	}
+	if j.failed() {
+		what += ": " + cmp.Or(excerpt(j.reason), "no reason is given") + " (job " + j.id + ")"
+	}
+	return m.of(what)
+}
+
+// job reads a job, and one that has ended only once.
+func (s *session) job(ctx context.Context, owner providers.Owner, id string) (job, error) {
+	ended := s.endedJobs.Get(owner)
+	if i := slices.IndexFunc(ended, func(j job) bool { return j.id == id }); i >= 0 {
+		return ended[i], nil
+	}
+	j, err := s.showJob(ctx, id)
+	if err == nil && j.phase != "" && !j.running() {
+		s.endedJobs.Update(owner, func(jobs *[]job) { *jobs = append(*jobs, j) })
+	}
+	return j, err
 }

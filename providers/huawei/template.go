@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/services/cce/v3/model"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 const (
@@ -104,4 +107,184 @@ func taints(wanted []v1alpha1.Taint) (taken *[]model.Taint) {
 		}
 	}
 	return taken
+}
+
+// maxHooks is CCE's limit for both hooks together, after encoding.
+const maxHooks = 10240
+
+// hooks returns the two install hooks as CCE takes them. routes is the operator's own script, or empty.
+func (t template) hooks(routes string) (pre, post string, err error) {
+	pre = base64.StdEncoding.EncodeToString([]byte(t.PreInstall))
+	post = base64.StdEncoding.EncodeToString([]byte(prepend(routes, t.PostInstall)))
+	excess := len(pre) + len(post) - maxHooks
+	if excess <= 0 {
+		return pre, post, nil
+	}
+	field, parts := "postInstall", "preInstall and postInstall"
+	if t.PostInstall == "" {
+		field = "preInstall"
+	}
+	if routes != "" {
+		parts = "preInstall, postInstall and the routes in spec.networks"
+	}
+	return "", "", invalid(v1alpha1.ReasonInvalidSpec, field, "%s total %d characters in base64, and CCE's limit is %d; shorten them by %d bytes, or have a script fetch the rest",
+		parts, len(pre)+len(post), maxHooks, base64.StdEncoding.DecodedLen(excess))
+}
+
+// prepend runs first in a shell of its own, so that its options and its exit leave script as it would be alone.
+func prepend(first, script string) string {
+	if first == "" || script == "" {
+		return first + script
+	}
+	var interpreter string
+	if strings.HasPrefix(script, "#!") {
+		interpreter, script, _ = strings.Cut(script, "\n")
+		interpreter += "\n"
+	}
+	return interpreter + "sh -c '" + strings.ReplaceAll(first, "'", `'\''`) + "' </dev/null || exit\n" + script
+}
+
+// Sizes are in GiB.
+const (
+	minRoot       = 40
+	maxRoot       = 1024
+	minKubernetes = 20
+)
+
+func (t template) checkVolumes() error {
+	if size := t.KubernetesVolume.SizeInGb; size < minKubernetes {
+		return invalid(v1alpha1.ReasonInvalidSpec, "kubernetesVolume.sizeInGb", "%d is too small for CCE; give at least %d", size, minKubernetes)
+	}
+	mounted := map[string]bool{}
+	for i, v := range t.UserVolumes {
+		if v.MountPath != "" && mounted[v.MountPath] {
+			return invalid(v1alpha1.ReasonInvalidSpec, fmt.Sprintf("userVolumes[%d].mountPath", i), "another volume is mounted at %s; choose another path", v.MountPath)
+		}
+		mounted[v.MountPath] = true
+	}
+	return nil
+}
+
+func (t template) rootVolume(size v1alpha1.Size) (model.Volume, error) {
+	gib := max(minRoot, (size.DiskSizeInMb+1023)/1024)
+	if gib > maxRoot {
+		return model.Volume{}, providers.Invalidf(v1alpha1.ReasonInvalidSpec,
+			"spec.diskSizeInMb: CCE's boot disks have at most %d MiB; ask for less, and put data on the group's userVolumes", maxRoot*1024)
+	}
+	return volume(v1alpha1.HuaweiVolume{SizeInGb: gib, HuaweiVolumeType: t.RootVolume}), nil
+}
+
+func volume(v v1alpha1.HuaweiVolume) model.Volume {
+	return model.Volume{Size: v.SizeInGb, Volumetype: v.Type, Iops: optional(v.IOPS), Throughput: optional(v.Throughput)}
+}
+
+// dataVolumes returns the disks, and what CCE is to do with each. One that is in no group stays raw.
+func (t template) dataVolumes() (disks []model.Volume, layout model.Storage) {
+	format := func(disk model.Volume, group, space, path string) {
+		layout.StorageSelectors = append(layout.StorageSelectors, model.StorageSelectors{
+			Name: group, StorageType: "evs",
+			MatchLabels: &model.StorageSelectorsMatchLabels{
+				Size: label(&disk.Size), VolumeType: &disk.Volumetype, Iops: label(disk.Iops), Throughput: label(disk.Throughput), Count: new("1"),
+			},
+		})
+		layout.StorageGroups = append(layout.StorageGroups, model.StorageGroups{
+			Name: group, CceManaged: optional(path == ""), SelectorNames: []string{group},
+			VirtualSpaces: []model.VirtualSpace{{Name: space, Size: "100%", LvmConfig: &model.LvmConfig{LvType: "linear", Path: optional(path)}}},
+		})
+	}
+	// Images and the kubelet share the disk. CCE's default would leave the kubelet a tenth of it.
+	disks = append(disks, volume(*t.KubernetesVolume))
+	format(disks[0], "vgpaas", "share", "")
+	for i, v := range t.UserVolumes {
+		disk := volume(v.HuaweiVolume)
+		disks = append(disks, disk)
+		if v.MountPath != "" {
+			format(disk, fmt.Sprintf("vguser%d", i+1), "user", v.MountPath)
+		}
+	}
+	return disks, layout
+}
+
+// disks names a node's disks after the group's settings that asked for them.
+func (n node) disks() []v1alpha1.ActualDisk {
+	disks := []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(n.rootGiB) * 1024}}
+	for i, gib := range n.dataGiB {
+		name := "kubernetesVolume"
+		if i > 0 {
+			name = fmt.Sprintf("userVolumes[%d]", i-1)
+		}
+		disks = append(disks, v1alpha1.ActualDisk{Name: name, SizeInMb: int64(gib) * 1024})
+	}
+	return disks
+}
+
+func label(n *int32) *string {
+	if n == nil {
+		return nil
+	}
+	return new(strconv.Itoa(int(*n)))
+}
+
+const (
+	minPods = 16
+	maxPods = 256
+	// pidMax is the kernel's limit, as CCE assumes it.
+	pidMax = 1 << 22
+)
+
+// reservable is a resource that CCE reserves in whole units.
+type reservable struct {
+	key string
+	// suffix is the unit, as a quantity writes it.
+	suffix string
+	// Both reservations together must be below limit, which is in units.
+	limit   int32
+	limitIs string
+}
+
+func kubeletParams(k v1alpha1.Kubelet, size v1alpha1.Size, volumeGiB int32) (p model.NodeExtendParam, err error) {
+	if p.MaxPods = k.MaxPods; p.MaxPods != nil && (*p.MaxPods < minPods || *p.MaxPods > maxPods) {
+		return p, invalidKubelet("maxPods", "CCE does not accept %d; use %d to %d", *p.MaxPods, minPods, maxPods)
+	}
+	kube, system := k.KubeReserved, k.SystemReserved
+	cpu := reservable{"cpu", "m", size.VCPUs * 1000 / 2, "half of the node's CPU"}
+	memory := reservable{"memory", "Mi", size.MemorySizeInMb, "the node's memory"}
+	storage := reservable{"ephemeral-storage", "Gi", (volumeGiB + 1) / 2, "half of the group's kubernetesVolume"}
+	pids := reservable{"pid", "", pidMax / 2, "half of the process IDs"}
+	var errs [4]error
+	p.KubeReservedCpu, p.SystemReservedCpu, errs[0] = cpu.count(kube.CPU, system.CPU)
+	p.KubeReservedMem, p.SystemReservedMem, errs[1] = memory.count(kube.Memory, system.Memory)
+	p.KubeReservedStorage, p.SystemReservedStorage, errs[2] = storage.count(kube.EphemeralStorage, system.EphemeralStorage)
+	p.KubeReservedPid, p.SystemReservedPid, errs[3] = pids.count(kube.PID, system.PID)
+	return p, cmp.Or(errs[:]...)
+}
+
+// count returns the two reservations in units, or nil for one that is left to CCE.
+func (r reservable) count(kube, system *resource.Quantity) (kubeUnits, systemUnits *int32, err error) {
+	if kubeUnits, err = r.units("kubeReserved", kube, r.limit); err != nil {
+		return nil, nil, err
+	}
+	systemUnits, err = r.units("systemReserved", system, r.limit-value(kubeUnits))
+	return kubeUnits, systemUnits, err
+}
+
+func (r reservable) units(field string, q *resource.Quantity, below int32) (*int32, error) {
+	if q == nil {
+		return nil, nil
+	}
+	field += "." + r.key
+	// Comparing first keeps the arithmetic from overflowing.
+	if q.Cmp(resource.MustParse(fmt.Sprint(below)+r.suffix)) >= 0 {
+		return nil, invalidKubelet(field, "CCE needs kubeReserved and systemReserved together to be below %d%s, %s; reserve less", r.limit, r.suffix, r.limitIs)
+	}
+	unit := resource.MustParse("1" + r.suffix)
+	n := q.MilliValue() / unit.MilliValue()
+	if q.Cmp(resource.MustParse(fmt.Sprint(n)+r.suffix)) != 0 {
+		return nil, invalidKubelet(field, "CCE reserves only multiples of %s, which %s is not; use %d%s", &unit, q, n+1, r.suffix)
+	}
+	return new(int32(n)), nil
+}
+
+func invalidKubelet(field, format string, args ...any) error {
+	return message.Path("spec.kubelet").Invalidf(v1alpha1.ReasonInvalidSpec, field, format, args...)
 }

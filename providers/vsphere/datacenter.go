@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -136,10 +137,7 @@ func (dc *datacenter) findTemplate(ctx context.Context, conn *conn, name string)
 
 // findPool accepts a cluster or a standalone host, and returns its root pool.
 func (dc *datacenter) findPool(field, name string) (ref, error) {
-	text := name
-	if name == "" {
-		text = "*/Resources"
-	}
+	text := cmp.Or(name, "*/Resources")
 	found, err := dc.one(dc.find(text, dc.HostFolder, kindPool, kindCompute), v1alpha1.ReasonInvalidPlacement, field, name)
 	if err != nil || kindOf(found) == kindPool {
 		return found, err

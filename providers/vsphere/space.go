@@ -1,11 +1,103 @@
 package vsphere
 
 import (
+	"cmp"
+	"context"
 	"slices"
+	"sync"
+	"time"
 
+	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
 )
+
+// usableDatastores returns the datastores of a placement that can take a VM now, with their summaries.
+func usableDatastores(ctx context.Context, conn *conn, place placement) ([]mo.Datastore, error) {
+	candidates := []ref{place.storage}
+	if place.storage.Type == kindDatastoreCluster {
+		var cluster mo.StoragePod
+		if err := conn.properties().RetrieveOne(ctx, place.storage, []string{"childEntity"}, &cluster); err != nil {
+			return nil, err
+		}
+		candidates = cluster.ChildEntity
+		mounted := slices.DeleteFunc(slices.Clone(candidates), func(r ref) bool { return !slices.Contains(place.compute.Datastore, r) })
+		if len(mounted) > 0 {
+			candidates = mounted
+		}
+	}
+	var datastores []mo.Datastore
+	if len(candidates) > 0 {
+		if err := conn.properties().Retrieve(ctx, candidates, []string{"summary"}, &datastores); err != nil {
+			return nil, err
+		}
+	}
+	datastores = slices.DeleteFunc(datastores, func(d mo.Datastore) bool {
+		mode := types.DatastoreSummaryMaintenanceModeState(d.Summary.MaintenanceMode)
+		return !d.Summary.Accessible || mode != "" && mode != types.DatastoreSummaryMaintenanceModeStateNormal
+	})
+	if len(datastores) == 0 {
+		return nil, noCapacity(place.field+"datastore", "every datastore is inaccessible or in maintenance. Wait for one, or use another")
+	}
+	return datastores, nil
+}
+
+func noCapacity(field, format string, args ...any) error {
+	err := invalid(v1alpha1.ReasonInvalidPlacement, field, format, args...)
+	err.Kind = providers.OutOfCapacity
+	return err
+}
+
+// reservationTime is how long a clone may be missing from the free space that vCenter reports, which it updates only periodically.
+const reservationTime = 30 * time.Minute
+
+// reservations is the space that recent clones take. It ranks datastores and never rules one out,
+// since a clone is counted twice once vCenter has caught up.
+type reservations struct {
+	mu      sync.Mutex
+	byOwner map[providers.Owner]reservation
+}
+
+type reservation struct {
+	datastore ref
+	bytes     int64
+	at        time.Time
+}
+
+// reserve chooses the datastore with the most space left after recent clones, and reserves space for owner's clone on it.
+// Datastores that report too little space for the clone come last.
+func (r *reservations) reserve(owner providers.Owner, now time.Time, datastores []mo.Datastore, need func(types.DatastoreSummary) int64) ref {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reserved := map[ref]int64{}
+	for other, earlier := range r.byOwner {
+		if other == owner || now.Sub(earlier.at) > reservationTime {
+			delete(r.byOwner, other)
+		} else {
+			reserved[earlier.datastore] += earlier.bytes
+		}
+	}
+	if fitting := slices.DeleteFunc(slices.Clone(datastores), func(d mo.Datastore) bool { return d.Summary.FreeSpace < need(d.Summary) }); len(fitting) > 0 {
+		datastores = fitting
+	}
+	best := slices.MaxFunc(datastores, func(a, b mo.Datastore) int {
+		return cmp.Compare(a.Summary.FreeSpace-reserved[a.Self], b.Summary.FreeSpace-reserved[b.Self])
+	})
+	if r.byOwner == nil {
+		r.byOwner = map[providers.Owner]reservation{}
+	}
+	r.byOwner[owner] = reservation{best.Self, need(best.Summary), now}
+	return best.Self
+}
+
+func (r *reservations) release(owner providers.Owner) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byOwner, owner)
+}
 
 // isVMFS reports whether a datastore is certain to allocate thick disks and swap files in full.
 // On vSAN and vVols a storage policy decides, and on NFS the server.

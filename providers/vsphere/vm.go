@@ -2,10 +2,13 @@ package vsphere
 
 import (
 	"context"
+	"maps"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
@@ -13,6 +16,43 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
+
+// Keys in a VM's extraConfig. Every later release must go on reading them.
+const (
+	keyCluster     = "managednode.cluster"
+	keyName        = "managednode.name"
+	keyInstanceUID = "managednode.incarnation"
+	keyZone        = "managednode.zone"
+	// keyDisks lists the disks that came from the template, as device key or device key=UUID.
+	keyDisks = "managednode.disks"
+	// keyUserData is the ID of the user data, or wiped.
+	keyUserData = "managednode.userdata"
+	// keyHardware is a digest of the request to which the hardware was last adjusted.
+	keyHardware = "managednode.hardware"
+	// keyAddresses lists the static addresses, with commas between them.
+	keyAddresses = "managednode.addresses"
+	// keyAdopted is set on a VM that someone else made.
+	keyAdopted = "managednode.adopted"
+	// keyUUIDSet is set once the BIOS UUID was set after the clone.
+	keyUUIDSet = "managednode.uuidset"
+	// keySharedFolder is set once someone else's disk was found in the VM's folder.
+	keySharedFolder = "managednode.sharedfolder"
+
+	wiped = "wiped"
+
+	guestMetadata = "guestinfo.metadata"
+	guestUserData = "guestinfo.userdata"
+	guestReport   = "guestinfo.managednode.report"
+	encodingKey   = ".encoding"
+)
+
+var uuidNamespace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("nodemanager.aldunelabs.com"))
+
+// instanceUUID lets vCenter's index find an owner's VM with no state of ours.
+// It also tells the VM from a clone made by hand, which inherits extraConfig but not this.
+func instanceUUID(owner providers.Owner) string {
+	return uuid.NewSHA1(uuidNamespace, []byte(owner.String())).String()
+}
 
 var vmProperties = []string{
 	"name", "parent", "config.uuid", "config.changeVersion", "config.extraConfig", "config.hardware", "config.files",
@@ -123,4 +163,18 @@ func guestAddresses(nics []types.GuestNicInfo) []netip.Addr {
 	}
 	slices.SortFunc(addresses, netip.Addr.Compare)
 	return addresses
+}
+
+// providerState holds, by ID, the folder that a VM is in and the template that it is being cloned from.
+type providerState struct{ folder, template string }
+
+func (s providerState) String() string {
+	values := url.Values{"folder": {s.folder}, "template": {s.template}}
+	maps.DeleteFunc(values, func(_ string, id []string) bool { return id[0] == "" })
+	return values.Encode()
+}
+
+func parseProviderState(text string) providerState {
+	values, _ := url.ParseQuery(text) // What cannot be read is not known.
+	return providerState{folder: values.Get("folder"), template: values.Get("template")}
 }

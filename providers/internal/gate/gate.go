@@ -5,11 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
 
@@ -52,4 +56,116 @@ func (g *Gate) Do(ctx context.Context, call func() error) error {
 		return g.pause.Start(g.clock, cause)
 	}
 	return err
+}
+
+const (
+	// LoginPause follows a refused login, so that a stale password does not lock the account.
+	// vCenter's default policy locks one after five failures that are less than three minutes apart.
+	LoginPause = 3*time.Minute + 5*time.Second
+	// minPause lets callers that arrive together share one failure.
+	minPause = time.Second
+)
+
+// Pause repeats an error for a while, instead of the call that caused it. Its zero value is not paused.
+type Pause struct{ last atomic.Pointer[failure] }
+
+type failure struct {
+	cause providers.Error
+	until time.Time
+}
+
+// errAt returns the cause with the time that is left, or nil if there is none.
+func (f *failure) errAt(now time.Time) error {
+	if f == nil || !now.Before(f.until) {
+		return nil
+	}
+	err := f.cause
+	err.RetryAfter = min(err.RetryAfter, f.until.Sub(now))
+	return &err
+}
+
+// Start pauses for cause.RetryAfter, or for a second if that is longer. It returns cause.
+func (p *Pause) Start(c clock.PassiveClock, cause providers.Error) error {
+	p.last.Store(&failure{cause, c.Now().Add(max(cause.RetryAfter, minPause))})
+	return &cause
+}
+
+// Err returns the cause of the pause while it lasts.
+func (p *Pause) Err(c clock.PassiveClock) error { return p.last.Load().errAt(c.Now()) }
+
+// Try runs call unless it is paused. A typed error starts a pause, unless the caller had given up.
+func (p *Pause) Try(ctx context.Context, c clock.PassiveClock, call func() error) error {
+	if err := p.Err(c); err != nil {
+		return err
+	}
+	err := call()
+	if typed, ok := errors.AsType[*providers.Error](err); ok && ctx.Err() == nil {
+		return p.Start(c, *typed)
+	}
+	return err
+}
+
+// Demand is what a new machine takes from the quotas. Leave out what the cloud does not count.
+type Demand struct {
+	VCPUs, MemoryMiB, DiskGiB int32
+	NICs                      int
+	DiskType                  string
+}
+
+func (d Demand) atLeast(other Demand) bool {
+	return d.VCPUs >= other.VCPUs && d.MemoryMiB >= other.MemoryMiB && d.DiskGiB >= other.DiskGiB &&
+		d.NICs >= other.NICs && d.DiskType == other.DiskType
+}
+
+// Quota remembers the create calls that recently exceeded a quota. Its zero value is ready.
+type Quota struct {
+	// IncludesBalance treats a low balance like a quota, for a cloud where a smaller machine may still be affordable.
+	IncludesBalance bool
+
+	mu      sync.Mutex
+	refused map[Demand]*failure
+}
+
+// Create is Do for a create call. A refusal for quota pauses only the calls
+// that ask for at least as much, so that one oversized node blocks no other.
+func (g *Gate) Create(ctx context.Context, quota *Quota, demand Demand, call func() error) error {
+	var overQuota error
+	err := g.Do(ctx, func() error {
+		if overQuota = quota.check(demand, g.clock.Now()); overQuota != nil {
+			return nil
+		}
+		err := call()
+		typed, ok := errors.AsType[*providers.Error](err)
+		if !ok || typed.Kind != providers.Exhausted || typed.Reason != v1alpha1.ReasonQuotaExceeded && !quota.IncludesBalance {
+			return err
+		}
+		overQuota = quota.add(demand, *typed, g.clock.Now())
+		return nil
+	})
+	return cmp.Or(err, overQuota)
+}
+
+func (q *Quota) add(demand Demand, cause providers.Error, now time.Time) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.refused == nil {
+		q.refused = map[Demand]*failure{}
+	}
+	maps.DeleteFunc(q.refused, func(_ Demand, f *failure) bool { return f.errAt(now) == nil })
+	cause.RetryAfter = cmp.Or(cause.RetryAfter, defaultPauses[cause.Kind])
+	q.refused[demand] = &failure{cause, now.Add(cause.RetryAfter)}
+	return &cause
+}
+
+// check returns the refusal that applies to demand for longest, or nil.
+func (q *Quota) check(demand Demand, now time.Time) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var longest *failure
+	for refused, f := range q.refused {
+		if demand.atLeast(refused) && (longest == nil || f.until.After(longest.until)) {
+			longest = f
+		}
+	}
+	return longest.errAt(now)
 }
