@@ -86,7 +86,8 @@ func matchesCapabilities(d *driver) {
 	_, adopter := d.cloud.(providers.Adopter)
 	_, unsupported := d.description.Unsupported[providers.Adoption]
 	d.Expect(adopter).To(Equal(!unsupported), "a Cloud is an Adopter exactly if Adoption is supported")
-	d.Expect(len(d.check().Offerings) > 0).To(Equal(d.description.Flavors), "Check lists offerings exactly if Flavors is set")
+	listed := len(d.check().Offerings) > 0
+	d.Expect(listed).To(Equal(d.description.Flavors), "Check lists offerings exactly if Flavors is set")
 
 	_, described := d.Factory.Describe(v1alpha1.Provider{})
 	d.Expect(described).To(BeFalse(), "Describe accepted settings that are not the provider's")

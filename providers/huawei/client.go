@@ -135,6 +135,7 @@ type outage struct{ error }
 func (o outage) Unwrap() error { return o.error }
 
 // callAside is call for what is optional. Its outcome says nothing about the keys, so it neither pauses nor delays other calls.
+// It does not try keys that were rejected.
 func callAside[R any](ctx context.Context, c *client, s service, address string, timeout time.Duration,
 	send func(*core.HcHttpClient) (*R, error),
 ) (*R, error) {

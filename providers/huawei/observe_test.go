@@ -92,7 +92,8 @@ func TestAReclaimedNodeIsExplainedByItsJob(t *testing.T) {
 			r.restart()
 			r.Expect(r.await(req.Owner, idle())).To(And(none(), HaveField("Failure", c.want)))
 			uid, _, _ := strings.Cut(r.records[req.Owner].Handle, "/")
-			r.Expect(uid == "").To(Equal(c.quirks.OmitsUID))
+			omitted := uid == ""
+			r.Expect(omitted).To(Equal(c.quirks.OmitsUID))
 			r.Expect(r.observe(req.Owner)).To(HaveField("PromisedID", uid))
 		})
 	}
