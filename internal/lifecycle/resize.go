@@ -63,7 +63,7 @@ func decideResume(o *Observation) Decision {
 	}
 }
 
-// MarkResumed records that the machine runs again.
+// RecordResumed records that the machine runs again.
 func (o *Observation) RecordResumed() *Observation {
 	return o.With(func(o *Observation) {
 		o.stamp(&o.Operation().ResumedAt)
