@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints a folder that holds a Debian guest with cloud-init, containerd, kubelet and kubeadm,
+# Prints a folder that holds a Debian guest that hack/node-image/provision.sh has made a node image of,
 # building it in CACHE if this recipe or those binaries have changed. Needs root and apt.
 # Usage: build.sh CACHE, with kubelet and kubeadm in KUBEBUILDER_ASSETS.
 set -euo pipefail
@@ -11,19 +11,16 @@ for program in kubeadm kubelet kube-controller-manager kube-scheduler; do
   [ -x "$KUBEBUILDER_ASSETS/$program" ] || fail "$KUBEBUILDER_ASSETS has no $program. Put micromamba on the PATH, or point KUBEBUILDER_ASSETS at a full set."
 done
 
-packages=(qemu-system-x86 qemu-utils mmdebstrap e2fsprogs iproute2 gcc libc6-dev)
-if [ "$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed)" != ${#packages[@]} ]; then
-  apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >&2
-fi
+provision=$here/../../../hack/node-image/provision.sh
+"$here/../../sandbox/libvirtd/install.sh" mmdebstrap e2fsprogs gcc libc6-dev fdisk mtools grub-common grub-pc-bin grub-efi-amd64-bin ovmf
 
-recipe=$({ cd "$here" && find . -type f -print0 | sort -z | xargs -0 sha256sum; "$KUBEBUILDER_ASSETS/kubelet" --version; } | sha256sum)
+recipe=$({ cd "$here" && find . -type f -print0 | sort -z | xargs -0 sha256sum; cat "$provision"; "$KUBEBUILDER_ASSETS/kubelet" --version; } | sha256sum)
 out=$1/guest-${recipe:0:12}
 root=$out/rootfs
 
 install_debian() {
   mmdebstrap --quiet --mode=root --variant=apt \
-    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates \
+    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,conntrack,curl,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates \
     bookworm "$root"
 }
 
@@ -31,11 +28,10 @@ configure() {
   cp -r --no-preserve=ownership "$here/files/." "$root/"
   cp "$KUBEBUILDER_ASSETS"/{kubelet,kubeadm} "$root/usr/bin/"
   : >"$root/etc/resolv.conf"
-  : >"$root/etc/machine-id"
+  IMAGE_REPOSITORY=images.test chroot "$root" sh -s "$("$KUBEBUILDER_ASSETS/kubeadm" version --output=short)" <"$provision"
   echo template >"$root/etc/hostname"
   echo LANG=C.UTF-8 >"$root/etc/default/locale"
-  rm -f "$root"/etc/ssh/ssh_host_*
-  chroot "$root" systemctl --quiet enable kubelet containerd systemd-networkd
+  chroot "$root" systemctl --quiet enable systemd-networkd
   chroot "$root" systemctl --quiet mask getty@.service serial-getty@.service apt-daily.timer apt-daily-upgrade.timer \
     dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service fstrim.timer
 }
@@ -52,14 +48,14 @@ build_pause() {
   tar -C "$dir" -cf "$root/opt/pause.tar" layer.tar config.json manifest.json
 }
 
-if [ ! -e "$out/base.raw" ]; then
+if [ ! -e "$out/node.qcow2" ]; then
   echo "Building the guest's disk in $out" >&2
   rm -rf --one-file-system "$out"
   mkdir -p "$out"
   { install_debian; configure; build_pause; } >&2
   cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
   cp "$root"/boot/initrd.img-* "$out/initrd.img"
-  mkfs.ext4 -q -F -d "$root" "$out/base.tmp" 4G >&2
-  mv "$out/base.tmp" "$out/base.raw"
+  mkfs.ext4 -q -F -d "$root" "$out/base.raw" 4G >&2
+  "$here/bootable.sh" "$out" >&2
 fi
 echo "$out"
