@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [chaos, guest, live, release, upgrade]
+  build-tags: [chaos, guest, libvirt, live, release, upgrade]
 linters:
   default: standard
   enable:
@@ -63,6 +63,7 @@ linters:
             - {pkg: github.com/managednode/operator/providers/, desc: only providers/all names a cloud}
             - {pkg: github.com/vmware, desc: only a provider talks to its cloud}
             - {pkg: github.com/gophercloud, desc: only a provider talks to its cloud}
+            - {pkg: github.com/digitalocean/go-libvirt, desc: only a provider talks to its cloud}
             - {pkg: github.com/huaweicloud, desc: only a provider talks to its cloud}
         # spec and lifecycle import only what is listed, so no client and no SDK.
         pure:

@@ -63,10 +63,27 @@ type nameservers struct {
 
 // Metadata renders cloud-init's metadata, with the network as netplan. It contains no secret.
 func Metadata(m Machine) ([]byte, error) {
+	network, err := networkOf(m)
+	if err != nil {
+		return nil, err
+	}
+	return marshal(metadata{InstanceID: quoted(m.InstanceID), LocalHostname: quoted(m.Name), Network: network})
+}
+
+// NetworkConfig renders the network of Metadata alone.
+func NetworkConfig(m Machine) ([]byte, error) {
+	network, err := networkOf(m)
+	if err != nil {
+		return nil, err
+	}
+	return marshal(network)
+}
+
+func networkOf(m Machine) (netplan, error) {
 	network := netplan{Version: 2, Ethernets: map[string]ethernet{}}
 	for i, iface := range m.Interfaces {
 		if iface.MAC == "" {
-			return nil, fmt.Errorf("interface %d has no MAC address to match it by", i)
+			return network, fmt.Errorf("interface %d has no MAC address to match it by", i)
 		}
 		e := newEthernet(iface, staticRoutes(m.Interfaces, i), defaultMetric(m.Interfaces, i))
 		if len(m.DNS.Nameservers)+len(m.DNS.Search) > 0 && (e.DHCP4 || e.DHCP6 || len(e.Addresses) > 0) {
@@ -74,7 +91,7 @@ func Metadata(m Machine) ([]byte, error) {
 		}
 		network.Ethernets[cmp.Or(iface.Name, interfaceID(m.Interfaces, i))] = e
 	}
-	return marshal(metadata{InstanceID: quoted(m.InstanceID), LocalHostname: quoted(m.Name), Network: network})
+	return network, nil
 }
 
 // interfaceID is the netplan key of an interface that is not renamed, and differs from every name asked for.

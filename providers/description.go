@@ -96,6 +96,8 @@ const (
 
 	// VirtualCards is a network's literal mac-address, and its adapter.
 	VirtualCards Feature = "VirtualCards"
+	// Adapter is a network's adapter alone.
+	Adapter Feature = "Adapter"
 	// Netplan is what only our own configuration of the guest's network can do: a network's nic, mtu,
 	// dhcp6, addresses, IPv6 address, use-dhcp-routes: false, a lease beside a static address or
 	// neither of them, and the group's dns.

@@ -27,7 +27,7 @@ type CreateRequest struct {
 	// Size is the flavor's, on a cloud with flavors. The cloud may make the disk bigger.
 	Size v1alpha1.Size
 	// Flavor names one of GroupInfo.Offerings, and Zone one of that offering's
-	// zones. On a cloud without flavors, an empty Zone is the group's own placement.
+	// zones. On a cloud without flavors, an empty Zone leaves the choice to the provider.
 	Flavor, Zone string
 	// DiskType is one of Description.DiskTypes, or empty for the default.
 	DiskType string
@@ -81,7 +81,8 @@ type BootData struct {
 	// ID names the credentials in UserData, and comes back as Machine.UserDataID. It is not secret.
 	ID       string
 	UserData []byte
-	Metadata []byte
+	// Metadata includes the network configuration, which NetworkConfig has alone, for a datasource that takes it as a file of its own.
+	Metadata, NetworkConfig []byte
 }
 
 // CreateRecord is a create call that was recorded, and may or may not have been sent.

@@ -79,7 +79,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	Zone string `json:"zone,omitempty"`
 
-	// Location is where the cloud placed the machine. On vSphere it is the datastore.
+	// Location is where the cloud placed the machine. On vSphere it is the datastore, and on libvirt the host.
 	// +optional
 	Location string `json:"location,omitempty"`
 

@@ -27,7 +27,7 @@ type Destination string
 // same network, field by field. For that reason, no field has a default in the schema.
 // +kubebuilder:validation:XValidation:rule="!has(self.addresses) || self.addresses.all(a, a.contains('/'))",message="every item of addresses needs a prefix length, such as fd00::80/64"
 type Network struct {
-	// Network is the network's name in the cloud. Use its ID if several networks have that name.
+	// Network is the network's name in the cloud. Use its ID if several networks have that name. On libvirt, bridge:NAME is a bridge on the host.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	Network string `json:"network"`
@@ -97,7 +97,7 @@ type Network struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-zA-Z][a-zA-Z0-9_-]*)?$')",message="must be an interface name such as eth0"
 	NIC string `json:"nic,omitempty"`
 
-	// Adapter is the type of the virtual network card. Default: vmxnet3.
+	// Adapter is the type of the virtual network card on vSphere. Default: vmxnet3.
 	// +optional
 	// +kubebuilder:validation:Enum=vmxnet3;e1000;e1000e
 	Adapter string `json:"adapter,omitempty"`

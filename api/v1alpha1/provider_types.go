@@ -1,8 +1,8 @@
 package v1alpha1
 
 // Provider configures the cloud. Set exactly one field.
-// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly or huaweiCCE"
-// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE)",message="the kind of provider is immutable; create another NodeGroup"
+// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE), has(self.libvirt)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly, huaweiCCE or libvirt"
+// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE) && has(self.libvirt) == has(oldSelf.libvirt)",message="the kind of provider is immutable; create another NodeGroup"
 type Provider struct {
 	// VSphere clones VMs from a template through vCenter.
 	// +optional
@@ -15,6 +15,10 @@ type Provider struct {
 	// HuaweiCCE lets Huawei Cloud Container Engine create and join nodes.
 	// +optional
 	HuaweiCCE *HuaweiCCE `json:"huaweiCCE,omitempty"`
+
+	// Libvirt creates VMs on libvirt hosts.
+	// +optional
+	Libvirt *Libvirt `json:"libvirt,omitempty"`
 }
 
 // SecretName is the name of a Secret in the operator's namespace.

@@ -40,6 +40,9 @@ func (p *pass) boot(ctx context.Context) error {
 		if data, err = p.bootData(ctx, guest); err == nil {
 			data.Metadata, err = cloudinit.Metadata(guest)
 		}
+		if err == nil {
+			data.NetworkConfig, err = cloudinit.NetworkConfig(guest)
+		}
 		return data, err
 	})
 }

@@ -120,6 +120,10 @@ func decideCreateFailed(o *Observation) Decision {
 }
 
 func nameTaken(o *Observation, phase v1alpha1.Phase) Decision {
+	if o.ownedNode() == o.ConflictingNode {
+		return stalled(phase, v1alpha1.ReasonNameConflict,
+			"Node %s was this ManagedNode's, and its machine cannot be found. If the machine exists, make it reachable. Otherwise delete the Node", o.ConflictingNode.Name).Within(Recheck)
+	}
 	return stalled(phase, v1alpha1.ReasonNameConflict,
 		"Node %s belongs to another machine. Delete that Node, or create this ManagedNode under another name", o.ConflictingNode.Name)
 }

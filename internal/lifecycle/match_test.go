@@ -58,6 +58,7 @@ func TestTakingOverAMachine(t *testing.T) {
 			want{state: StateReady, update: "True MatchesSpec"},
 		},
 		{"a restored object", then(ready, restored), want{state: StateBinding, action: BindMachine}},
+		{"whose machine cannot be seen gets no second one", then(ready, restored, vanishes), want{reason: v1alpha1.ReasonNameConflict, stalled: true, says: "make it reachable"}},
 		{"its Node says how it was built", then(ready, restored, groupSpec("domain: new.test"), executes(BindMachine)), want{state: StateReady, update: "domain: unset -> new.test"}},
 		{
 			"without a Node, it is taken to match", then(withFlavors, requested, appears(providers.Running), restored, executes(BindMachine), status("Machine.Origin.Fit.Flavor", Equal("small"))),

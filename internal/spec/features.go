@@ -67,6 +67,7 @@ func (r *refusal) networks(list []v1alpha1.Network) {
 		field := fmt.Sprintf("spec.networks[%d].", i)
 		r.check(strings.Contains(n.MACAddress, ":"), providers.VirtualCards, field+"mac-address")
 		r.check(n.Adapter != "", providers.VirtualCards, field+"adapter")
+		r.check(n.Adapter != "", providers.Adapter, field+"adapter")
 		r.check(n.NIC != "", providers.Netplan, field+"nic")
 		r.check(n.MTU != 0, providers.Netplan, field+"mtu")
 		r.check(ptr.Deref(n.DHCP6, false), providers.Netplan, field+"dhcp6")

@@ -6,6 +6,7 @@ import (
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/bizfly"
 	"github.com/managednode/operator/providers/huawei"
+	"github.com/managednode/operator/providers/libvirt"
 	"github.com/managednode/operator/providers/vsphere"
 )
 
@@ -14,6 +15,7 @@ var Factories = []providers.Factory{
 	vsphere.Factory,
 	bizfly.Factory,
 	huawei.Factory,
+	libvirt.Factory,
 }
 
 // Describe is the providers.Describer of all of them.

@@ -30,6 +30,8 @@ type Subject struct {
 	// LoseReply makes the cloud carry out the next create, and drop its answer.
 	// A real cloud has none, and the suite then drops the handle itself.
 	LoseReply func()
+	// PowerOffGuest acts for a guest that has no operating system, and so cannot follow a request to shut down. It may be nil.
+	PowerOffGuest func(*providers.Machine)
 	// Leftovers names all that the provider has made and the cloud still holds.
 	// A real cloud has none, so only the provider's own list is checked.
 	Leftovers func() []string
@@ -97,7 +99,10 @@ func createsAndDeletes(d *driver) {
 	// The longest name that a ManagedNode can have.
 	req := d.request(strings.Repeat("a", 253))
 	m := d.launch(req)
-	d.Expect(m).To(And(HaveField("Owner", req.Owner), HaveField("InstanceUID", req.InstanceUID), HaveField("Flavor", req.Flavor), HaveField("Zone", req.Zone)))
+	d.Expect(m).To(And(HaveField("Owner", req.Owner), HaveField("InstanceUID", req.InstanceUID), HaveField("Flavor", req.Flavor)))
+	if req.Zone != "" || !slices.Contains(d.description.Zones, m.Zone) {
+		d.Expect(m.Zone).To(Equal(req.Zone), "without a zone, the provider may pick one of its own")
+	}
 	d.Expect(d.expectedID).To(BeElementOf("", m.ProviderID))
 	d.Expect([]string{m.ProviderID, m.SystemUUID, m.Location}).To(HaveEach(Not(BeEmpty())))
 	d.Expect(m.Size).To(And(HaveField("VCPUs", req.Size.VCPUs), HaveField("MemorySizeInMb", req.Size.MemorySizeInMb)))
@@ -111,6 +116,9 @@ func createsAndDeletes(d *driver) {
 	}
 	if power, ok := d.cloud.(providers.PowerManager); ok {
 		d.must(func() error { return power.SetPower(d.ctx, m, providers.ShutDown) })
+		if d.PowerOffGuest != nil {
+			d.PowerOffGuest(m)
+		}
 		for d.machine(req.Owner).Power != providers.Stopped {
 			d.awaitNotify()
 		}

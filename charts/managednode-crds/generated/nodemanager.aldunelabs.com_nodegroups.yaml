@@ -736,8 +736,8 @@ spec:
                     same network, field by field. For that reason, no field has a default in the schema.
                   properties:
                     adapter:
-                      description: 'Adapter is the type of the virtual network card.
-                        Default: vmxnet3.'
+                      description: 'Adapter is the type of the virtual network card
+                        on vSphere. Default: vmxnet3.'
                       enum:
                       - vmxnet3
                       - e1000
@@ -815,7 +815,8 @@ spec:
                         rule: type(self) != int || (self >= 1 && self <= 128)
                     network:
                       description: Network is the network's name in the cloud. Use
-                        its ID if several networks have that name.
+                        its ID if several networks have that name. On libvirt, bridge:NAME
+                        is a bridge on the host.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -1604,6 +1605,92 @@ spec:
                       rule: has(self.keyPair) != has(self.passwordSecret)
                     - message: set os, such as Huawei Cloud EulerOS 2.0, or imageID
                       rule: has(self.os) || has(self.imageID)
+                  libvirt:
+                    description: Libvirt creates VMs on libvirt hosts.
+                    properties:
+                      baseVolume:
+                        description: BaseVolume is the volume that each root disk
+                          is a copy of.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret in the operator's
+                          namespace. TLS needs the keys ca.crt, tls.crt and tls.key.
+                          SSH needs ssh-privatekey.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the operator's
+                            namespace
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      firmware:
+                        description: 'Firmware is BIOS or UEFI. Default: BIOS. Arm
+                          hosts need UEFI.'
+                        enum:
+                        - BIOS
+                        - UEFI
+                        type: string
+                      hosts:
+                        description: Hosts are the hypervisors. Each is a zone. A
+                          node that names no zone goes to the host with the most free
+                          memory.
+                        items:
+                          description: LibvirtHost is one hypervisor.
+                          properties:
+                            hostKey:
+                              description: HostKey is the host's public SSH key, as
+                                in /etc/ssh/ssh_host_ed25519_key.pub or a line of
+                                ssh-keyscan.
+                              maxLength: 4096
+                              type: string
+                            name:
+                              description: Name is the zone's name.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            uri:
+                              description: |-
+                                URI is qemu+ssh://USER@HOST/system, qemu+tls://HOST/system, or qemu:///system for a socket on the operator's own machine.
+                                HOST may have a port. Except with TLS, ?socket=PATH names libvirt's socket.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be qemu+ssh://USER@HOST/system, qemu+tls://HOST/system
+                                  or qemu:///system; the only parameter is socket
+                                rule: self.matches('^(qemu[+]tls://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?/system|(qemu([+]unix)?://|qemu[+]ssh://[-A-Za-z0-9._]+@([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?)/system([?]socket=/[-A-Za-z0-9._/]+)?)$')
+                          required:
+                          - name
+                          - uri
+                          type: object
+                          x-kubernetes-validations:
+                          - message: hostKey is required for qemu+ssh, and only for
+                              that; copy it from /etc/ssh/ssh_host_ed25519_key.pub
+                              on the host
+                            rule: self.uri.startsWith('qemu+ssh:') == has(self.hostKey)
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      storagePool:
+                        description: 'StoragePool is the pool on each host that has
+                          the base volume, and gets the nodes'' volumes. Its type
+                          must be dir, fs or netfs. Default: default.'
+                        maxLength: 255
+                        type: string
+                    required:
+                    - baseVolume
+                    - hosts
+                    type: object
+                    x-kubernetes-validations:
+                    - message: credentialsSecret is required for qemu+tls and qemu+ssh
+                      rule: has(self.credentialsSecret) || self.hosts.all(h, !h.uri.startsWith('qemu+tls:')
+                        && !h.uri.startsWith('qemu+ssh:'))
                   vsphere:
                     description: VSphere clones VMs from a template through vCenter.
                     properties:
@@ -1757,12 +1844,14 @@ spec:
                         && self.insecure)'
                 type: object
                 x-kubernetes-validations:
-                - message: 'set exactly one provider: vsphere, bizfly or huaweiCCE'
-                  rule: '[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE)].filter(x,
-                    x).size() == 1'
+                - message: 'set exactly one provider: vsphere, bizfly, huaweiCCE or
+                    libvirt'
+                  rule: '[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE),
+                    has(self.libvirt)].filter(x, x).size() == 1'
                 - message: the kind of provider is immutable; create another NodeGroup
                   rule: has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly)
                     == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE)
+                    && has(self.libvirt) == has(oldSelf.libvirt)
               repair:
                 description: 'Repair restarts, and then replaces, nodes that stay
                   unhealthy. Default: they are only reported.'
@@ -1982,6 +2071,9 @@ spec:
             - message: 'bootstrap is required on vSphere; for a kubeadm cluster, set
                 bootstrap: {kubeadm: {}}'
               rule: '!has(self.provider.vsphere) || has(self.bootstrap)'
+            - message: 'bootstrap is required on libvirt; for a kubeadm cluster, set
+                bootstrap: {kubeadm: {}}'
+              rule: '!has(self.provider.libvirt) || has(self.bootstrap)'
             - message: set exactly one of bootstrap, for a cluster of your own, and
                 provider.bizfly.bke
               rule: '!has(self.provider.bizfly) || has(self.provider.bizfly.bke) !=

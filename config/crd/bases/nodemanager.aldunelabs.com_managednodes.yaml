@@ -352,8 +352,8 @@ spec:
                     same network, field by field. For that reason, no field has a default in the schema.
                   properties:
                     adapter:
-                      description: 'Adapter is the type of the virtual network card.
-                        Default: vmxnet3.'
+                      description: 'Adapter is the type of the virtual network card
+                        on vSphere. Default: vmxnet3.'
                       enum:
                       - vmxnet3
                       - e1000
@@ -431,7 +431,8 @@ spec:
                         rule: type(self) != int || (self >= 1 && self <= 128)
                     network:
                       description: Network is the network's name in the cloud. Use
-                        its ID if several networks have that name.
+                        its ID if several networks have that name. On libvirt, bridge:NAME
+                        is a bridge on the host.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -827,7 +828,7 @@ spec:
                 type: string
               location:
                 description: Location is where the cloud placed the machine. On vSphere
-                  it is the datastore.
+                  it is the datastore, and on libvirt the host.
                 type: string
               machine:
                 description: Machine is the operator's record of the machine. It is

@@ -33,6 +33,10 @@ func lab(spec string) string {
 	return doc("NodeGroup", "lab", "provider: {vsphere: {server: vc, credentialsSecret: s, datacenter: d, template: t}}, bootstrap: {k3s: {endpoint: 's:1'}}, "+spec, "")
 }
 
+func libvirt(host string) string {
+	return doc("NodeGroup", "lab", "provider: {libvirt: {credentialsSecret: s, baseVolume: v, hosts: [{name: h, "+host+"}]}}, bootstrap: {k3s: {endpoint: 's:1'}}", "")
+}
+
 func member(name, spec, status string) string {
 	return doc("ManagedNode", name, "nodegroup: lab, "+spec, status)
 }
@@ -126,6 +130,13 @@ func TestMake(t *testing.T) {
 		"placeholders": {
 			files: strings.Replace(lab("networks: [{network: CHANGEME}]"), "s:1", "CHANGEME.invalid:6443", 1) + member("a", "", ""), verdicts: "refuse refuse",
 			mentions: []string{"f:5: spec.bootstrap.k3s.endpoint: it still has the placeholder", "f:5: spec.networks[0].network"},
+		},
+		"a libvirt host":  {files: libvirt("uri: 'qemu+ssh://u@h:22/system?socket=/run/s', hostKey: k") + member("a", "zone: h", ""), verdicts: "create create"},
+		"without its key": {files: libvirt("uri: 'qemu+ssh://u@h/system'"), verdicts: "refuse", mentions: []string{"hostKey is required"}},
+		"or unverified":   {files: libvirt("uri: 'qemu+tls://h/system?no_verify=1'"), verdicts: "refuse", mentions: []string{"hosts[0].uri"}},
+		"or unencrypted":  {files: libvirt("uri: 'qemu+tcp://h/system'"), verdicts: "refuse", mentions: []string{"hosts[0].uri"}},
+		"an adapter there": {
+			files: libvirt("uri: 'qemu:///system'") + member("a", "networks: [{network: lan, adapter: e1000}]", ""), verdicts: "create refuse", mentions: []string{"virtio"},
 		},
 		"text that mentions the placeholder": {files: lab("cloudInit: 'runcmd: [sed -i s/CHANGEME/a/ f]'"), verdicts: "create"},
 	} {

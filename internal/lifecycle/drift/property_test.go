@@ -203,6 +203,10 @@ var kinds = []kind{
 	{"vsphere", "external", slices.Concat(vsphereSettings, []setting{
 		extraConfig(inBootstrap), {inBootstrap, "bootstrap.external.command", [][]string{{"command: [a, b]"}, {"command: [b, a]"}, {"command: [a b]"}}},
 	})},
+	{"libvirt", "kubeadm", slices.Concat(commonSettings, guestSettings, kubeadmSettings, []setting{
+		{inProvider, "provider.libvirt.baseVolume", [][]string{{"baseVolume: a", "baseVolume: a, storagePool: other"}, {"baseVolume: b"}}},
+		withDefault(inProvider, "provider.libvirt.firmware", "firmware", "BIOS", "UEFI"),
+	})},
 	{"bizfly", "kubeadm", bizflySettings},
 	{"huaweiCCE", "", cceSettings},
 }
@@ -313,7 +317,8 @@ func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 				if c == nil || c.Action != v1alpha1.ActionReplace || slices.ContainsFunc(c.Differences, func(d string) bool { return !strings.HasPrefix(d, s.field) }) {
 					t.Fatalf("an edit of %s gives %+v", s.field, c)
 				}
-				if edited.on(edited.on(built.originInFormat1()).migrated()).compare() == nil {
+				inFormat1 := len(format1Provider(built.group.Spec.Provider)) > 0 // It has no later provider.
+				if inFormat1 && edited.on(edited.on(built.originInFormat1()).migrated()).compare() == nil {
 					t.Fatalf("the migration loses a pending edit of %s", s.field)
 				}
 			}
