@@ -89,6 +89,11 @@ demo: build bin/sandbox ## Create and delete nodes on a simulated cloud. PROVIDE
 demo-autoscale: build bin/sandbox bin/karpenter ## Let Karpenter scale up, consolidate and replace nodes on PROVIDER.
 	$(WITH_HELM) AUTOSCALER=karpenter bin/sandbox hack/demo-autoscale.sh
 
+.PHONY: demo-real
+demo-real: build ## Boot a real VM on a private libvirtd, run a pod on it, and delete it. Needs root on Debian or its kin.
+	go test -c -tags guest -o bin/guest.test ./test/guest
+	$(WITH_GUEST) unshare --net bin/guest.test -ginkgo.label-filter=demo -ginkgo.succinct -ginkgo.silence-skips -ginkgo.no-color
+
 .PHONY: test-demos
 test-demos: build bin/sandbox bin/karpenter ## Run the tutorial, and both demos on every provider.
 	$(WITH_ASSETS) PROVIDER=vsphere bin/sandbox hack/demo-tutorial.sh
@@ -114,7 +119,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-release chaos fuzz test-guest test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt demo-real test-guest test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -126,12 +131,17 @@ test-release: ## Install what make dist writes, with Helm and kubectl, and run i
 	$(MAKE) dist ARCHES=$$(go env GOARCH)
 	$(WITH_HELM) PROMTOOL="$$(hack/tool.sh '$(TOOLS)' promtool)" go test -tags release -count 1 -timeout 20m -v ./test/release -ginkgo.no-color
 
+.PHONY: test-libvirt
+test-libvirt: build ## Test the libvirt provider against a real libvirtd, in a network namespace. Needs root on Debian or its kin.
+	test/sandbox/libvirtd/install.sh ovmf openssh-server
+	$(WITH_ASSETS) go test -tags libvirt -count 1 -timeout 30m -exec 'unshare --net' -v ./test/libvirt $(LIBVIRT_FLAGS)
+
 .PHONY: test-guest
 test-guest: build ## Join real guests under QEMU, in a network namespace. Needs root on Debian or its kin.
-	$(WITH_GUEST) $(TEST_GUEST) -ginkgo.label-filter='!control-plane'
+	$(WITH_GUEST) $(TEST_GUEST) -ginkgo.label-filter='!control-plane && !demo'
 
 .PHONY: test-guest-control-plane
-test-guest-control-plane: build ## Join a real guest as a second control plane, and remove it.
+test-guest-control-plane: build ## Join a real guest as a second control plane, and remove it, on vSphere and on libvirt.
 	$(WITH_GUEST) GUEST_IMAGE="$$(test/guest/control-plane.sh "$$GUEST_IMAGE")"; \
 	GUEST_ETCD="$$GUEST_IMAGE/etcd" $(TEST_GUEST) -ginkgo.label-filter=control-plane
 
@@ -159,7 +169,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,live,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

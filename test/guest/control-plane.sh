@@ -32,7 +32,7 @@ build_etcd() {
   CGO_ENABLED=0 go build -mod=mod -ldflags=-s -o "$out/etcd" .
 }
 
-if [ ! -e "$out/base.raw" ]; then
+if [ ! -e "$out/node.qcow2" ]; then
   rm -rf "$out"
   mkdir "$out"
   cp --sparse=always "$guest/base.raw" "$out/base.tmp"
@@ -46,5 +46,6 @@ if [ ! -e "$out/base.raw" ]; then
     esac
   done >&2
   mv "$out/base.tmp" "$out/base.raw"
+  "$(dirname "$0")/image/bootable.sh" "$out" >&2
 fi
 echo "$out"

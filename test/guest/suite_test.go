@@ -1,12 +1,11 @@
 //go:build guest
 
-// Package guest joins real guests, with real cloud-init, kubeadm and kubelet,
-// to a real control plane. Only vCenter is simulated. Run it with make test-guest.
+// Package guest joins real guests, with real cloud-init, kubeadm and kubelet, to a real
+// control plane. They run on a real libvirtd, or behind a simulated vCenter. Run it with make test-guest.
 package guest
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/managednode/operator/test/sandbox"
+	"github.com/managednode/operator/test/sandbox/libvirtd"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 
@@ -56,9 +56,7 @@ func TestGuests(t *testing.T) {
 var _ = BeforeSuite(func() {
 	ctrl.SetLogger(logr.Discard())
 	Expect(image).NotTo(BeEmpty(), "run this through make test-guest")
-	for _, iface := range must(net.Interfaces()) {
-		Expect(iface.Flags&net.FlagUp).To(BeZero(), "this is not a fresh network namespace; run this through make test-guest")
-	}
+	Expect(libvirtd.CheckNamespace()).To(Succeed())
 	dir = GinkgoT().TempDir()
 	ip("link set lo up")
 	ip("address add " + apiHost + "/32 dev lo")
