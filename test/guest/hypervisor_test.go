@@ -148,10 +148,10 @@ func qemuArgs(vm vcenter.VM, boot int) []string {
 		run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(image, "base.raw"), disk)
 	}
 	args := []string{
-		"-accel", "tcg,thread=multi", "-machine", "q35,vmport=off", "-cpu", "qemu64", "-nodefaults", "-display", "none", "-monitor", "stdio",
+		"-accel", "tcg,thread=multi", "-machine", "q35,vmport=off", "-nodefaults", "-display", "none", "-monitor", "stdio",
 		"-smp", fmt.Sprint(vm.CPUs), "-m", fmt.Sprint(vm.MemoryMiB), "-uuid", vm.UUID,
-		// cloud-init reads guestinfo only on hardware of this name.
-		"-smbios", "type=1,manufacturer=VMware,, Inc.,product=VMware7,,1",
+		// cloud-init reads guestinfo only on hardware of this name, and systemd believes the name only if the CPU gives no other.
+		"-cpu", "qemu64,tcg-cpuid=off", "-smbios", "type=1,manufacturer=VMware,, Inc.,product=VMware7,,1",
 		"-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.img"),
 		"-append", "root=/dev/vda rw console=ttyS0 mitigations=off quiet",
 		"-drive", "if=virtio,cache=unsafe,file=" + disk, "-device", "virtio-rng-pci",
