@@ -69,13 +69,18 @@ func startControlPlane() string {
 	return admin
 }
 
+// background keeps Ctrl-C from a process, so that the clean-up ends each one in its turn.
+func background() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
 func daemon(name, flags string) {
 	if !filepath.IsAbs(name) {
 		name = asset(name)
 	}
 	cmd := exec.CommandContext(ctx, name, strings.Fields(flags)...)
 	cmd.Stdout = logFile(filepath.Base(name))
-	cmd.Stderr, cmd.SysProcAttr = cmd.Stdout, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Stderr, cmd.SysProcAttr = cmd.Stdout, background()
 	Expect(cmd.Start()).To(Succeed())
 	DeferCleanup(func() {
 		Expect(cmd.Process.Kill()).To(Succeed())

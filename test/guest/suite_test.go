@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -72,11 +73,13 @@ var _ = BeforeSuite(func() {
 	DeferCleanup(vc.Close)
 	guests = newHypervisor()
 	Expect(cluster.Client.Create(ctx, sandbox.Credentials())).To(Succeed())
-	DeferCleanup(must(cluster.StartManager(filepath.Join(sandbox.Root(), "bin", "manager"), logFile("manager"))).Stop)
+	manager := exec.CommandContext(ctx, filepath.Join(sandbox.Root(), "bin", "manager"), cluster.ManagerArgs("--kubeconfig", cluster.OperatorKubeconfig)...)
+	manager.SysProcAttr = background()
+	DeferCleanup(must(sandbox.StartProcess(manager, logFile("manager"))).Stop)
 })
 
 var _ = JustAfterEach(func() {
-	if CurrentSpecReport().Failed() {
+	if report := CurrentSpecReport(); report.Failed() && report.State != types.SpecStateInterrupted {
 		for _, log := range must(filepath.Glob(filepath.Join(dir, "*.log"))) {
 			text := must(os.ReadFile(log))
 			GinkgoWriter.Printf("--- the end of %s\n%s\n", filepath.Base(log), text[max(0, len(text)-5000):])
