@@ -73,7 +73,7 @@ var _ = BeforeSuite(func() {
 	DeferCleanup(vc.Close)
 	guests = newHypervisor()
 	Expect(cluster.Client.Create(ctx, sandbox.Credentials())).To(Succeed())
-	manager := exec.CommandContext(ctx, filepath.Join(sandbox.Root(), "bin", "manager"), cluster.ManagerArgs("--kubeconfig", cluster.OperatorKubeconfig)...)
+	manager := cluster.ManagerCommand(filepath.Join(sandbox.Root(), "bin", "manager"))
 	manager.SysProcAttr = background()
 	DeferCleanup(must(sandbox.StartProcess(manager, logFile("manager"))).Stop)
 })

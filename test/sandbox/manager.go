@@ -39,11 +39,16 @@ func FreeAddress() string {
 	return server.Listener.Addr().String()
 }
 
-// StartManager runs a manager binary as the installed Deployment would, outside the checkout.
-func (c *Cluster) StartManager(binary string, log io.Writer, args ...string) (*Manager, error) {
+// ManagerCommand runs a manager binary as the installed Deployment would, outside the checkout.
+func (c *Cluster) ManagerCommand(binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), binary, append([]string{"--kubeconfig", c.OperatorKubeconfig}, c.ManagerArgs(args...)...)...)
 	cmd.Dir = c.dir
-	return StartProcess(cmd, log)
+	return cmd
+}
+
+// StartManager starts ManagerCommand.
+func (c *Cluster) StartManager(binary string, log io.Writer, args ...string) (*Manager, error) {
+	return StartProcess(c.ManagerCommand(binary, args...), log)
 }
 
 // StartProcess runs a manager that the caller has set up.
