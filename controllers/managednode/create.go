@@ -42,6 +42,11 @@ func (p *pass) create(ctx context.Context) error {
 	p.rememberShortage(choice, problem.Of(err))
 	if _, leavesResources := p.cloud.(providers.GarbageCollector); committed {
 		p.o = p.o.RecordCreateResult(result, err, leavesResources)
+	} else if refusal := problem.Of(err); refusal != nil && refusal.FromCloud() && refusal.Stalled {
+		// The cloud may have seen the machine of a node that was admitted meanwhile. That conflict ends with the node, and needs no back-off.
+		if conflict := problem.Of(p.admit(ctx, choice.Size)); conflict != nil && causedByPeer(conflict) {
+			return conflict
+		}
 	}
 	return err
 }

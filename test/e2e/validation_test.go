@@ -203,4 +203,17 @@ var _ = Describe("What only the group or the cloud can validate", func() {
 		Entry("for an address", "", "networks: [{network: VM Network, address: 10.0.0.5/24}]", v1alpha1.ReasonAddressConflict),
 		Entry("for the group's last vCPUs", "limits: {total: {vcpus: 3}}", "", v1alpha1.ReasonLimitReached),
 	)
+
+	It("creates a node that lost its name during the cloud's check, as soon as the winner is gone", func() {
+		create(newGroup())
+		checking, release := vc.HoldNext("FindChild")
+		slow := create(newNode("slow", "nodeName: same"))
+		Eventually(checking).Should(BeClosed())
+		fast := create(newNode("fast", "nodeName: same"))
+		settle(fast)
+		release()
+		Eventually(latest(slow)).Should(beStalled(v1alpha1.ReasonNameConflict))
+		deleteAll(fast)
+		Eventually(latest(slow)).Should(beReady())
+	})
 })

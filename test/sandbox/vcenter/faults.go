@@ -16,6 +16,7 @@ import (
 // faults are the injected faults, guarded by Server.mu.
 type faults struct {
 	hang           chan struct{}
+	holdNext       heldCall
 	loseReply      string
 	restExpired    bool
 	refuse         map[string]types.BaseMethodFault

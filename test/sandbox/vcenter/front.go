@@ -38,8 +38,13 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		lose, expired bool
 	)
 	s.locked(func() {
+		calls := func(method string) bool { return method != "" && bytes.Contains(body, []byte("<"+method+" ")) }
 		hang = s.faults.hang
-		if method := s.faults.loseReply; method != "" && bytes.Contains(body, []byte("<"+method+" ")) {
+		if next := s.faults.holdNext; calls(next.method) {
+			close(next.reached)
+			hang, s.faults.holdNext = next.released, heldCall{}
+		}
+		if calls(s.faults.loseReply) {
 			lose, s.faults.loseReply = true, ""
 		}
 		switch session := strings.HasSuffix(r.URL.Path, "/session"); {
@@ -71,6 +76,18 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Hang leaves every request unanswered until resume is called.
 func (s *Server) Hang() (resume func()) { return s.hold(&s.faults.hang) }
+
+type heldCall struct {
+	method            string
+	reached, released chan struct{}
+}
+
+// HoldNext keeps the next call of a method from vCenter until release is called. reached is closed when the call arrives.
+func (s *Server) HoldNext(method string) (reached <-chan struct{}, release func()) {
+	call := heldCall{method, make(chan struct{}), make(chan struct{})}
+	s.locked(func() { s.faults.holdNext = call })
+	return call.reached, func() { close(call.released) }
+}
 
 // LoseReply carries out the next call of a method, and cuts the connection in place of the answer.
 func (s *Server) LoseReply(method string) { s.locked(func() { s.faults.loseReply = method }) }
