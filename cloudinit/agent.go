@@ -132,10 +132,14 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	if own := config.get("data-dir"); own != nil {
 		dataDir = own.Value
 	}
-	files := a.Datastore.configure(config)
+	files, err := agentRegistries(program, m.Guest.Registries)
+	if err != nil {
+		return plan{}, err
+	}
+	files = append(files, a.Datastore.configure(config)...)
 	content, err := marshal(config.root)
 	path := "/etc/rancher/" + program + "/config.yaml"
-	p := plan{files: append(files, newFile(path, content)), setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
+	p := plan{files: append(files, newFile(path, content)), server: a.Endpoint, units: []string{unit}, setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
 	// In a dual-stack cluster an agent exits unless node-ip, if it is set, has both families.
 	if ip := nodeIP(m); ip != "" && !strings.Contains(ip, ":") && primaryInterface(m.Interfaces).DHCP6 {
 		p.addLeasedIPv6 = `sed -i "/^node-ip: [^:]*\$/s/\"\$/,$ip\"/" ` + shellQuote(path)

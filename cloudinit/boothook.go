@@ -51,6 +51,7 @@ fi
 `
 
 const boothookTail = `[ ! -e routes.sh ] || sh routes.sh || true
+[ ! -e early.sh ] || sh early.sh || true
 systemctl enable --no-reload managednode-join.service
 systemctl start --no-block managednode-join.service
 `

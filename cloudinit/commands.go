@@ -7,11 +7,14 @@ const commandsHook = "!managednode"
 
 // runCommands moves the scripts out of cloud-init's reach and runs them in its order. A script, or a command of runcmd,
 // that a reboot interrupts is run once more. After that it is skipped, since it must be what reboots.
-const runCommands = `run_commands() {
+const runCommands = `take_commands() {
   mkdir -p commands
   for script in cloud/instance/scripts/*; do
     if [ -f "$script" ] && [ -x "$script" ] && [ "${script##*/}" != '` + commandsHook + `' ]; then mv -f "$script" commands/; fi
   done
+}
+run_commands() {
+  take_commands
   await_customization
   LC_ALL=C ls commands | while IFS= read -r name; do
     at=$dir/state/script-$name

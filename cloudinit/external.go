@@ -58,7 +58,10 @@ func (e External) plan(m Machine) (plan, error) {
 		words = append(words, shellQuote(word))
 	}
 	return plan{
-		files:       append(files, newFile(e.ConfigPath, content), newFile("kubelet.args", flags)),
+		files:  append(files, newFile(e.ConfigPath, content), newFile("kubelet.args", flags)),
+		server: e.Endpoint,
+		// The command may start any of them.
+		units:       append([]string{"k3s", "k3s-agent", "rke2-agent", "rke2-server"}, kubeletUnits...),
 		setLeasedIP: replaceLeasedIP("/^--node-ip=/", "kubelet.args"),
 		steps:       []step{{name: "external-command", shell: stopRebootLoop + strings.Join(words, " ")}},
 	}, err

@@ -5,6 +5,9 @@ import "fmt"
 // K3s joins as a k3s agent or server.
 type K3s struct{ Agent }
 
+// k3sServer is the unit of a control-plane node.
+const k3sServer = "k3s"
+
 // k3sUnit gives a bare binary the unit that only the installer would write.
 const k3sUnit = `
 systemctl cat %[1]s >/dev/null 2>&1 || cat >/etc/systemd/system/%[1]s.service <<UNIT
@@ -32,7 +35,7 @@ UNIT`
 func (k K3s) plan(m Machine) (plan, error) {
 	unit := "k3s-agent"
 	if m.ControlPlane {
-		unit = "k3s"
+		unit = k3sServer
 	}
 	install := needProgram("k3s") + fmt.Sprintf(k3sUnit, unit, role(m))
 	if k.InstallVersion != "" {

@@ -132,10 +132,17 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 		finish = "kubeadm join phase control-plane-join all --config kubeadm.yaml"
 		setLeasedIP += "\n" + replaceLeasedIP("/^ *advertiseAddress:/", "kubeadm.yaml")
 	}
+	join := fmt.Sprintf(kubeadmJoin, finish)
+	if m.Guest.Proxy != nil {
+		join = unsetProxy + join
+	}
+	files, steps := containerdRegistries(m.Guest.Registries)
 	return plan{
-		files:       []file{discovery, newFile("kubeadm.yaml", config)},
+		files:       append(files, discovery, newFile("kubeadm.yaml", config)),
+		server:      k.Server,
+		units:       kubeletUnits,
 		setLeasedIP: setLeasedIP,
-		steps:       []step{{"kubeadm-join", fmt.Sprintf(kubeadmJoin, finish), discoveryFailed}},
+		steps:       append(steps, step{"kubeadm-join", join, discoveryFailed}),
 	}, err
 }
 

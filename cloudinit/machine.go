@@ -31,6 +31,8 @@ type Machine struct {
 	// CloudConfig is the user's own user data: a cloud-config, a script, a Jinja template or a multi-part message.
 	CloudConfig string
 
+	Guest Guest
+	Disks []Disk
 	// Labels may have keys that a kubelet must not set; those are left out.
 	Labels                map[string]string
 	Taints                []corev1.Taint

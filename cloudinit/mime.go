@@ -29,7 +29,10 @@ const (
 const (
 	headerType     = "Content-Type"
 	headerEncoding = "Content-Transfer-Encoding"
-	maxMIMEDepth   = 8
+	headerMerge    = "Merge-Type"
+	// mergeByAdding makes a cloud-config add to the earlier ones. By default, its lists would replace theirs.
+	mergeByAdding = "dict(no_replace,recurse_list)+list(append)"
+	maxMIMEDepth  = 8
 )
 
 // part is one part of a multi-part message, with its body decoded.

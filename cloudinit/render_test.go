@@ -96,6 +96,23 @@ write_files:
 	return m
 }
 
+// site is a storage node behind a proxy.
+func site() Machine {
+	m := minimal()
+	m.Disks = []Disk{{Name: "wal", Serial: "b", Filesystem: "ext4", MountPath: "/data/wal", Blank: true}, {Name: "osd0", Serial: "c"}, {Name: "data", Serial: "a", Filesystem: "xfs", MountPath: "/data"}}
+	m.Guest = Guest{
+		Proxy:      &Proxy{URL: "http://proxy.example.com:3128", NoProxy: []string{".example.com"}, Credentials: Credentials{`corp\ops`, "p@ss 'word'&$"}},
+		TrustedCAs: []string{"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"},
+		Registries: []Registry{
+			{Host: "docker.io", Mirrors: []string{"https://mirror.example.com", "https://harbor.example.com/v2/hub"}, Credentials: Credentials{"puller", "secret"}},
+			{Host: "registry.example.com:5000", Credentials: Credentials{"ci", "other"}},
+		},
+		NTPServers: []string{"ntp.example.com"}, Sysctls: map[string]string{"vm.max_map_count": "262144"}, KernelModules: []string{"iscsi_tcp"},
+		SecretUserData: "#cloud-config\nruncmd: [register --key hunter2]\n",
+	}
+	return m
+}
+
 func TestGolden(t *testing.T) {
 	extras := func(k Kubeadm) Kubeadm {
 		k.CRISocket, k.IgnorePreflightErrors = "unix:///run/containerd/containerd.sock", []string{"Swap", "NumCPU"}
@@ -118,6 +135,9 @@ func TestGolden(t *testing.T) {
 		"control-plane":  {server(leased()), keyed},
 		"k3s-server":     {server(minimal()), K3s{stored}},
 		"rke2-server":    {server(minimal()), RKE2{agent("rke2.example.com:9345", "v1.34.3+rke2r1", "")}},
+		"site":           {site(), kubeadm("1.34.3")},
+		"site-k3s":       {site(), K3s{agent("k3s.example.com:6443", "v1.34.3+k3s1", "")}},
+		"site-rke2":      {site(), RKE2{agent("rke2.example.com:9345", "", "")}},
 		"hosted":         {hosted(), kubeadm("1.34.3")},
 		"full":           {full(), extras(kubeadm("1.34.3"))},
 		"full-v1beta3":   {full(), extras(kubeadm("1.30.9"))},
@@ -135,6 +155,9 @@ func TestGolden(t *testing.T) {
 			if name != "minimal" {
 				userData = withoutSharedShell(userData)
 			}
+			if strings.HasPrefix(name, "site-") {
+				userData = bytes.Replace(userData, []byte(diskFunctions), []byte("# (as in site.userdata.txt)\n"), 1)
+			}
 			golden(t, name+".userdata.txt", userData, err)
 			metadata, err := Metadata(test.machine)
 			golden(t, name+".metadata.yaml", metadata, err)
@@ -144,7 +167,7 @@ func TestGolden(t *testing.T) {
 
 // withoutSharedShell keeps the shell that every machine gets to one golden file.
 func withoutSharedShell(userData []byte) []byte {
-	for _, shell := range []string{resumeModules + "\n", awaitReboots + checkpoint + runStep + addCheckpoints + runCommands + commandsStep, joinUnit} {
+	for _, shell := range []string{resumeModules + "\n", awaitReboots + checkpoint + runStep + addCheckpoints + runCommands, commandsStep, joinUnit} {
 		userData = bytes.Replace(userData, []byte(shell), []byte("# (as in minimal.userdata.txt)\n"), 1)
 	}
 	return filesDigest.ReplaceAll(userData, []byte("files-DIGEST"))

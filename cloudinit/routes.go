@@ -106,11 +106,3 @@ func cloudRoutes(interfaces []Interface) string {
 	}
 	return fmt.Sprintf(setRoutes, &commands)
 }
-
-// RouteScript returns a script that sets the routes in a guest which the cloud configures and joins, or "" if there are none.
-func RouteScript(interfaces []Interface) string {
-	if shell := cloudRoutes(interfaces); shell != "" {
-		return "#!/bin/sh\nset -eu\n" + shell + "\n"
-	}
-	return ""
-}

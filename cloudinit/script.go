@@ -42,7 +42,7 @@ await_customization() {
 `
 
 // runStep runs the function $2 as the step $1, unless an earlier boot finished it. It reports "STEP running", and a
-// failure as "STEP CODE BASE64-OF-THE-OUTPUT'S-END". Tokens are masked before the cut, which could split one.
+// failure as "STEP CODE BASE64-OF-THE-OUTPUT'S-END". Tokens and passwords in URLs are masked before the cut, which could split one.
 // The operator's steps get what runcmd has exported, such as a proxy.
 const runStep = `run() {
   mark=state/step-$1 again=
@@ -56,10 +56,11 @@ const runStep = `run() {
     ([ "$1" = commands ] || [ ! -e state/environment ] || . ./state/environment; set -eu; "$2") >step.log 2>&1
     code=$?
     cat step.log
+    [ "$1" != commands ] || [ ! -e secret-commands ] || echo "(withheld, because the group has a cloudInitSecret)" >step.log
     [ "$code" -eq 0 ] || await_shutdown 5
     rm "$mark.started"
     [ "$code" -ne 0 ] || break
-    report "$1 $code $(sed -E 's/([a-z0-9]{6}\.)[a-z0-9]{16}/\1***/g' step.log | tail -c 2000 | base64 | tr -d '\n')"
+    report "$1 $code $(sed -E 's/([a-z0-9]{6}\.)[a-z0-9]{16}/\1***/g; s#(://[^/:@ ]*:)[^@ ]*@#\1***@#g' step.log | tail -c 2000 | base64 | tr -d '\n')"
     { eval "$3" && [ "$(now)" -lt "$deadline" ]; } || exit "$code"
     again=yes
     sleep 10
@@ -97,6 +98,17 @@ const InstanceIDPlaceholder = "@instance-id@"
 const findInstanceID = `id=$(cat /var/lib/cloud/data/instance-id /sys/class/dmi/id/product_uuid | tr A-F a-f | grep -Exm 1 '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}')
 sed -i "s/` + InstanceIDPlaceholder + `/$id/"`
 
+// beforeCommands are the steps that the user's commands can rely on.
+func beforeCommands(m Machine, p plan) (steps []step) {
+	if shell := m.Guest.step(); shell != "" {
+		steps = append(steps, step{name: "guest", shell: shell})
+	}
+	if len(m.Disks) > 0 {
+		steps = append(steps, step{"disks", diskStep(m.Disks, p.units), diskNotAttached})
+	}
+	return steps
+}
+
 // preparations are the steps that complete a plan with what only the guest can know or do.
 func preparations(m Machine, p plan) (steps []step) {
 	if shell := routeStep(m); shell != "" {
@@ -123,11 +135,25 @@ func preparations(m Machine, p plan) (steps []step) {
 func joinScript(m Machine, p plan) string {
 	var s strings.Builder
 	fmt.Fprintf(&s, scriptHead, cmp.Or(m.ReportCommand, ":"), int(cmp.Or(m.JoinTimeout, v1alpha1.DefaultJoinTimeout).Seconds()))
-	s.WriteString(awaitReboots + checkpoint + runStep + addCheckpoints + runCommands + commandsStep)
-	for i, st := range slices.Concat(preparations(m, p), p.steps) {
-		// Not indented, which would change a quoted word of several lines.
-		fmt.Fprintf(&s, "\nstep%d() {\n%s\n}\nrun %s step%[1]d %[4]s\n", i, st.shell, st.name, shellQuote(cmp.Or(st.retryIf, "false")))
+	s.WriteString(awaitReboots + checkpoint + runStep + addCheckpoints + runCommands)
+	if m.Guest.Proxy != nil {
+		s.WriteString(loadProxy)
 	}
+	n := 0
+	write := func(steps []step) {
+		for _, st := range steps {
+			// Not indented, which would change a quoted word of several lines.
+			fmt.Fprintf(&s, "\nstep%d() {\n%s\n}\nrun %s step%[1]d %[4]s\n", n, st.shell, st.name, shellQuote(cmp.Or(st.retryIf, "false")))
+			n++
+		}
+	}
+	if first := beforeCommands(m, p); len(first) > 0 {
+		// Or cloud-init would run the user's commands after one of these has failed.
+		s.WriteString("take_commands\n")
+		write(first)
+	}
+	s.WriteString(commandsStep)
+	write(slices.Concat(preparations(m, p), p.steps))
 	return s.String() + scriptTail
 }
 

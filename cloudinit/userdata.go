@@ -20,6 +20,10 @@ type Distribution interface {
 type plan struct {
 	files []file
 	steps []step
+	// server is the API server or the supervisor, as a URL or as host:port.
+	server string
+	// units run the kubelet and the container runtime.
+	units []string
 	// setLeasedIP is shell that puts $ip in the place of leasedIP. It is empty if the files have no node IP.
 	setLeasedIP string
 	// addLeasedIPv6 is shell that adds $ip to a node IP that has no IPv6 address. It is empty if none is needed.
@@ -35,6 +39,9 @@ type step struct {
 }
 
 const always = "true"
+
+// kubeletUnits are the units of a node whose kubelet and containerd are programs of their own.
+var kubeletUnits = []string{"containerd", "kubelet"}
 
 type file struct {
 	path, content string
@@ -66,23 +73,28 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := slices.Concat(p.files, routeFiles(m), []file{newFile(systemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
+	files := slices.Concat(p.files, routeFiles(m), m.Guest.files(m, p), []file{newFile(systemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
 	fromUser, err := userParts(m.CloudConfig, slices.Concat(files, unitFiles))
 	if err != nil {
 		return nil, err
 	}
-	config, err := marshal(cloudConfig{hostNameOf(m), sshKeysOf(m)})
+	fromSecret, err := secretParts(m.Guest.SecretUserData, slices.Concat(files, unitFiles))
+	if err != nil {
+		return nil, err
+	}
+	config, err := marshal(cloudConfig{hostNameOf(m), sshKeysOf(m), m.Guest.ntp()})
 	if err != nil {
 		return nil, err
 	}
 	last := newPart(typeCloudConfig, cloudConfigHeader+string(config))
-	last.header.Set("Merge-Type", "dict(no_replace,recurse_list)+list(append)")
-	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, fromUser, []part{last})), nil
+	last.header.Set(headerMerge, mergeByAdding)
+	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, fromUser, fromSecret, []part{last})), nil
 }
 
 type cloudConfig struct {
 	Host hostName `yaml:",inline"`
 	Keys sshKeys  `yaml:",inline"`
+	NTP  *ntp     `yaml:"ntp,omitempty"`
 }
 
 const systemConfigPath = "/etc/cloud/cloud.cfg.d/99-managednode.cfg"

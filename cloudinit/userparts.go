@@ -1,6 +1,7 @@
 package cloudinit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"mime"
@@ -29,6 +30,29 @@ func userParts(text string, reserved []file) ([]part, error) {
 	// Written out again, since cloud-init's parser refuses some YAML that ours has accepted.
 	body, err := marshal(config.root)
 	return []part{newPart(typeCloudConfig, cloudConfigHeader+string(body))}, err
+}
+
+var errorPlace = regexp.MustCompile(`\A(part [0-9]+: )?line [0-9]+`)
+
+// CheckSecretUserData says where Guest.SecretUserData is not valid, and quotes none of it.
+func CheckSecretUserData(text string) error {
+	_, err := secretParts(text, unitFiles)
+	return err
+}
+
+// secretParts is userParts for text from a Secret. Its error tells only where the mistake is, since the usual one may quote the text.
+func secretParts(text string, reserved []file) ([]part, error) {
+	parts, err := userParts(text, reserved)
+	if err != nil {
+		return nil, fmt.Errorf("%s of the Secret's user data is not valid; to see why, try it as the cloudInit of a NodeGroup, without its secrets",
+			cmp.Or(errorPlace.FindString(err.Error()), "a part"))
+	}
+	for _, p := range parts {
+		if p.header.Get(headerMerge) == "" {
+			p.header.Set(headerMerge, mergeByAdding)
+		}
+	}
+	return parts, nil
 }
 
 // messageParts checks each part as it would be checked alone, and changes none.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/drain"
 )
 
@@ -29,8 +30,9 @@ func cacheOptions(namespace string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {}}},
 			&certificatesv1.CertificateSigningRequest{}: {Field: fields.OneTermEqualSelector("spec.signerName", certificatesv1.KubeletServingSignerName)},
-			&corev1.Node{}:                {Transform: trimmed},
-			&storagev1.VolumeAttachment{}: {Transform: trimmed},
+			&v1alpha1.ManagedNode{}:                     {Transform: trimmed},
+			&corev1.Node{}:                              {Transform: trimmed},
+			&storagev1.VolumeAttachment{}:               {Transform: trimmed},
 		},
 		NewInformer: func(lw toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 			return toolscache.NewSharedIndexInformer(paged(toolscache.ToListerWatcherWithContext(lw)), obj, resync, indexers)
@@ -38,11 +40,17 @@ func cacheOptions(namespace string) cache.Options {
 	}
 }
 
-// trim drops the bulk of a Node or a VolumeAttachment, which we never read.
+// trim drops the bulk of an object, which we never read.
 func trim(obj any) {
 	switch obj := obj.(type) {
 	case *corev1.Node:
 		obj.ManagedFields, obj.Status.Images = nil, nil
+	case *v1alpha1.ManagedNode:
+		// IsAutoscaled needs to know whether someone has applied a manifest over an autoscaler's node.
+		autoscaled := obj.IsAutoscaled()
+		if obj.ManagedFields = nil; !autoscaled && obj.IsAutoscaled() {
+			obj.ManagedFields = []metav1.ManagedFieldsEntry{{Operation: metav1.ManagedFieldsOperationApply}}
+		}
 	case *storagev1.VolumeAttachment:
 		drain.TrimAttachment(obj)
 	}

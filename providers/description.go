@@ -1,6 +1,8 @@
 package providers
 
 import (
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -22,6 +24,12 @@ type Description struct {
 	DiskType  string
 	// SameDiskType, if set, reports whether two names mean one disk type for a flavor of the category. An empty category is unknown.
 	SameDiskType func(a, b, category string) bool
+	// GPUTypes maps those that a node can name to what they stand for, on a cloud without flavors. Machines store the latter for life.
+	GPUTypes map[string]string
+	// Invalid is what is wrong with the settings, as far as can be told without the cloud, or nil.
+	Invalid error
+	// CheckMachine, if set, refuses a machine that the settings rule out.
+	CheckMachine func(v1alpha1.Size, v1alpha1.GPUs) error
 	// Settings are those that only a new machine takes, with defaults filled in and one spelling for each value.
 	// Machines store them for life, so a name or a spelling must never change.
 	Settings []Setting
@@ -62,6 +70,8 @@ type Capabilities struct {
 	Flavors bool
 	// PowerControl says that the Cloud is a PowerManager.
 	PowerControl bool
+	// SpreadRules says that the Cloud is a RuleKeeper.
+	SpreadRules bool
 	// Unsupported maps what the cloud cannot do to a sentence that says why, or what to do instead.
 	// A group or node that uses such a feature is refused, and never reaches Create.
 	Unsupported map[Feature]string
@@ -78,6 +88,12 @@ type Capabilities struct {
 func (c Capabilities) PicksNames() bool {
 	_, unsupported := c.Unsupported[NodeName]
 	return unsupported
+}
+
+// KeepsDisks reports whether the Cloud is a DiskManager.
+func (c Capabilities) KeepsDisks() bool {
+	_, unsupported := c.Unsupported[RetainedDisks]
+	return !unsupported
 }
 
 // Feature is something in a manifest that not every cloud supports.
@@ -105,11 +121,30 @@ const (
 	// SecondaryAddress is a static address on an interface that is not the primary one.
 	SecondaryAddress Feature = "SecondaryAddress"
 
-	// CloudInit is the group's cloudInit, sshAuthorizedKeys and domain.
+	// CloudInit is the group's cloudInit, cloudInitSecret, guest, sshAuthorizedKeys and domain.
 	CloudInit Feature = "CloudInit"
 	// KubeletFlags is the kubelet's eviction, image GC and CFS settings, and the
 	// group's externalCloudProvider and approveServingCertificates.
 	KubeletFlags Feature = "KubeletFlags"
 	// KubeletCapacity is the kubelet's maxPods, kubeReserved and systemReserved.
 	KubeletCapacity Feature = "KubeletCapacity"
+	// RetainedDisks is a data disk whose deletionPolicy is Retain. Without it, data disks are created and destroyed with their machine.
+	RetainedDisks Feature = "RetainedDisks"
+	// RawDisks is a data disk without a mountPath.
+	RawDisks Feature = "RawDisks"
+	// XFS is a data disk with that file system.
+	XFS Feature = "XFS"
+	// Spread is spec.spread. With it, the Cloud is a Spreader.
+	Spread Feature = "Spread"
 )
+
+var notInGPUType = regexp.MustCompile(`[^a-z0-9.]+`)
+
+// FlavorGPUs returns a flavor's GPUs, with the cloud's name for them as a label value. It returns none for a name or a count that makes no sense.
+func FlavorGPUs(name string, count int64) v1alpha1.GPUs {
+	name = strings.Trim(notInGPUType.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	if name == "" || len(name) > 63 || count < 1 || count > 64 {
+		return v1alpha1.GPUs{}
+	}
+	return v1alpha1.GPUs{Type: v1alpha1.Name(name), Count: int32(count)}
+}

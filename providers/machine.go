@@ -32,6 +32,12 @@ type CreateRequest struct {
 	// DiskType is one of Description.DiskTypes, or empty for the default.
 	DiskType string
 	NICs     []NIC
+	// Disks are the node's data disks. A DiskManager only checks that the machine can have them.
+	Disks []PlannedDisk
+	// GPUs name one of Description.GPUTypes. On a cloud with flavors, Flavor has them already.
+	GPUs v1alpha1.GPUs
+	// Host is one that Spreader.Hosts has returned, or empty to leave the choice to the provider.
+	Host string
 	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the ownership tag.
 	Declared []string
 	// DryRun asks only for the checks, with fresh data. Names and resources that the owner's current machine uses count as free.
@@ -53,7 +59,7 @@ type Join struct {
 	// Taints must be on the Node when it registers. Labels and annotations come later, from the operator.
 	Taints  []v1alpha1.Taint
 	Kubelet v1alpha1.Kubelet
-	// Script is a whole sh script to run once as root in the guest, or empty. It sets persistent routes.
+	// Script is a whole sh script to run once as root in the guest, or empty. It sets up data disks and persistent routes.
 	Script string
 }
 
@@ -151,6 +157,8 @@ type Machine struct {
 	Resizing     v1alpha1.Resizing
 	// Disks are those that Delete destroys with the machine, the boot disk first and named root.
 	Disks []v1alpha1.ActualDisk
+	// Host is the machine's host, as Spreader.Hosts names it.
+	Host string
 	// Location tells a person where the machine is.
 	Location string
 	// ProviderState comes back in CreateRecord.

@@ -148,3 +148,24 @@ type GarbageCollector interface {
 	// CollectGarbage takes the next step in removing Observation.OrphanedResources.
 	CollectGarbage(ctx context.Context, owner Owner, record CreateRecord) error
 }
+
+// Spreader is a Cloud that lets the caller choose a machine's host.
+type Spreader interface {
+	// Hosts returns those that could take the machine, the best first. It fails if there is none.
+	Hosts(ctx context.Context, req CreateRequest) ([]string, error)
+}
+
+// RuleKeeper is a Spreader that moves machines between hosts by itself, unless a rule forbids it.
+type RuleKeeper interface {
+	// UpdateRule takes the next step toward the rule, and reports whether none was needed.
+	UpdateRule(ctx context.Context, rule SpreadRule) (done bool, err error)
+}
+
+// SpreadRule puts one machine into the rule of a spread group, or takes it out.
+type SpreadRule struct {
+	Owner Owner
+	Group string
+	// Leave takes the owner's machine out. Otherwise it is added, with those of Members that exist.
+	Leave   bool
+	Members []Owner
+}

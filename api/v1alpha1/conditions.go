@@ -19,6 +19,8 @@ const (
 	ConditionAddressConflict = "AddressConflict"
 	// ConditionNodeKeyConflict is present while something else keeps changing a label, annotation or taint that the operator sets.
 	ConditionNodeKeyConflict = "NodeKeyConflict"
+	// ConditionSharedHost is present while the machine is on one host with another member of its spread group.
+	ConditionSharedHost = "SharedHost"
 	// ConditionCertificatePending is present while the kubelet waits for a serving certificate that the operator does not approve.
 	ConditionCertificatePending = "CertificatePending"
 )
@@ -29,6 +31,7 @@ const (
 	ReasonQueued            = "Queued"
 	ReasonCreating          = "Creating"
 	ReasonMachineExists     = "MachineExists"
+	ReasonPreparingDisks    = "PreparingDisks"
 	ReasonStarting          = "Starting"
 	ReasonWaitingForNode    = "WaitingForNode"
 	ReasonNodeRegistered    = "NodeRegistered"
@@ -67,6 +70,8 @@ const (
 	ReasonNameConflict         = "NameConflict"
 	ReasonAddressConflict      = "AddressConflict"
 	ReasonPoolExhausted        = "PoolExhausted"
+	ReasonInvalidDisk          = "InvalidDisk"
+	ReasonSpreadNotMet         = "SpreadNotMet"
 	ReasonCannotAdopt          = "CannotAdopt"
 	ReasonPaused               = "Paused"
 	ReasonUpdateFailed         = "UpdateFailed"
@@ -96,6 +101,10 @@ const (
 	ReasonMachineInaccessible = "MachineInaccessible"
 	ReasonMachineFailed       = "MachineFailed"
 	ReasonMachineStopped      = "MachineStopped"
+	ReasonDiskMissing         = "DiskMissing"
+	ReasonDiskInUse           = "DiskInUse"
+	ReasonDiskNotDeleted      = "DiskNotDeleted"
+	ReasonDiskDeleted         = "DiskDeleted"
 	ReasonJoinFailed          = "JoinFailed"
 	ReasonCertificateMismatch = "CertificateMismatch"
 	ReasonJoinTimeout         = "JoinTimeout"

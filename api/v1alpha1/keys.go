@@ -18,6 +18,9 @@ const PausedAnnotation = Group + "/paused"
 // ApproveUpdateAnnotation approves one update. Its value is that update's status.update.id.
 const ApproveUpdateAnnotation = Group + "/approve-update"
 
+// DeleteDiskAnnotation on a NodeGroup asks the operator to delete the retained disk with that ID. The operator removes it afterwards.
+const DeleteDiskAnnotation = Group + "/delete-disk"
+
 // Annotations that the operator writes on Nodes and join tokens.
 const (
 	// OwnerAnnotation is "<cluster id>/<ManagedNode name>".
@@ -34,3 +37,6 @@ const (
 
 // ClusterAutoscalerLabel is on each ManagedNode that the cluster-autoscaler plugin created. Its value is the ManagedNode's name.
 const ClusterAutoscalerLabel = Group + "/cluster-autoscaler"
+
+// GPUTypeLabel is on the Node of a machine that has GPUs. Its value is their type.
+const GPUTypeLabel = Group + "/gpu-type"

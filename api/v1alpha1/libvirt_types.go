@@ -28,6 +28,25 @@ type Libvirt struct {
 	// +optional
 	// +kubebuilder:validation:Enum=BIOS;UEFI
 	Firmware string `json:"firmware,omitempty"`
+
+	// GPUTypes are the host devices that a node can ask for with spec.gpus.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	GPUTypes []LibvirtGPUType `json:"gpuTypes,omitempty"`
+}
+
+// LibvirtGPUType names a model of PCI device to pass through.
+type LibvirtGPUType struct {
+	// Name is what a ManagedNode gives as its gpus.type.
+	Name Name `json:"name"`
+
+	// VendorID is the PCI vendor, such as "10de".
+	VendorID PCIID `json:"vendorID"`
+
+	// DeviceID is the PCI device, such as "20f1".
+	DeviceID PCIID `json:"deviceID"`
 }
 
 // LibvirtHost is one hypervisor.

@@ -1,7 +1,32 @@
 package v1alpha1
 
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
 // IsPaused reports whether the user has asked that nothing be done to the node.
 func (in *ManagedNode) IsPaused() bool { return in.Annotations[PausedAnnotation] == "true" }
+
+// IsAutoscaled reports whether Karpenter or cluster-autoscaler created the node. The label counts
+// only on a node that was never applied, since a manifest may be a copy of an autoscaled one.
+func (in *ManagedNode) IsAutoscaled() bool {
+	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {
+		return owner.Kind == "NodeClaim"
+	}
+	return in.Labels[ClusterAutoscalerLabel] == in.Name && in.Name != "" && in.Annotations[corev1.LastAppliedConfigAnnotation] == "" &&
+		!slices.ContainsFunc(in.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+}
+
+// Disk returns the record of the data disk of that name, or nil.
+func (in *ManagedNodeStatus) Disk(name string) *DiskStatus {
+	if i := slices.IndexFunc(in.Disks, func(d DiskStatus) bool { return d.Name == name }); i >= 0 {
+		return &in.Disks[i]
+	}
+	return nil
+}
 
 // HasMachine reports whether the node has a machine, has requested one, or is between two.
 func (in *ManagedNode) HasMachine() bool {

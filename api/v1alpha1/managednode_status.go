@@ -33,7 +33,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	PhaseSince *metav1.Time `json:"phaseSince,omitempty"`
 
-	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict and CertificatePending.
+	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict, SharedHost and CertificatePending.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -67,6 +67,15 @@ type ManagedNodeStatus struct {
 	// +listType=atomic
 	PoolAddresses []PoolAddress `json:"poolAddresses,omitempty"`
 
+	// Disks are the node's data disks.
+	// +optional
+	// +listType=atomic
+	Disks []DiskStatus `json:"disks,omitempty"`
+
+	// Host identifies the host that a member of a spread group runs on, or is being created on.
+	// +optional
+	Host string `json:"host,omitempty"`
+
 	// Size is the machine's actual size. Until the machine starts, it is the requested size.
 	// +optional
 	Size *ActualSize `json:"size,omitempty"`
@@ -74,6 +83,10 @@ type ManagedNodeStatus struct {
 	// MachineType is the machine's flavor, on a cloud that has flavors.
 	// +optional
 	MachineType string `json:"machineType,omitempty"`
+
+	// GPUs are the machine's GPUs, if the node has asked for them.
+	// +optional
+	GPUs GPUs `json:"gpus,omitzero"`
 
 	// Zone is the zone that the machine was created in.
 	// +optional
@@ -219,6 +232,10 @@ type MachineRecord struct {
 	// +optional
 	// +listType=atomic
 	Disks []ActualDisk `json:"disks,omitempty"`
+
+	// SpreadRule is the spread group in whose rule the cloud may have the machine, on a cloud that has such rules.
+	// +optional
+	SpreadRule string `json:"spreadRule,omitempty"`
 
 	// StaticAddresses are the addresses that the machine was configured with.
 	// +optional

@@ -85,6 +85,21 @@ type ManagedNodeSpec struct {
 	// +optional
 	DiskType Name `json:"diskType,omitempty"`
 
+	// Disks are data disks. They override the group's disks by name, and an item with another name adds a disk.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=24
+	Disks []Disk `json:"disks,omitempty"`
+
+	// GPUs are the machine's GPUs. Default: those of its machine type.
+	// +optional
+	GPUs GPUs `json:"gpus,omitzero"`
+
+	// Spread keeps this node off the hosts of the other members of a spread group.
+	// +optional
+	Spread *Spread `json:"spread,omitempty"`
+
 	// Networks override the group's networks, field by field. An item for another network adds an interface.
 	// +optional
 	// +listType=map

@@ -85,6 +85,22 @@ type NodeGroupSpec struct {
 	// +kubebuilder:validation:MaxLength=32768
 	CloudInit string `json:"cloudInit,omitempty"`
 
+	// CloudInitSecret names a Secret in the operator's namespace with more user data, under the key user-data.
+	// It takes the same forms as cloudInit, and comes after it. A change to the Secret applies only to new machines.
+	// +optional
+	CloudInitSecret SecretName `json:"cloudInitSecret,omitempty"`
+
+	// Guest configures the operating system: a proxy, trusted CAs, registry mirrors, time servers and the kernel.
+	// +optional
+	Guest Guest `json:"guest,omitzero"`
+
+	// Disks are the data disks of every node.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=24
+	Disks []Disk `json:"disks,omitempty"`
+
 	NodeSettings `json:",inline"`
 
 	// MachineTypes are named sizes for ManagedNodes to choose from.
@@ -161,6 +177,10 @@ type MachineType struct {
 	Name Name `json:"name"`
 
 	Size `json:",inline"`
+
+	// GPUs are the GPUs of a node that sets none of its own.
+	// +optional
+	GPUs GPUs `json:"gpus,omitzero"`
 }
 
 // Limits restrict what ManagedNodes may request. An omitted field means no limit.
@@ -169,7 +189,7 @@ type Limits struct {
 	// +optional
 	Min Size `json:"min,omitzero"`
 
-	// Max is the largest size of one node.
+	// Max is the largest size of one node. Its diskSizeInMb limits the boot disk and the data disks together.
 	// +optional
 	Max Size `json:"max,omitzero"`
 
@@ -202,7 +222,7 @@ type Totals struct {
 	// +kubebuilder:validation:Minimum=0
 	MemorySizeInMb *int64 `json:"memorySizeInMb,omitempty"`
 
-	// DiskSizeInMb is the maximum boot disk space, in MiB.
+	// DiskSizeInMb is the maximum disk space in MiB: boot disks, data disks and retained disks together.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	DiskSizeInMb *int64 `json:"diskSizeInMb,omitempty"`
@@ -255,6 +275,7 @@ type NodeGroupStatus struct {
 	// Offerings are the flavors that nodes can use, smallest first. It is empty if the cloud has no flavors.
 	// +optional
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1000
 	Offerings []Offering `json:"offerings,omitempty"`
 
 	// Zones are the zones that nodes can use, if the cloud has no flavors.
@@ -262,7 +283,12 @@ type NodeGroupStatus struct {
 	// +listType=atomic
 	Zones []string `json:"zones,omitempty"`
 
-	// DiskTypes are the disk types that nodes can use. The first is the default.
+	// GPUTypes are the GPU types that nodes can use, on a cloud without flavors.
+	// +optional
+	// +listType=atomic
+	GPUTypes []string `json:"gpuTypes,omitempty"`
+
+	// DiskTypes are the disk types that nodes can use. The first is the default, except on vSphere, where the default is the group's datastore.
 	// +optional
 	// +listType=atomic
 	DiskTypes []string `json:"diskTypes,omitempty"`
@@ -276,6 +302,23 @@ type NodeGroupStatus struct {
 	// +optional
 	// +listType=atomic
 	HeldAddresses []HeldAddress `json:"heldAddresses,omitempty"`
+
+	// RetainedDisks lists up to 500 of the group's data disks that no ManagedNode uses. They still cost money.
+	// +optional
+	// +listType=atomic
+	RetainedDisks []RetainedDisk `json:"retainedDisks,omitempty"`
+
+	// RetainedDiskCount is the total number of retained disks.
+	// +optional
+	RetainedDiskCount int64 `json:"retainedDiskCount,omitempty"`
+
+	// RetainedDiskSizeInMb is the total size of the retained disks, in MiB.
+	// +optional
+	RetainedDiskSizeInMb int64 `json:"retainedDiskSizeInMb,omitempty"`
+
+	// RetainedDisksError says why the cloud's disks cannot be listed, so that the three fields above may be outdated.
+	// +optional
+	RetainedDisksError string `json:"retainedDisksError,omitempty"`
 
 	// OrphanCount is the total number of orphans.
 	// +optional

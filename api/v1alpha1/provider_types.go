@@ -67,6 +67,14 @@ type Offering struct {
 	// Architecture is amd64 or arm64.
 	Architecture string `json:"architecture"`
 
+	// GPUs are the flavor's GPUs.
+	// +optional
+	GPUs GPUs `json:"gpus,omitzero"`
+
+	// OnRequest is true for a flavor that a node gets only if it asks for GPUs, or names the flavor.
+	// +optional
+	OnRequest bool `json:"onRequest,omitempty"`
+
 	// Category is the cloud's class or family of the flavor.
 	// +optional
 	Category string `json:"category,omitempty"`

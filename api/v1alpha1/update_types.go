@@ -43,7 +43,7 @@ type Update struct {
 	// +listType=atomic
 	Differences []string `json:"differences"`
 
-	// DestroysDisks lists the disks that a Replace destroys with the machine.
+	// DestroysDisks lists the disks that a Replace destroys with the machine, and the removed data disks whose deletionPolicy is Delete.
 	// +optional
 	// +listType=atomic
 	DestroysDisks []ActualDisk `json:"destroysDisks,omitempty"`

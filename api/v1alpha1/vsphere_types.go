@@ -39,7 +39,7 @@ type VSphere struct {
 	// +kubebuilder:validation:MaxLength=512
 	Folder string `json:"folder,omitempty"`
 
-	// Template is the template or VM to clone.
+	// Template is the template or VM to clone. library:LIBRARY/ITEM is a VM template in a content library.
 	Template InventoryPath `json:"template"`
 
 	// LinkedClone clones from the template's current snapshot. That is fast, but the disk cannot grow.
@@ -63,7 +63,103 @@ type VSphere struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	Zones []VSphereZone `json:"zones,omitempty"`
+
+	// StoragePolicies are the group's disk types, for a node's diskType and its disks' type.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	StoragePolicies []VSphereStoragePolicy `json:"storagePolicies,omitempty"`
+
+	// GPUTypes are the GPUs that a node can ask for with spec.gpus.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	GPUTypes []VSphereGPUType `json:"gpuTypes,omitempty"`
+
+	// Hardware overrides the template's virtual hardware.
+	// +optional
+	Hardware VSphereHardware `json:"hardware,omitzero"`
 }
+
+// VSphereStoragePolicy is a disk type.
+// +kubebuilder:validation:XValidation:rule="has(self.policy) != has(self.datastore)",message="set exactly one of policy and datastore"
+type VSphereStoragePolicy struct {
+	// Name is what a ManagedNode gives as its diskType, or as a disk's type.
+	Name Name `json:"name"`
+
+	// Policy names a VM storage policy. A disk goes to a compatible datastore, preferably the group's.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	Policy string `json:"policy,omitempty"`
+
+	// Datastore names a datastore or a datastore cluster.
+	// +optional
+	Datastore InventoryPath `json:"datastore,omitempty"`
+}
+
+// VSphereGPUType names a vGPU profile, or a model of PCI device to pass through.
+// +kubebuilder:validation:XValidation:rule="has(self.vendorID) == has(self.deviceID) && has(self.vgpuProfile) != has(self.vendorID)",message="set either vgpuProfile, or vendorID and deviceID"
+type VSphereGPUType struct {
+	// Name is what a ManagedNode gives as its gpus.type.
+	Name Name `json:"name"`
+
+	// VGPUProfile is a profile such as grid_a100-8c.
+	// +optional
+	VGPUProfile Name `json:"vgpuProfile,omitempty"`
+
+	// VendorID is the PCI vendor, such as "10de".
+	// +optional
+	VendorID PCIID `json:"vendorID,omitempty"`
+
+	// DeviceID is the PCI device, such as "20f1".
+	// +optional
+	DeviceID PCIID `json:"deviceID,omitempty"`
+}
+
+// VSphereHardware overrides a template's virtual hardware. An omitted field keeps the template's value.
+type VSphereHardware struct {
+	// CoresPerSocket must divide each node's vcpus.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	CoresPerSocket int32 `json:"coresPerSocket,omitempty"`
+
+	// Version is the hardware version, such as vmx-19. It cannot be older than the template's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=6
+	// +kubebuilder:validation:XValidation:rule="self.matches('^vmx-[1-9][0-9]$')",message="must be a hardware version such as vmx-19"
+	Version string `json:"version,omitempty"`
+
+	// NestedVirtualization lets the guest run VMs of its own.
+	// +optional
+	NestedVirtualization *bool `json:"nestedVirtualization,omitempty"`
+
+	// CPUReservationMHz is the CPU that the host sets aside for each VM.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000000
+	CPUReservationMHz *int32 `json:"cpuReservationMHz,omitempty"`
+
+	// ReserveAllMemory makes the host set all of a VM's memory aside. A VM with GPUs always has it.
+	// +optional
+	ReserveAllMemory *bool `json:"reserveAllMemory,omitempty"`
+
+	// HotAdd lets vCPUs and memory be added to a running VM. A VM with GPUs never has it.
+	// +optional
+	HotAdd *bool `json:"hotAdd,omitempty"`
+
+	// ExtraConfig has advanced settings by name. The keys that the operator and cloud-init use are refused.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	ExtraConfig map[string]VSphereOption `json:"extraConfig,omitempty"`
+}
+
+// VSphereOption is the value of an advanced setting. Write TRUE, FALSE and numbers in quotes.
+// +kubebuilder:validation:MaxLength=4096
+type VSphereOption string
 
 // InventoryPath is a name or a path in vCenter's inventory.
 // +kubebuilder:validation:MinLength=1
@@ -78,7 +174,7 @@ type VSpherePlacement struct {
 	// +kubebuilder:validation:MaxLength=512
 	ResourcePool string `json:"resourcePool,omitempty"`
 
-	// Datastore names a datastore or a datastore cluster.
+	// Datastore names a datastore, or a datastore cluster. There, Storage DRS chooses the datastore if it is on.
 	// Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512

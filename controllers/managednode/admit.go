@@ -11,6 +11,7 @@ import (
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/addresses"
+	"github.com/managednode/operator/providers"
 )
 
 // admit says whether a machine of the size fits beside the others. The answer is final only within a claim.
@@ -38,7 +39,7 @@ func (p *pass) admit(ctx context.Context, size v1alpha1.Size) (err error) {
 		}
 		for i := range members {
 			if members[i].Name != mn.Name {
-				conflicts.Usage = conflicts.Usage.Add(1, members[i].Status.Size)
+				conflicts.Usage = conflicts.Usage.Add(1, spec.UsageOf(&members[i].Status))
 			}
 		}
 	}
@@ -52,7 +53,25 @@ func (p *pass) allocator(ctx context.Context) (addresses.Allocator, error) {
 		groups v1alpha1.NodeGroupList
 	)
 	err := p.listAll(ctx, &all, &nodes, &groups)
-	return addresses.NewAllocator(p.o.ManagedNode, all.Items, nodes.Items, groups.Items), err
+	allocator := addresses.NewAllocator(p.o.ManagedNode, all.Items, nodes.Items, groups.Items)
+	allocator.Networks = p.networks
+	return allocator, err
+}
+
+// identifyNetworks learns the other names of the node's secondary networks. It calls the cloud, so it must precede a claim.
+func (p *pass) identifyNetworks(ctx context.Context) error {
+	p.networks = nil
+	for _, name := range p.o.Resolved.SecondaryNetworks() {
+		found, err := p.Clouds.Identify(ctx, p.cloud, p.revision, name)
+		if providers.KindOf(err) == providers.Invalid {
+			continue // The create call says what is wrong.
+		} else if err != nil {
+			return err
+		}
+		found.Kind, found.Name = name.Kind, name.Text
+		p.networks = append(p.networks, found)
+	}
+	return nil
 }
 
 func (p *pass) allocateAddresses(ctx context.Context) error {

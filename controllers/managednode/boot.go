@@ -79,6 +79,9 @@ func (p *pass) sampleBootData(ctx context.Context, guest cloudinit.Machine) (pro
 }
 
 func (p *pass) render(ctx context.Context, guest cloudinit.Machine, token, certificateKey string) (data providers.BootData, err error) {
+	if guest.Guest, err = p.o.Group.GuestSettings(p.guestSecrets); err != nil {
+		return data, err
+	}
 	var distribution cloudinit.Distribution
 	if guest.ControlPlane {
 		distribution, err = p.controlPlane.Resolve(ctx, token, certificateKey)

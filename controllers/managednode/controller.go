@@ -66,6 +66,9 @@ type pass struct {
 	cloud providers.Cloud
 	// revision changes with the group's spec and its Secrets.
 	revision     string
+	guestSecrets map[string]providers.Secret
+	// networks are the secondary ones, for an action that claims addresses.
+	networks     []v1alpha1.Reference
 	memory       *memory
 	token        *jointoken.Token
 	controlPlane *bootstrap.ControlPlane

@@ -14,7 +14,7 @@ import (
 )
 
 // create records the intent, then calls the cloud, then records its answer.
-func (p *pass) create(ctx context.Context) error {
+func (p *pass) create(ctx context.Context) (err error) {
 	choice, refusal := p.o.Choose()
 	if refusal != nil {
 		return refusal
@@ -24,6 +24,10 @@ func (p *pass) create(ctx context.Context) error {
 		return err
 	}
 	req, committed := p.createRequest(ctx, choice, p.bootData), false
+	defer p.releaseHost(&err)
+	if req.Host, err = p.claimHost(ctx, req); err != nil {
+		return err
+	}
 	result, err := p.cloud.Create(ctx, req, func(ctx context.Context, providerState string) error {
 		// The claim fails if the object has changed since it was read, so no create call follows a delete, or another operator's call.
 		err := p.claimMachine(ctx, func() error {
@@ -62,7 +66,16 @@ func (p *pass) dryRun(ctx context.Context) (v1alpha1.Size, error) {
 	}
 	req := p.createRequest(ctx, choice, p.sampleBootData)
 	req.DryRun, req.ProviderState = true, ""
-	_, err := p.cloud.Create(ctx, req, nil)
+	hosts, err := p.hosts(ctx, req)
+	if err != nil {
+		return choice.Size, err
+	}
+	if len(hosts) > 0 {
+		if req.Host, refusal = p.o.ChooseHost(hosts); refusal != nil {
+			return choice.Size, refusal
+		}
+	}
+	_, err = p.cloud.Create(ctx, req, nil)
 	return choice.Size, err
 }
 

@@ -16,19 +16,29 @@ import (
 
 // actions has the function that executes each action.
 var actions = map[lifecycle.Action]func(*pass, context.Context) error{
-	lifecycle.AllocateAddresses: (*pass).allocateAddresses,
-	lifecycle.CreateMachine:     (*pass).create,
+	lifecycle.AllocateAddresses: claimsAddresses((*pass).allocateAddresses),
+	lifecycle.CreateMachine:     claimsAddresses((*pass).create),
 	lifecycle.AdoptMachine:      (*pass).adopt,
 	lifecycle.BindMachine:       (*pass).bind,
-	lifecycle.BootMachine:       (*pass).boot,
+	lifecycle.BootMachine:       claimsAddresses((*pass).boot),
 	lifecycle.RenewToken:        (*pass).renewToken,
+
+	lifecycle.ClaimDisks:       claimsAddresses((*pass).claimDisks),
+	lifecycle.CreateDisk:       onDisk((*pass).createDisk),
+	lifecycle.GrowDisk:         onDisk((*pass).growDisk),
+	lifecycle.AttachDisk:       onDisk((*pass).attachDisk),
+	lifecycle.DetachDisk:       onDisk((*pass).detachDisk),
+	lifecycle.DeleteDisk:       onDisk((*pass).deleteDisk),
+	lifecycle.DiscardDisk:      onDisk((*pass).discardDisk),
+	lifecycle.ReleaseDisk:      (*pass).releaseDisk,
+	lifecycle.UpdateSpreadRule: (*pass).updateSpreadRule,
 
 	lifecycle.SyncNode:            (*pass).syncNode,
 	lifecycle.RevokeToken:         (*pass).revokeToken,
 	lifecycle.WipeUserData:        (*pass).wipeUserData,
 	lifecycle.ApproveCertificates: (*pass).approveCertificates,
 
-	lifecycle.BeginOperation:    (*pass).beginOperation,
+	lifecycle.BeginOperation:    claimsAddresses((*pass).beginOperation),
 	lifecycle.FailOperation:     (*pass).failOperation,
 	lifecycle.EndOperation:      (*pass).endOperation,
 	lifecycle.CancelOperation:   (*pass).cancelOperation,
@@ -67,6 +77,16 @@ func recording(record func(*lifecycle.Observation) *lifecycle.Observation) func(
 	}
 }
 
+// claimsAddresses makes an action that allocates addresses, or checks them.
+func claimsAddresses(action func(*pass, context.Context) error) func(*pass, context.Context) error {
+	return func(p *pass, ctx context.Context) error {
+		if err := p.identifyNetworks(ctx); err != nil {
+			return err
+		}
+		return action(p, ctx)
+	}
+}
+
 // execute runs the decision's action. A failure becomes part of the decision, so that status
 // reports it. Only a lost race, which is not worth reporting, is returned as an error.
 func (p *pass) execute(ctx context.Context) error {
@@ -98,5 +118,6 @@ func (p *pass) execute(ctx context.Context) error {
 func causedByPeer(p *problem.Problem) bool {
 	return !p.FromCloud() && slices.Contains([]string{
 		v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonLimitReached, v1alpha1.ReasonWaitingForTurn, v1alpha1.ReasonUpdatesHalted,
+		v1alpha1.ReasonSpreadNotMet,
 	}, p.Reason)
 }

@@ -31,6 +31,7 @@ const (
 	byUnavailable  = "unavailable"
 	byQueue        = "queue"
 	byWaiting      = "waiting"
+	bySpread       = "spread"
 	byControlPlane = "controlPlane"
 )
 
@@ -42,6 +43,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, mn, byIdentity, lifecycle.Identities),
 		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{spec.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
+		index(ctx, indexer, mn, bySpread, spreadGroup),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
 		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),
 		index(ctx, indexer, mn, byQueue, func(m managed) []string {

@@ -21,6 +21,9 @@ type memory struct {
 	rewrite      lifecycle.Rewrite
 	// tokenless says that the node is known to have no join token.
 	tokenless bool
+	// rule describes the spread rule that the cloud was last seen to have, at ruleSeen.
+	rule     string
+	ruleSeen time.Time
 }
 
 // backoff is the last failure to change a machine. Until it ends, status keeps the cause and the cloud is not called again.

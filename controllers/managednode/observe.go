@@ -34,7 +34,7 @@ func (p *pass) observe(ctx context.Context, mn *v1alpha1.ManagedNode) error {
 	if hadRecord && p.o.MachineRecord() == nil {
 		p.reportUnproven(ctx)
 	}
-	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readControlPlane, p.readWorkload, p.readCertificateRequests} {
+	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readSpread, p.readControlPlane, p.readWorkload, p.readCertificateRequests} {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -50,14 +50,18 @@ func (p *pass) readInventory(ctx context.Context, mn *v1alpha1.ManagedNode) (in 
 	if err != nil {
 		return in, err
 	}
-	p.cloud, p.revision = access.Cloud, access.Revision
+	p.cloud, p.revision, p.guestSecrets = access.Cloud, access.Revision, access.GuestSecrets
 	in = lifecycle.Inventory{Now: p.Clock.Now(), Owner: p.owner(mn.Name), ManagedNode: mn, Group: access.Group, CloudProblem: access.Problem}
 	if in.Group != nil {
 		in.Stock = p.SoldOut.StockFor(p.requester(mn), in.Group.Status.Offerings, in.Now)
 	}
 	if p.cloud != nil {
-		in.Cloud, err = p.readCloud(ctx, in)
-		in.CloudProblem = problem.Of(err)
+		if in.Cloud, err = p.readCloud(ctx, in); err == nil {
+			in.Disks, err = p.readDisks(ctx, in)
+		}
+		if in.CloudProblem = problem.Of(err); err != nil {
+			in.Cloud, in.Disks = providers.Observation{}, providers.DiskList{}
+		}
 	}
 	if adoption.Signs(mn, false) != nil {
 		var others v1alpha1.ManagedNodeList
@@ -76,10 +80,7 @@ func (p *pass) readCloud(ctx context.Context, in lifecycle.Inventory) (providers
 		scope = cmp.Or(record.Scope, scope)
 	}
 	seen, err := p.cloud.Observe(ctx, in.Owner, lifecycle.CreateRecordOf(in.ManagedNode, in.Now))
-	if err = cmp.Or(err, clouds.CheckScope(scope, seen.Scope)); err != nil {
-		return providers.Observation{}, err
-	}
-	return seen, nil
+	return seen, cmp.Or(err, clouds.CheckScope(scope, seen.Scope))
 }
 
 // readNodes returns the cache's own Nodes, which must not be changed.

@@ -92,6 +92,9 @@ func (p *pass) recheckReplacement(ctx context.Context) error {
 	if must, refusal := p.o.MustRecheck(); !must {
 		return refusal.Err()
 	}
+	if err := p.identifyNetworks(ctx); err != nil {
+		return err
+	}
 	size, err := p.dryRun(ctx)
 	if err != nil {
 		return err

@@ -9,10 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/metrics"
 	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/lifecycle/admission"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/spec/addresses"
 )
 
 // patchStatus writes how things stand after the decision, if that has changed.
@@ -58,7 +60,8 @@ func (p *pass) writeStatus(ctx context.Context, opts ...client.MergeFromOption) 
 func (p *pass) addressConflict(ctx context.Context) (string, error) {
 	for _, address := range p.o.Addresses() {
 		others, err := p.matching(ctx, byAddress, address, client.DisableReadYourWritesConsistency)
-		if holder := admission.Holder(p.o.ManagedNode, others, nil); err != nil || holder != "" {
+		clashes := func(other *v1alpha1.ManagedNode) bool { return addresses.Clash(p.o.ManagedNode, other, address) }
+		if holder := admission.Holder(p.o.ManagedNode, others, clashes); err != nil || holder != "" {
 			return fmt.Sprintf("ManagedNode %s reports the address %s too. Check the DHCP server, and that the template's machine ID is empty", holder, address), err
 		}
 	}

@@ -83,7 +83,8 @@ func editedByUser(before, after *v1alpha1.ManagedNode) bool {
 func groupChanged(before, after *v1alpha1.NodeGroup) bool {
 	return before.Generation != after.Generation || !slices.Equal(before.Finalizers, after.Finalizers) ||
 		!equality.Semantic.DeepEqual(before.Status.Conditions, after.Status.Conditions) || !equality.Semantic.DeepEqual(before.Status.Offerings, after.Status.Offerings) ||
-		!slices.Equal(before.Status.DiskTypes, after.Status.DiskTypes) || !slices.Equal(before.Status.HeldAddresses, after.Status.HeldAddresses)
+		!slices.Equal(before.Status.DiskTypes, after.Status.DiskTypes) || !slices.Equal(before.Status.HeldAddresses, after.Status.HeldAddresses) ||
+		before.Status.RetainedDiskSizeInMb != after.Status.RetainedDiskSizeInMb
 }
 
 // nodeChanged leaves out the kubelet's heartbeats.
@@ -133,7 +134,10 @@ func (r *Reconciler) wakePeers() handler.TypedEventHandler[*v1alpha1.ManagedNode
 			}
 		}
 		peers = append(peers, r.waitingForBudget(ctx, before, after)...)
-		if before.Status.Machine != nil && after.Status.Machine == nil || len(after.Status.PoolAddresses) < len(before.Status.PoolAddresses) {
+		if before.Status.Host != after.Status.Host || !equality.Semantic.DeepEqual(before.Spec.Spread, after.Spec.Spread) {
+			peers = append(peers, r.requests(ctx, bySpread, slices.Concat(spreadGroup(before), spreadGroup(after))...)...)
+		}
+		if frees(before, after) {
 			peers = append(peers, r.requests(ctx, byWaiting, "true")...)
 		}
 		if before.Status.ControlPlaneTurn && !after.Status.ControlPlaneTurn {
@@ -153,6 +157,13 @@ func (r *Reconciler) wakePeers() handler.TypedEventHandler[*v1alpha1.ManagedNode
 			wake(ctx, q, e.Object, &v1alpha1.ManagedNode{})
 		},
 	}
+}
+
+// frees reports whether a node may have given up something that another waits for. A new record says on which networks its addresses are.
+func frees(before, after *v1alpha1.ManagedNode) bool {
+	was, is := &before.Status, &after.Status
+	return was.Machine != nil && is.Machine == nil || len(is.PoolAddresses) < len(was.PoolAddresses) || len(is.Disks) < len(was.Disks) ||
+		was.Machine == nil && is.Machine != nil && len(is.Machine.StaticAddresses) > 0
 }
 
 // waitingForBudget returns those who should hear that a node has become available, or has halted or released the rollout.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
@@ -23,11 +24,13 @@ const checkInterval = 10 * time.Minute
 
 // check is the result of resolving a group. It is kept, so that members who come and go cost the cloud nothing.
 type check struct {
-	revision  string
-	expires   time.Time
-	problem   *problem.Problem
-	failures  int
+	revision string
+	expires  time.Time
+	problem  *problem.Problem
+	failures int
+	// scope is the installation that answered. The group is bound to it only once it has resolved there.
 	scope     string
+	resolved  bool
 	orphans   orphans
 	offerings []v1alpha1.Offering
 }
@@ -67,6 +70,7 @@ func (r *Reconciler) forget(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.checks, name)
+	r.disks.forget(name)
 	r.SoldOut.Forget(name)
 }
 
@@ -83,10 +87,19 @@ func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before m
 	// Another installation explains any other error, so it is named first.
 	if wrong := clouds.CheckScope(group.Status.Scope, info.Scope); wrong != nil && info.Scope != "" {
 		return wrong
-	} else if err != nil {
+	}
+	// Retained disks are listed even while the group has a mistake.
+	if result.scope = info.Scope; err != nil {
 		return err
 	}
-	result.scope = info.Scope
+	result.resolved = true
+	guest, err := group.GuestSettings(access.GuestSecrets)
+	if err != nil {
+		return err
+	}
+	if err := cloudinit.CheckSecretUserData(guest.SecretUserData); err != nil {
+		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInitSecret: %v", err)
+	}
 	if group.Boot != providers.JoinedByCloud {
 		if err := r.Bootstrap.Check(ctx, group.NodeGroup); err != nil {
 			return err
@@ -117,7 +130,7 @@ func unsupported(features map[providers.Feature]string) (list []v1alpha1.Unsuppo
 func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result check, all map[string]member) {
 	status := &group.Status
 	status.ObservedGeneration, status.Nodes = group.Generation, members
-	if status.Scope == "" {
+	if status.Scope == "" && result.resolved {
 		status.Scope = result.scope
 	}
 	r.setOrphans(group, all)

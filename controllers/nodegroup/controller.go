@@ -3,6 +3,8 @@ package nodegroup
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +43,7 @@ type Reconciler struct {
 
 	mu     sync.Mutex
 	checks map[string]check
+	disks  diskLists
 }
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=nodegroups,verbs=get;list;watch;patch
@@ -97,7 +100,9 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if access.Cloud != nil {
 		cloud := access.Group.Description
 		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(cloud.Unsupported), cloud.Zones, cloud.DiskTypes
+		group.Status.GPUTypes = slices.Sorted(maps.Keys(cloud.GPUTypes))
 	}
+	r.setRetainedDisks(group, all)
 	after := max(result.expires.Sub(r.Clock.Now()), time.Millisecond)
 	stock := r.SoldOut.Apply(name, access.Revision, result.offerings, r.Clock.Now())
 	if group.Status.Offerings = stock.Offerings; stock.Changes > 0 {
@@ -110,7 +115,9 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		r.announce(ctx, before, group)
 	}
 	r.noteWritten(name)
-	return after, nil
+	// Last, since a slow list of disks must not delay the group's Ready condition.
+	next, err := r.reconcileDisks(ctx, access, result)
+	return min(after, next), err
 }
 
 // confirmMembers asks the API server before a group counts as unused, since the cache may not have seen the newest member yet.
@@ -138,6 +145,8 @@ func (r *Reconciler) setFinalizer(ctx context.Context, group *v1alpha1.NodeGroup
 type member struct {
 	group           string
 	bound, deleting bool
+	// object is the cache's own, and must not be changed.
+	object *v1alpha1.ManagedNode
 }
 
 // managedNodes returns every ManagedNode by name.
@@ -148,7 +157,7 @@ func managedNodes(ctx context.Context, reader client.Reader) (map[string]member,
 	}
 	groups := make(map[string]member, len(list.Items))
 	for i := range list.Items {
-		groups[list.Items[i].Name] = member{list.Items[i].Spec.NodeGroup, list.Items[i].Status.Machine != nil, list.Items[i].DeletionTimestamp != nil}
+		groups[list.Items[i].Name] = member{list.Items[i].Spec.NodeGroup, list.Items[i].Status.Machine != nil, list.Items[i].DeletionTimestamp != nil, &list.Items[i]}
 	}
 	return groups, nil
 }

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,7 +34,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, opts controller.Options)
 	opts.MaxConcurrentReconciles = workers
 	edited := predicate.TypedFuncs[*v1alpha1.NodeGroup]{UpdateFunc: func(e event.TypedUpdateEvent[*v1alpha1.NodeGroup]) bool {
 		before, after := e.ObjectOld, e.ObjectNew
-		return before.UID != after.UID || before.Generation != after.Generation || len(after.Finalizers) < len(before.Finalizers) || before.DecodeError != after.DecodeError
+		return before.UID != after.UID || before.Generation != after.Generation || len(after.Finalizers) < len(before.Finalizers) || before.DecodeError != after.DecodeError ||
+			before.Annotations[v1alpha1.DeleteDiskAnnotation] != after.Annotations[v1alpha1.DeleteDiskAnnotation]
 	}}
 	return ctrl.NewControllerManagedBy(mgr).Named("nodegroup").WithOptions(opts).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.NodeGroup{}, &handler.TypedEnqueueRequestForObject[*v1alpha1.NodeGroup]{}, edited)).
@@ -60,11 +62,17 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 	}
 	return handler.TypedFuncs[member, reconcile.Request]{
 		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[member], q queue) { wake(ctx, q, e.Object) },
-		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[member], q queue) { wake(ctx, q, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[member], q queue) {
+			r.disks.noteRelease(e.Object, &v1alpha1.ManagedNode{})
+			wake(ctx, q, e.Object)
+		},
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[member], q queue) {
+			r.disks.noteRelease(e.ObjectOld, e.ObjectNew)
 			switch record := e.ObjectNew.Status.Machine; {
 			case e.ObjectOld.UID != e.ObjectNew.UID:
 				wake(ctx, q, e.ObjectOld)
+				wake(ctx, q, e.ObjectNew)
+			case !slices.Equal(diskIDs(e.ObjectOld), diskIDs(e.ObjectNew)):
 				wake(ctx, q, e.ObjectNew)
 			case e.ObjectOld.Status.Machine == nil && record != nil && record.RequestedAt == nil: // It has taken an orphan back.
 				wake(ctx, q, e.ObjectNew)

@@ -35,7 +35,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	c := newCluster(root)
-	root.AddCommand(planCommand(c), statusCommand(c), updateCommand(c), importCommand(c))
+	root.AddCommand(planCommand(c), statusCommand(c), updateCommand(c), disksCommand(c), importCommand(c))
 
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {

@@ -76,6 +76,7 @@ func (c *cluster) connect(cmd *cobra.Command, _ []string) (err error) {
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.ManagedNode), meta.RESTScopeRoot)
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.NodeGroup), meta.RESTScopeRoot)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Event"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	c.client, err = client.NewWithWatch(c.config, client.Options{Scheme: scheme, Mapper: mapper})
 	return err

@@ -58,13 +58,17 @@ func (o *output) print(w io.Writer, document any) error {
 // describeDisks returns the name and the size of each disk.
 func describeDisks(disks []v1alpha1.ActualDisk) (texts []string) {
 	for _, disk := range disks {
-		size := fmt.Sprint(disk.SizeInMb, " MiB")
-		if disk.SizeInMb == 0 {
-			size = "size unknown"
-		} else if disk.SizeInMb%1024 == 0 {
-			size = fmt.Sprint(disk.SizeInMb/1024, " GiB")
-		}
-		texts = append(texts, fmt.Sprintf("disk %s (%s)", printable.Line(disk.Name), size))
+		texts = append(texts, fmt.Sprintf("disk %s (%s)", printable.Line(disk.Name), describeSize(disk.SizeInMb)))
 	}
 	return texts
+}
+
+func describeSize(mebibytes int64) string {
+	switch {
+	case mebibytes == 0:
+		return "size unknown"
+	case mebibytes%1024 == 0:
+		return fmt.Sprint(mebibytes/1024, " GiB")
+	}
+	return fmt.Sprint(mebibytes, " MiB")
 }

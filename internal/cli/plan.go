@@ -182,6 +182,9 @@ func details(item plan.Item) []string {
 		add("size", fmt.Sprintf("%d vCPUs, %d MiB of memory, %d MiB of disk", m.VCPUs, m.MemorySizeInMb, m.DiskSizeInMb))
 		add("flavor", m.Flavor)
 		add("zone", m.Zone)
+		if m.GPUs.Count > 0 {
+			add("gpus", fmt.Sprint(m.GPUs.Count, " x ", m.GPUs.Type))
+		}
 		for _, a := range m.Addresses {
 			text := a.Address + " on " + a.Network
 			if a.Pooled {
@@ -200,6 +203,9 @@ func details(item plan.Item) []string {
 		}
 	}
 	add("destroys", describeDisks(item.DestroysDisks)...)
+	for _, d := range item.Disks {
+		add("disk", fmt.Sprintf("%s (%s) is %s", d.Name, describeSize(d.SizeInMb), d.Fate))
+	}
 	add("change", item.NodeChanges...)
 	add("note", item.Notes...)
 	if data := item.CloudInit; data != nil {

@@ -19,9 +19,9 @@ import (
 
 var consequences = map[v1alpha1.UpdateAction]string{
 	v1alpha1.ActionRetaint: "changes the taints of its Node",
-	v1alpha1.ActionResize:  "resizes the machine while it runs",
-	v1alpha1.ActionReboot:  "drains the Node, and resizes the machine while it is off",
-	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its disks, and creates a new one",
+	v1alpha1.ActionResize:  "resizes the machine or its disks while it runs",
+	v1alpha1.ActionReboot:  "drains the Node, and changes the machine while it is off",
+	v1alpha1.ActionReplace: "drains the Node, destroys the machine with its boot disk, and creates a new one",
 }
 
 // approval is what update prints with --output.
@@ -97,7 +97,7 @@ func (o updateOptions) approve(cmd *cobra.Command, c client.Client, mn *v1alpha1
 		return true, nil
 	case o.dryRun:
 		return false, nil
-	case !o.yes && !confirmed(cmd):
+	case !o.yes && !confirmed(cmd, "Approve it?"):
 		return false, errors.New("not approved; answer yes, or pass --yes")
 	}
 	// The ID covers the object's UID and the requested change, so a late answer cannot approve a different update.
@@ -130,8 +130,8 @@ func describeUpdate(w io.Writer, mn *v1alpha1.ManagedNode) {
 	}
 }
 
-func confirmed(cmd *cobra.Command) bool {
-	cmd.PrintErr("Approve it? [y/N] ")
+func confirmed(cmd *cobra.Command, question string) bool {
+	cmd.PrintErr(question + " [y/N] ")
 	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer means no.
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"

@@ -23,6 +23,17 @@ const (
 	CollectGarbage   Action = "remove orphaned resources"
 )
 
+// The actions on a data disk, and on a spread rule.
+const (
+	CreateDisk       Action = "create a disk"
+	GrowDisk         Action = "grow a disk"
+	AttachDisk       Action = "attach a disk"
+	DetachDisk       Action = "detach a disk"
+	DeleteDisk       Action = "delete a disk"
+	DiscardDisk      Action = "discard an unused disk"
+	UpdateSpreadRule Action = "update the spread rule"
+)
+
 // The actions in the cluster.
 const (
 	RenewToken          Action = "renew token"
@@ -49,6 +60,8 @@ const (
 const (
 	BindMachine       Action = "bind"
 	AllocateAddresses Action = "allocate addresses"
+	ClaimDisks        Action = "claim disks"
+	ReleaseDisk       Action = "retain a disk"
 	TakeTurn          Action = "take the control plane's turn"
 	BeginOperation    Action = "begin an update"
 	FailOperation     Action = "record a failed update"
@@ -63,6 +76,7 @@ func (a Action) CallsCloud() bool {
 	return slices.Contains([]Action{
 		CreateMachine, AdoptMachine, BootMachine, WipeUserData, ResizeMachine, ShutDownMachine, PowerOffMachine, PowerOnMachine,
 		RestartMachine, DestroyMachine, DiscardMachine, DestroyDuplicate, CollectGarbage, BeginOperation,
+		CreateDisk, GrowDisk, AttachDisk, DetachDisk, DeleteDisk, DiscardDisk,
 	}, a)
 }
 

@@ -121,7 +121,7 @@ func (o *Observation) dropRecord() {
 	o.forgetMachine()
 	status := o.Status()
 	if status.Machine = nil; status.Operation == nil {
-		status.Size, status.NodeIndex = nil, 0
+		status.Size, status.NodeIndex, status.Host = nil, 0, ""
 	}
 }
 
@@ -129,7 +129,7 @@ func (o *Observation) dropRecord() {
 func (o *Observation) forgetMachine() {
 	status := o.Status()
 	status.ProviderID, status.NodeName, status.MachineType, status.Zone, status.Location = "", "", "", "", ""
-	status.Deletion = v1alpha1.DeletionRecord{}
+	status.Deletion, status.GPUs = v1alpha1.DeletionRecord{}, v1alpha1.GPUs{}
 	if record := o.MachineRecord(); record != nil {
 		record.SystemUUID, record.StartedAt, record.JoinedAt, record.PromotedAt = "", nil, nil, nil
 	}

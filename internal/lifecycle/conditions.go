@@ -12,6 +12,7 @@ import (
 	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 )
 
 func (o *Observation) setConditions(d Decision, addressConflict string) {
@@ -26,6 +27,7 @@ func (o *Observation) setConditions(d Decision, addressConflict string) {
 	}
 	certificate := cmp.Or(cmp.Or(o.CertificateRequests...), &problem.Problem{})
 	c.SetWhile(v1alpha1.ConditionNodeKeyConflict, v1alpha1.ReasonNodeKeyConflict, o.keyConflict())
+	c.SetWhile(v1alpha1.ConditionSharedHost, v1alpha1.ReasonSpreadNotMet, o.sharedHost())
 	c.SetWhile(v1alpha1.ConditionPaused, v1alpha1.ReasonPaused, pause)
 	c.SetWhile(v1alpha1.ConditionCertificatePending, certificate.Reason, certificate.Message)
 	c.SetWhile(v1alpha1.ConditionAddressConflict, v1alpha1.ReasonAddressConflict, addressConflict)
@@ -127,7 +129,7 @@ func describeDisks(disks []v1alpha1.ActualDisk) string {
 	}
 	var items []string
 	for _, d := range disks {
-		items = append(items, fmt.Sprintf("%s (%s)", d.Name, mebibytes(d.SizeInMb)))
+		items = append(items, fmt.Sprintf("%s (%s)", d.Name, spec.Mebibytes(d.SizeInMb)))
 	}
 	return " It destroys these disks: " + strings.Join(items, ", ") + "."
 }
@@ -142,6 +144,8 @@ func (o *Observation) outlook(d Decision) *problem.Problem {
 		return problem.Stalledf(v1alpha1.ReasonUpdateFailed, "The last attempt has failed: %s. %s", failure, approve)
 	case o.Change.Refusal != nil:
 		return o.Change.Refusal
+	case o.diskRefusal(o.Change.Action) != nil:
+		return o.diskRefusal(o.Change.Action)
 	case o.Change.Action == v1alpha1.ActionReplace && why != "":
 		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It cannot run, because %s. To keep the machine, revert the edit", why)
 	}

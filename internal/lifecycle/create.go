@@ -87,8 +87,11 @@ func create(o *Observation) Decision {
 	case o.Resolved.NeedsAllocation():
 		return creating.do(AllocateAddresses).Within(soon)
 	}
-	if _, p := o.Choose(); p != nil {
-		return waiting(v1alpha1.PhasePending, p).Within(Recheck)
+	if _, p := o.Choose(); cmp.Or(o.DiskProblem(), p) != nil {
+		return waiting(v1alpha1.PhasePending, cmp.Or(o.DiskProblem(), p)).Within(Recheck)
+	}
+	if d, due := o.prepareDisks(); due {
+		return d
 	}
 	return creating.do(CreateMachine).Within(Recheck)
 }
@@ -144,16 +147,26 @@ func GroupProblem(group *v1alpha1.NodeGroup) *problem.Problem {
 	return nil
 }
 
-// Choose returns the size, flavor and zone of a new machine.
+// Choose returns the size, flavor and zone of a new machine. Blank disks are given up if their zone has no flavor left.
 func (o *Observation) Choose() (flavors.Choice, *problem.Problem) {
+	if choice, p := o.choose(true); p == nil {
+		return choice, nil
+	}
+	return o.choose(false)
+}
+
+func (o *Observation) choose(withBlankDisks bool) (_ flavors.Choice, p *problem.Problem) {
 	asked := flavors.Choice(o.Resolved.Requirements)
+	if asked.Zone, p = o.zoneOfDisks(withBlankDisks); p != nil {
+		return asked, p
+	}
 	if !o.Group.Flavors {
 		if asked.Zone != "" && !slices.Contains(o.Group.Zones, asked.Zone) {
 			return asked, problem.Stalledf(v1alpha1.ReasonInvalidPlacement, "spec.zone: NodeGroup %s has no zone %q. Add it there%s", o.Group.Name, asked.Zone, problem.OrChoose(o.Group.Zones))
 		}
 		return asked, nil
 	}
-	choice, p := flavors.Choose(o.Stock.Offerings, o.Resolved.Requirements)
+	choice, p := flavors.Choose(o.Stock.Offerings, flavors.Requirements(asked))
 	if p != nil && !p.Stalled && o.Stock.Cause != "" {
 		p.Message += ". The last create call failed with: " + o.Stock.Cause
 	}
@@ -187,6 +200,10 @@ func (o *Observation) RecordCreate(choice flavors.Choice, instanceUID, providerS
 		}
 		status := o.Status()
 		status.Machine, status.Size, status.MachineType, status.Zone = record, ActualSize(choice.Size), choice.Flavor, choice.Zone
+		status.GPUs = v1alpha1.GPUs{}
+		if o.recordGPUs(); !o.Group.KeepsDisks() {
+			status.Disks = o.Resolved.Fields.MachineDisks()
+		}
 		if o.Group.Flavors {
 			record.Origin.Fit = v1alpha1.Fit{Asked: o.Resolved.Size, Flavor: choice.Flavor, Given: choice.Size}
 		}
@@ -225,12 +242,13 @@ func (o *Observation) CreateRequest(choice flavors.Choice, newUID string) provid
 	req := providers.CreateRequest{
 		Owner: o.Owner, InstanceUID: newUID, Name: spec.NodeName(o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone,
 		DiskType: o.Resolved.DiskType, NICs: o.Resolved.NICs, Declared: o.Resolved.StaticAddresses(),
+		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host,
 	}
 	if record := o.MachineRecord(); record != nil {
 		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState
 	}
 	if o.Group.Boot == providers.JoinedByCloud {
-		req.Join = providers.Join{Kubelet: o.Resolved.Kubelet, Script: cloudinit.RouteScript(o.Resolved.Interfaces)}
+		req.Join = providers.Join{Kubelet: o.Resolved.Kubelet, Script: cloudinit.HostedScript(o.Resolved.Interfaces, o.Resolved.GuestDisks(o.Status()))}
 		for _, t := range spec.RegistrationTaints(o.ManagedNode, o.Group.NodeGroup) {
 			req.Join.Taints = append(req.Join.Taints, v1alpha1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}

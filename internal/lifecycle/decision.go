@@ -7,6 +7,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/providers"
 )
 
 const (
@@ -32,6 +33,8 @@ type Decision struct {
 	// Change is what BeginOperation begins, or nil for a repair. Blocker is why a permitted change cannot begin.
 	Change  *drift.Change
 	Blocker *problem.Problem
+	// Disk is the one that a disk action is for. Of one that the cloud does not have, it has only the tag.
+	Disk providers.Disk
 
 	// yieldsTurn gives up a control-plane node's turn.
 	yieldsTurn bool
@@ -50,7 +53,7 @@ func Decide(o *Observation) Decision {
 	case o.changingOldMachine():
 		d = startOperation(o, d)
 	default:
-		d = startOperation(o, followReplacement(o, d))
+		d = keepRule(o, startOperation(o, followReplacement(o, attachLate(o, d))))
 	}
 	if o.ForceDeleteRemovable && d.Action == NoAction {
 		d = d.do(RemoveForceDelete).Within(soon)

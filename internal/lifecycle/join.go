@@ -28,9 +28,23 @@ func decideStart(o *Observation) Decision {
 	case o.Resolved.NeedsAllocation():
 		d = d.do(AllocateAddresses).Within(soon)
 	default:
-		d = d.do(BootMachine)
+		d = boot(o, d)
 	}
 	return keepToken(o, d)
+}
+
+// boot first gives the machine its disks, and its spread rule, since a cloud may move a machine as it starts it.
+func boot(o *Observation, d Decision) Decision {
+	if p := o.DiskProblem(); p != nil {
+		return waiting(d.Phase, p).Within(Recheck)
+	}
+	if step, due := o.prepareDisks(); due {
+		return step
+	}
+	if o.ruleDue() {
+		return d.do(UpdateSpreadRule).Within(afterDiskCall)
+	}
+	return d.do(BootMachine)
 }
 
 // EditedBeforeBoot reports whether the spec was edited between the create call and the first boot.
@@ -123,7 +137,7 @@ func machineMissing(o *Observation, phase v1alpha1.Phase) Decision {
 }
 
 func machineFailed(o *Observation, phase v1alpha1.Phase) Decision {
-	return stalled(phase, v1alpha1.ReasonMachineFailed, "The machine has failed: %v. Fix it in the cloud, or delete this ManagedNode to destroy it with its disks", o.Machine.Fault)
+	return stalled(phase, v1alpha1.ReasonMachineFailed, "The machine has failed: %v. Fix it in the cloud, or delete this ManagedNode to destroy it with its boot disk", o.Machine.Fault)
 }
 
 // RecordBootData records the labels and taints that the Node will register with, so that an edit can remove them later.

@@ -66,10 +66,14 @@ func Match(in Inventory) *Observation {
 	return (&Observation{Inventory: in, Stored: in.ManagedNode}).With(func(o *Observation) {
 		o.resolve()
 		o.pickMachine()
+		o.refuseForeignDisks()
 		o.recordMachine()
 		o.findNodeToAdopt()
 		o.findNode()
 		o.recoverOrigin()
+		o.recordDisks()
+		o.recordHost()
+		o.recordGPUs()
 		o.expireForceDelete()
 		if o.Machine != nil && !o.Deleting() {
 			o.Report = guestreport.Parse(o.Machine.Report)
@@ -177,6 +181,21 @@ func (o *Observation) recordMachine() {
 	// A cloud may report a flavor under another name than it was requested by.
 	if origin := record.Origin; origin != nil && origin.Fit.Given.VCPUs == m.Size.VCPUs && origin.Fit.Given.MemorySizeInMb == m.Size.MemorySizeInMb {
 		status.MachineType = cmp.Or(origin.Fit.Flavor, m.Flavor)
+	}
+}
+
+// recordGPUs keeps what is recorded while the spec asks for other GPUs than the machine has.
+func (o *Observation) recordGPUs() {
+	if o.Resolved == nil || o.MachineRecord() == nil {
+		return
+	}
+	status, offerings := o.Status(), o.Group.Status.Offerings
+	i := slices.IndexFunc(offerings, func(f v1alpha1.Offering) bool { return f.Name == status.MachineType })
+	switch asked := o.Resolved.GPUs.Count > 0; {
+	case i >= 0 && (asked || offerings[i].OnRequest):
+		status.GPUs = offerings[i].GPUs
+	case asked && o.builtFields()[spec.FieldGPUs] == o.Resolved.Fields[spec.FieldGPUs]:
+		status.GPUs = o.Resolved.GPUs
 	}
 }
 

@@ -32,8 +32,9 @@ type Inventory struct {
 	Group *spec.Group
 	// Stock is the flavors that the node can have now.
 	Stock flavors.Stock
-	// Cloud is empty if there is a CloudProblem.
+	// Cloud and Disks are empty if there is a CloudProblem. Disks is the answer to DiskQuery.
 	Cloud        providers.Observation
+	Disks        providers.DiskList
 	CloudProblem *problem.Problem
 	// Nodes has at least those that NodeKeys names, and those that name this ManagedNode as their owner.
 	Nodes []corev1.Node
@@ -99,6 +100,9 @@ type Surroundings struct {
 	Workload            Workload
 	// OperatorCanMove says that another Node would take the operator's pod.
 	OperatorCanMove bool
+	SpreadMembers   []SpreadMember
+	// RuleValidFor is how much longer the cloud counts as having the SpreadRule.
+	RuleValidFor time.Duration
 }
 
 // Assessed is what Assess concludes.

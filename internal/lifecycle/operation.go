@@ -34,6 +34,9 @@ func (o *Observation) RecordBegin(d Decision) *Observation {
 		if op.Action != v1alpha1.ActionRetaint {
 			o.Status().Operation, o.Status().Updated = op, nil
 		}
+		if change != nil && op.Action != v1alpha1.ActionRetaint {
+			o.beginDiskChanges(op.Action, change.RemovesDisks)
+		}
 	})
 }
 
@@ -74,7 +77,7 @@ func (o *Observation) MustRecheck() (bool, *problem.Problem) {
 	if o.Deleting() || !o.changingOldMachine() || op.Action != v1alpha1.ActionReplace {
 		return false, nil
 	}
-	if p := cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup)); p != nil {
+	if p := cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.DiskProblem()); p != nil {
 		return false, p
 	}
 	return !op.Committed || op.Goal != o.goal(), nil
@@ -124,6 +127,7 @@ func (o *Observation) RecordEnd(d Decision) *Observation {
 			op.Failure = cmp.Or(op.Failure, d.Message)
 		}
 		o.useForceDelete()
+		o.endDiskChanges()
 		status.Deletion = v1alpha1.DeletionRecord{}
 		if op.Action != v1alpha1.ActionReplace {
 			if op.Ended = op.Failure != ""; op.Ended {
@@ -146,6 +150,7 @@ func (o *Observation) RecordCancel() *Observation {
 		if !o.Operation().Ended {
 			o.useForceDelete()
 		}
+		o.endDiskChanges()
 		o.Status().Operation, o.Status().Deletion = nil, v1alpha1.DeletionRecord{}
 	})
 }

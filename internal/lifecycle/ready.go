@@ -70,7 +70,7 @@ func readiness(o *Observation) Decision {
 	case o.powerIs(providers.Stopped):
 		return stalled(v1alpha1.PhaseNotReady, v1alpha1.ReasonMachineStopped, "The machine is powered off. Power it on")
 	case o.Node == nil:
-		return stalled(v1alpha1.PhaseNotReady, v1alpha1.ReasonNodeGone, "The machine's Node is gone. Restart its kubelet to register it again, which on k3s and rke2 needs a new token. Or delete this ManagedNode to destroy the machine with its disks")
+		return stalled(v1alpha1.PhaseNotReady, v1alpha1.ReasonNodeGone, "The machine's Node is gone. Restart its kubelet to register it again, which on k3s and rke2 needs a new token. Or delete this ManagedNode to destroy the machine with its boot disk")
 	case o.Promoting():
 		return awaitPromotion(o)
 	case o.Report.Failed() && !o.nodeReady() && o.unreadyPhase() == v1alpha1.PhaseJoining:

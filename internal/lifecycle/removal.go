@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,11 @@ func (o *Observation) rebooting() bool {
 
 // mayOwnMachine is also true for a restored object that has no record, if a Node or the cloud speaks of a machine.
 func (o *Observation) mayOwnMachine() bool {
-	return o.MachineRecord() != nil || o.ownedNode() != nil || o.CloudProblem.Reason == v1alpha1.ReasonAmbiguous || o.CloudProblem.Reason == v1alpha1.ReasonMachineInaccessible
+	return o.MachineRecord() != nil || o.ownsDisksToDelete() || o.ownedNode() != nil || o.CloudProblem.Reason == v1alpha1.ReasonAmbiguous || o.CloudProblem.Reason == v1alpha1.ReasonMachineInaccessible
+}
+
+func (o *Observation) ownsDisksToDelete() bool {
+	return slices.ContainsFunc(o.Status().Disks, func(d v1alpha1.DiskStatus) bool { return d.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
 }
 
 func decideCloudUnreachable(o *Observation) Decision {
@@ -97,6 +102,9 @@ func decideDestroy(o *Observation) Decision {
 	if o.Cloud.Busy {
 		return destroying().Within(Recheck)
 	}
+	if o.SpreadRule() != nil {
+		return destroying().do(UpdateSpreadRule).Within(afterDiskCall)
+	}
 	return destroying().do(DestroyMachine).Within(Recheck)
 }
 
@@ -130,11 +138,14 @@ func decideCleanUp(o *Observation) Decision {
 	if d, waits := awaitAbsence(o); waits {
 		return d
 	}
+	step, removesDisk := o.nextDiskStep(v1alpha1.PhaseDeleting, o.diskRemoval)
 	switch orphaned := o.Cloud.OrphanedResources; {
 	case len(o.Duplicates) > 0:
 		return destroying().do(SwitchToDuplicate).Within(soon)
 	case len(orphaned) > 0:
 		return progress(v1alpha1.PhaseDeleting, v1alpha1.ReasonCleaningUp, "Removing what the machine left: %s", strings.Join(orphaned, ", ")).do(CollectGarbage).Within(Recheck)
+	case removesDisk:
+		return step
 	case o.Deleting():
 		return destroying().do(CleanUp).Within(soon)
 	}

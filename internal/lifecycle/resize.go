@@ -9,15 +9,16 @@ import (
 // maxResizeAttempts is more resize calls than any cloud needs for one update.
 const maxResizeAttempts = 5
 
-// resized reports whether the machine has the size that the operation leads to.
+// resized reports whether the machine has the size and the disks that the operation leads to.
 func (o *Observation) resized() bool {
 	has, want := o.Status().Size, o.Operation().Target.Given
-	return has.VCPUs == want.VCPUs && has.MemorySizeInMb == want.MemorySizeInMb && has.DiskSizeInMb >= want.DiskSizeInMb
+	return has.VCPUs == want.VCPUs && has.MemorySizeInMb == want.MemorySizeInMb && has.DiskSizeInMb >= want.DiskSizeInMb && !o.diskWorkLeft()
 }
 
 func decideResize(o *Observation) Decision {
 	op := o.Operation()
 	resizing := progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdating, "Resizing the machine to %s", ActualSize(op.Target.Given).Summary).Within(Recheck)
+	step, changesDisk := o.nextDiskStep(v1alpha1.PhaseUpdating, o.diskProvision)
 	switch {
 	case o.Cloud.Busy:
 		return resizing
@@ -25,6 +26,10 @@ func decideResize(o *Observation) Decision {
 		return machineMissing(o, v1alpha1.PhaseNotReady).do(EndOperation)
 	case o.powerIs(providers.Broken):
 		return machineFailed(o, v1alpha1.PhaseNotReady).do(EndOperation)
+	case changesDisk && step.Stalled:
+		return step.do(FailOperation).Within(soon)
+	case changesDisk:
+		return step
 	case op.Attempts >= maxResizeAttempts:
 		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdateFailed,
 			"The machine still has its old size after %d resize requests. Check its tasks in the cloud", maxResizeAttempts).do(FailOperation).Within(soon)

@@ -29,13 +29,16 @@ type scene struct {
 	kind  providers.Description
 	// cloud counts while there is no cloudProblem.
 	cloud        providers.Observation
+	disks        providers.DiskList
 	cloudProblem *problem.Problem
 	nodes        []corev1.Node
 	details      Details
 	around       Surroundings
-	// created counts the machines that have been requested.
-	created int
-	event   *Event
+	// created and disksMade count the machines and the disks that have been requested.
+	created, disksMade int
+	// ruleSeen is the spread group whose rule was last found as it should be.
+	ruleSeen string
+	event    *Event
 }
 
 // step is something that a user, the cloud or the operator does.
@@ -99,6 +102,10 @@ func (s *scene) observe() *Observation {
 	if s.cloudProblem == nil {
 		in.Cloud, in.Stock.Offerings = s.cloud, s.group.Status.Offerings
 	}
+	if s.cloudProblem == nil && in.DiskQuery() != nil {
+		in.Disks = s.disks
+		in.Disks.Disks = slices.Clone(s.disks.Disks)
+	}
 	identities, names := NodeKeys(s.mn, in.Cloud)
 	in.Nodes = slices.DeleteFunc(slices.Clone(s.nodes), func(n corev1.Node) bool {
 		return !slices.Contains(identities, nodes.Identity(&n)) && !slices.Contains(names, n.Name) && nodes.LegacyOwner(&n) != s.mn.Name && n.Annotations[v1alpha1.OwnerAnnotation] != in.Owner.String()
@@ -108,6 +115,12 @@ func (s *scene) observe() *Observation {
 	details.Lookups = slices.DeleteFunc(slices.Clone(details.Lookups), func(l Lookup) bool { return !slices.Contains(o.UnknownNames(), l.Name) })
 	o = o.Assess(details).With(func(o *Observation) {
 		o.Token, o.CertificateRequests = s.around.Token, s.around.CertificateRequests
+		if s.mn.Spec.Spread != nil {
+			o.SpreadMembers = s.around.SpreadMembers
+		}
+		if rule := o.SpreadRule(); rule != nil && !rule.Leave && rule.Group == s.ruleSeen {
+			o.RuleValidFor = RuleRecheck
+		}
 		if o.NeedsPeers() {
 			o.Peers, o.GroupHealth = s.around.Peers, s.around.GroupHealth
 		}
@@ -174,7 +187,7 @@ func executes(actions ...Action) step {
 				s.Expect(d.Action).To(Equal(action), "%s: %s", d.State, d.Message)
 				s.actInCloud(o, action)
 				s.actInCluster(o, action)
-				return s.record(o, d), d
+				return s.record(s.actOnDisk(o, d), d), d
 			})
 		}
 	}
@@ -198,6 +211,7 @@ func (s *scene) actInCloud(o *Observation, action Action) {
 	case PowerOffMachine:
 		s.machine().Power = providers.Stopped
 	case DestroyMachine, DiscardMachine:
+		s.detachAll()
 		s.cloud.Machines = slices.DeleteFunc(slices.Clone(s.cloud.Machines), func(m *providers.Machine) bool { return m == o.Machine })
 	}
 }
@@ -220,7 +234,7 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 var records = map[Action]func(*Observation) *Observation{
 	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, MarkResumed: (*Observation).RecordResumed,
 	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired, RestartMachine: (*Observation).RecordRestart,
-	SwitchToDuplicate: (*Observation).RecordSwitch,
+	SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
 }
 
 func (s *scene) record(o *Observation, d Decision) *Observation {
@@ -239,6 +253,12 @@ func (s *scene) record(o *Observation, d Decision) *Observation {
 			o = o.RecordEdit()
 		}
 		return o.RecordBootData()
+	case UpdateSpreadRule:
+		if rule := o.SpreadRule(); !rule.Leave {
+			s.ruleSeen = rule.Group
+			return o.RecordRule(rule.Group)
+		}
+		return o.RecordRule("")
 	case SyncNode:
 		return o.RecordSync(s.nodes[0].DeepCopy())
 	case BeginOperation:

@@ -166,13 +166,14 @@ func removalState(o *Observation) State {
 	return StateDestroying
 }
 
-// resizeState grows the disk first, since that needs no drain and may fail.
+// resizeState grows the disks first, since that needs no drain and may fail.
 func resizeState(o *Observation) State {
 	op, shutDown := o.Operation(), o.Status().Deletion.ShutdownAt != nil
 	if o.Cloud.Busy || o.Machine == nil || o.powerIs(providers.Broken) {
 		return StateResizing
 	}
-	switch grown := o.Status().Size.DiskSizeInMb >= op.Target.Given.DiskSizeInMb; {
+	_, changesDisk := o.nextDiskStep(v1alpha1.PhaseUpdating, o.diskProvision)
+	switch grown := o.Status().Size.DiskSizeInMb >= op.Target.Given.DiskSizeInMb && !changesDisk; {
 	case op.Failure != "", op.ResumedAt != nil, o.resized():
 		return StateResuming
 	case !grown, op.Action == v1alpha1.ActionResize, op.Attempts >= maxResizeAttempts, shutDown && o.powerIs(providers.Stopped):

@@ -97,15 +97,8 @@ func (o *Observation) Addresses() []string {
 func ActualSize(s v1alpha1.Size) *v1alpha1.ActualSize {
 	return &v1alpha1.ActualSize{
 		VCPUs: s.VCPUs, MemorySizeInMb: s.MemorySizeInMb, DiskSizeInMb: s.DiskSizeInMb,
-		Summary: fmt.Sprintf("%dcpu/%s/%s", s.VCPUs, mebibytes(int64(s.MemorySizeInMb)), mebibytes(int64(s.DiskSizeInMb))),
+		Summary: fmt.Sprintf("%dcpu/%s/%s", s.VCPUs, spec.Mebibytes(int64(s.MemorySizeInMb)), spec.Mebibytes(int64(s.DiskSizeInMb))),
 	}
-}
-
-func mebibytes(n int64) string {
-	if n%1024 == 0 {
-		return fmt.Sprintf("%dGi", n/1024)
-	}
-	return fmt.Sprintf("%dMi", n)
 }
 
 // Event is a Kubernetes Event on the ManagedNode.

@@ -71,7 +71,10 @@ func appears(power providers.Power) step {
 
 func powerIs(power providers.Power) step { return func(s *scene) { s.machine().Power = power } }
 
-func vanishes(s *scene) { s.cloud.Machines = nil }
+func vanishes(s *scene) {
+	s.cloud.Machines = nil
+	s.detachAll()
+}
 
 func busy(is bool) step { return func(s *scene) { s.cloud.Busy = is } }
 

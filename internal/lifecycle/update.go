@@ -62,7 +62,7 @@ func (o *Observation) PermittedChange() *drift.Change {
 		return nil
 	case o.startsOver():
 		change := *o.Change
-		change.Action = v1alpha1.ActionReplace
+		change.Action, change.RemovesDisks = v1alpha1.ActionReplace, nil
 		return &change
 	case !o.powerIs(providers.Running) && !o.Change.Approved(o.ManagedNode) && !o.changingOldMachine():
 		return nil
@@ -110,16 +110,27 @@ func beginUpdate(o *Observation, d Decision, change *drift.Change) Decision {
 // Blocker says why an operation cannot begin now, whatever the group's budget.
 func (o *Observation) Blocker(action v1alpha1.UpdateAction) *problem.Problem {
 	switch action {
+	case v1alpha1.ActionResize:
+		return o.DiskProblem()
 	case v1alpha1.ActionReboot:
-		return o.quorumRisk(true)
+		return cmp.Or(o.DiskProblem(), o.quorumRisk(true))
 	case v1alpha1.ActionReplace:
 		var refusal *problem.Problem
 		if o.Change != nil {
 			refusal = o.Change.Refusal
 		}
-		return cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.unidentified, refusal, o.ControlPlane.Unfit, o.quorumRisk(false), o.rejoinRisk())
+		return cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.unidentified, refusal, o.diskRefusal(action), o.ControlPlane.Unfit, o.quorumRisk(false), o.rejoinRisk())
 	}
 	return nil
+}
+
+// diskRefusal says why the action would not leave the node with its disks.
+func (o *Observation) diskRefusal(action v1alpha1.UpdateAction) *problem.Problem {
+	p := o.DiskProblem()
+	if p == nil && o.Resolved != nil && action == v1alpha1.ActionReplace {
+		_, p = o.zoneOfDisks(false)
+	}
+	return p
 }
 
 // BudgetProblem says why the group cannot afford d.Change, or without one a repair.

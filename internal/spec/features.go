@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -38,6 +39,8 @@ func checkGroupFeatures(group *Group) error {
 	r.check(spec.AllowAdoption, providers.Adoption, "spec.allowAdoption")
 	r.check(len(spec.DNS.Nameservers)+len(spec.DNS.Search) > 0, providers.Netplan, "spec.dns")
 	r.check(spec.CloudInit != "", providers.CloudInit, "spec.cloudInit")
+	r.check(spec.CloudInitSecret != "", providers.CloudInit, "spec.cloudInitSecret")
+	r.check(!equality.Semantic.DeepEqual(spec.Guest, v1alpha1.Guest{}), providers.CloudInit, "spec.guest")
 	r.check(len(spec.SSHAuthorizedKeys) > 0, providers.CloudInit, "spec.sshAuthorizedKeys")
 	r.check(spec.Domain != "", providers.CloudInit, "spec.domain")
 	r.check(spec.ExternalCloudProvider, providers.KubeletFlags, "spec.externalCloudProvider")
@@ -52,6 +55,12 @@ func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
 	r.check(mn.Spec.ControlPlane, providers.ControlPlane, "spec.controlPlane")
 	r.check(mn.Spec.ProviderID != "", providers.Adoption, "spec.providerID")
 	r.check(mn.Spec.NodeName != "", providers.NodeName, "spec.nodeName")
+	r.check(mn.Spec.Spread != nil, providers.Spread, "spec.spread")
+	for _, d := range spec.Disks {
+		r.check(d.MountPath == "", providers.RawDisks, d.Field+".mountPath")
+		r.check(d.Filesystem == "xfs", providers.XFS, d.Field+".filesystem")
+		r.check(d.DeletionPolicy == v1alpha1.DeletionPolicyRetain, providers.RetainedDisks, d.Field+".deletionPolicy")
+	}
 	r.networks(mn.Spec.Networks)
 	r.settings(mn.Spec.NodeSettings)
 	for i, iface := range spec.Interfaces {

@@ -25,7 +25,9 @@ func NewGroup(group *v1alpha1.NodeGroup, describe providers.Describer) *Group {
 }
 
 // Check refuses what is wrong with the group whatever its nodes ask for.
-func (g *Group) Check() error { return cmp.Or(checkGroupFeatures(g), CheckPools(g.NodeGroup)) }
+func (g *Group) Check() error {
+	return cmp.Or(g.Invalid, checkGroupFeatures(g), CheckPools(g.NodeGroup), g.checkGuest())
+}
 
 // timeouts are the defaults for a group that does not exist.
 func (g *Group) timeouts() v1alpha1.Timeouts {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/managednode/operator/cloudinit"
 )
 
-// Guest returns what cloud-init is told about mn's machine, except what only the cloud knows. mn must have a machine record.
+// Guest returns what cloud-init is told about mn's machine, except what only the cloud knows and the GuestSettings. mn must have a machine record.
 func (s *Resolved) Guest(mn *v1alpha1.ManagedNode) cloudinit.Machine {
 	group, g := s.Group.NodeGroup, s.Group.Spec
 	guest := cloudinit.Machine{
@@ -18,10 +19,24 @@ func (s *Resolved) Guest(mn *v1alpha1.ManagedNode) cloudinit.Machine {
 		Kubelet: s.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: s.Group.JoinTimeout(),
 		CloudNetwork: s.Group.CloudNetwork, ReportCommand: s.Group.ReportCommand,
 	}
+	guest.Disks = s.GuestDisks(&mn.Status)
 	if prefix := s.Group.ProviderIDPrefix; prefix != "" {
 		guest.ProviderID = prefix + cloudinit.InstanceIDPlaceholder
 	}
 	return guest
+}
+
+// GuestDisks returns the data disks that the guest is to set up. A cloud that does not keep disks sets them up itself.
+func (s *Resolved) GuestDisks(status *v1alpha1.ManagedNodeStatus) (disks []cloudinit.Disk) {
+	if !s.Group.KeepsDisks() {
+		return nil
+	}
+	for _, d := range s.Disks {
+		record := cmp.Or(status.Disk(d.Name), &v1alpha1.DiskStatus{Blank: true})
+		// A disk has no serial yet in a dry run or a plan.
+		disks = append(disks, cloudinit.Disk{Name: d.Name, Serial: cmp.Or(record.Serial, "serial-assigned-later"), Filesystem: d.Filesystem, MountPath: d.MountPath, Blank: record.Blank})
+	}
+	return disks
 }
 
 // withOnLinkGateways applies a group's gateway that no subnet could contain: a link-local one, or one for an address without a subnet.

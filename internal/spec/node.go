@@ -60,6 +60,9 @@ func DesiredNode(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner stri
 	if flavor := mn.Status.MachineType; flavor != "" && len(validation.IsValidLabelValue(flavor)) == 0 {
 		d.Labels[corev1.LabelInstanceTypeStable] = flavor
 	}
+	if gpus := string(mn.Status.GPUs.Type); gpus != "" && len(validation.IsValidLabelValue(gpus)) == 0 {
+		d.Labels[v1alpha1.GPUTypeLabel] = gpus
+	}
 
 	addPairs(d.Annotations, slices.Concat(group.Spec.Annotations, mn.Spec.Annotations))
 	if mn.Spec.DeletionProtection {

@@ -28,6 +28,7 @@ type Resolved struct {
 	Kubelet    v1alpha1.Kubelet
 	// DiskType is the node's own, or empty for the group's.
 	DiskType     string
+	Disks        []Disk
 	ControlPlane bool
 	// Fields are the normalized Settings, which must not be changed.
 	Fields Fields
@@ -49,7 +50,7 @@ func Resolve(mn *v1alpha1.ManagedNode, group *Group) (*Resolved, *problem.Proble
 	if err := s.overlay(mn); err != nil {
 		return nil, problem.Of(err)
 	}
-	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), checkNodeFeatures(mn, s)); err != nil {
+	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), s.checkDiskLimit(), checkNodeFeatures(mn, s)); err != nil {
 		return nil, problem.Of(err)
 	}
 	s.Fields = s.Settings().Normalize()
@@ -67,6 +68,14 @@ func (s *Resolved) overlay(mn *v1alpha1.ManagedNode) (err error) {
 	}
 	if s.Requirements, err = requirements(mn, group.NodeGroup); err != nil {
 		return err
+	}
+	if err := cmp.Or(s.setGPUs(mn), s.setDisks(mn)); err != nil {
+		return err
+	}
+	if group.CheckMachine != nil {
+		if err := group.CheckMachine(s.Size, s.GPUs); err != nil {
+			return err
+		}
 	}
 	if err := s.setNetworks(mn.Spec.Networks, group.Spec.Networks, followRenames(mn.Status.PoolAddresses, group.Spec.Networks)); err != nil {
 		return err
@@ -114,7 +123,7 @@ func machineType(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.R
 	var names []string
 	for _, t := range group.Spec.MachineTypes {
 		if names = append(names, string(t.Name)); string(t.Name) == name {
-			return flavors.Requirements{Size: t.Size}, nil
+			return flavors.Requirements{Size: t.Size, GPUs: t.GPUs}, nil
 		}
 	}
 	for _, o := range group.Status.Offerings {

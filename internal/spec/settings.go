@@ -14,17 +14,22 @@ import (
 
 // Settings is all that a machine takes only when it is created, as the manifests spell it.
 type Settings struct {
-	Provider              v1alpha1.Provider
-	Bootstrap             v1alpha1.Bootstrap
-	DNS                   v1alpha1.DNS
-	Domain                v1alpha1.DomainName
-	SSHAuthorizedKeys     []string
-	CloudInit             string
+	Provider          v1alpha1.Provider
+	Bootstrap         v1alpha1.Bootstrap
+	DNS               v1alpha1.DNS
+	Domain            v1alpha1.DomainName
+	SSHAuthorizedKeys []string
+	CloudInit         string
+	// CloudInitSecret says whether the group has one.
+	CloudInitSecret       bool
+	Guest                 v1alpha1.Guest
 	ExternalCloudProvider bool
 	// ControlPlaneConfig is the group's controlPlane.extraConfig, on a control-plane node.
 	ControlPlaneConfig string
 	// DiskType is the node's own.
 	DiskType   string
+	Disks      []Disk
+	GPUs       v1alpha1.GPUs
 	Kubelet    v1alpha1.Kubelet
 	Interfaces []Interface
 
@@ -37,6 +42,7 @@ func (s *Resolved) Settings() Settings {
 	out := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
 		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: s.DiskType, Kubelet: s.Kubelet, Interfaces: s.interfaces(), describe: s.Group.describe,
+		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs,
 	}
 	if g.Bootstrap != nil {
 		out.Bootstrap = *g.Bootstrap.DeepCopy()
@@ -65,6 +71,9 @@ func (s Settings) Normalize() Fields {
 	}
 	s.normalizeBootstrap(f)
 	s.normalizeKubelet(f)
+	s.normalizeDisks(f, cloud)
+	s.normalizeGPUs(f, cloud)
+	s.normalizeGuestFields(f)
 	s.normalizeInterfaces(f, cloud.Capabilities)
 	f.setList("dns.nameservers", WithoutRepeats(mapped(s.DNS.Nameservers, canonicalIP)))
 	f.setList("dns.search", WithoutRepeats(mapped(s.DNS.Search, canonicalDomain)))

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
@@ -113,4 +114,19 @@ func (i Interface) routes(guestConfigures bool) (gateways, routes []string) {
 		}
 	}
 	return asSet(gateways), asSet(routes)
+}
+
+// SecondaryNetwork returns the network of the interface that has addr, unless that is the primary interface.
+func (f Fields) SecondaryNetwork(addr netip.Addr) (string, bool) {
+	primary, found := 0, -1
+	for i := range maxInterfaces {
+		prefix := fmt.Sprintf("networks[%d].", i)
+		if f[prefix+"primary"] != "" {
+			primary = i
+		}
+		if strings.Contains(", "+f[prefix+"addresses"], ", "+addr.String()+"/") {
+			found = i
+		}
+	}
+	return f[fmt.Sprintf("networks[%d].network", found)], found >= 0 && found != primary
 }

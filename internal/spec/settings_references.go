@@ -56,7 +56,21 @@ func (s *Resolved) SpelledLike(built Fields, references []v1alpha1.Reference, ca
 		}
 	}
 	if same := s.Group.SameDiskType; same != nil && same(built[fieldDiskType], fields[fieldDiskType], category) {
-		fields[fieldDiskType] = built[fieldDiskType]
+		delete(fields, fieldDiskType)
+		fields.set(fieldDiskType, built[fieldDiskType])
 	}
 	return fields
+}
+
+// SecondaryNetworks returns the networks of the secondary interfaces that have a static address, or are to get one. s may be nil.
+func (s *Resolved) SecondaryNetworks() (names []Name) {
+	if s == nil {
+		return nil
+	}
+	for i, iface := range s.Interfaces {
+		if !iface.Primary && (len(iface.Addresses) > 0 || slices.ContainsFunc(s.PoolClaims, func(c PoolClaim) bool { return c.Interface == i })) {
+			names = append(names, Name{v1alpha1.ReferenceNetwork, s.NICs[i].Network})
+		}
+	}
+	return names
 }

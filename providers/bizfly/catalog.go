@@ -27,16 +27,19 @@ type flavor struct {
 	IsNew        bool     `json:"is_new"`
 	GPU          struct {
 		Name  string `json:"name"`
-		Count int    `json:"count"`
+		Count int32  `json:"count"`
 	} `json:"gpu"`
 	Generation struct {
 		Zones []string `json:"availability_zones"`
 	} `json:"generation"`
 }
 
-func (f flavor) general() bool {
-	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB > 0 && f.GPU.Name == "" && f.GPU.Count == 0 && !strings.Contains(f.Name, "_vps")
+func (f flavor) usable() bool {
+	// GPUs that have no name or no count cannot be asked for.
+	return f.Name != "" && f.VCPUs > 0 && f.MemoryMiB > 0 && !strings.Contains(f.Name, "_vps") && (f.GPU.Name == "" && f.GPU.Count == 0 || f.gpus().Count > 0)
 }
+
+func (f flavor) gpus() v1alpha1.GPUs { return providers.FlavorGPUs(f.GPU.Name, int64(f.GPU.Count)) }
 
 // offerings returns the flavors that the group may use. Bizfly does not say what is in stock.
 func (c *cloud) offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
@@ -50,9 +53,10 @@ func (c *cloud) offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
 	// A short name can repeat across categories, and must lead to one offering.
 	taken := map[string]bool{}
 	for _, f := range slices.SortedFunc(slices.Values(listed), c.compareFlavors) {
-		if zones := c.zonesOf(f); len(zones) > 0 && f.general() && c.categoryRank(f) >= 0 && !taken[f.Name] {
+		if zones := c.zonesOf(f); len(zones) > 0 && f.usable() && c.categoryRank(f) >= 0 && !taken[f.Name] {
 			taken[f.Name] = true
 			o := v1alpha1.Offering{Name: f.Name, VCPUs: f.VCPUs, MemorySizeInMb: f.MemoryMiB, Architecture: "amd64", Category: strings.ToLower(f.Category), Zones: zones}
+			o.GPUs, o.OnRequest = f.gpus(), f.gpus().Count > 0
 			if f.MemoryMiB < minMemoryMiB {
 				// It stays listed, because Karpenter replaces the nodes of an instance type that is not.
 				o.Zones, o.SoldOut = nil, zones

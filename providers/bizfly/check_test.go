@@ -1,6 +1,7 @@
 package bizfly_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -62,13 +63,16 @@ func TestOfferings(t *testing.T) {
 		info, err := r.cloud().Check(r.ctx, nil)
 		r.Expect(err).NotTo(HaveOccurred())
 		for _, o := range info.Offerings {
+			if o.OnRequest {
+				o.Name += fmt.Sprint(" ", o.GPUs)
+			}
 			names = append(names, o.Name+" "+strings.Join(o.Zones, ","))
 		}
 		return names
 	}
 	r.Expect(offered()).To(Equal([]string{
-		"p4a.1c_0g ", "p4a.2c_4g HN1,HN2", "p4a.2c_8g HN1,HN2", "p4a.4c_8g HN1,HN2", "p4a.4c_16g HN1,HN2", "p4a.8c_32g HN1,HN2", "p4a.16c_64g HN1,HN2",
-	}), "premium alone, without GPU and VPS flavors; one under 1 GiB is listed, and sold nowhere")
+		"p4a.1c_0g ", "p4a.2c_2g_gpu {t4 1} HN1,HN2", "p4a.2c_4g HN1,HN2", "p4a.2c_8g HN1,HN2", "p4a.4c_8g HN1,HN2", "p4a.4c_16g HN1,HN2", "p4a.8c_32g HN1,HN2", "p4a.16c_64g HN1,HN2",
+	}), "premium alone, without VPS flavors; one under 1 GiB is listed, and sold nowhere")
 
 	r.spec.Categories, r.spec.Zones = []string{"enterprise", "basic"}, []v1alpha1.Name{"HN2", "HN1"}
 	r.Expect(offered()).To(Equal([]string{"e2.2c_4g HN2", "2c_4g_basic HN2,HN1"}), "a flavor that nodes may have stays listed")

@@ -52,6 +52,7 @@ func capabilities(bke bool) providers.Capabilities {
 		ProviderIDPrefix: providerIDPrefix, ResendAfter: resendAfter, AppearsWithin: appearsWithin,
 		Unsupported: map[providers.Feature]string{
 			providers.Adoption:     "a server gets its ownership tag only when it is created",
+			providers.Spread:       "Bizfly does not say which host a server is on; give the nodes different zones",
 			providers.VirtualCards: "Bizfly chooses the adapter and the MAC address",
 			providers.Netplan:      "Bizfly's DHCP configures the guest's network; set only an IPv4 address and routes",
 		},

@@ -29,7 +29,15 @@ func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest) error {
 	if err := c.checkImageFits(ctx, req, offering); err != nil {
 		return err
 	}
-	return c.checkDiskInZone(ctx, req, offering)
+	for _, d := range req.Disks {
+		if d.Existing != nil {
+			continue
+		}
+		if err := c.checkDiskInZone(ctx, d.Type, req.Zone, offering); err != nil {
+			return err
+		}
+	}
+	return c.checkDiskInZone(ctx, req.DiskType, req.Zone, offering)
 }
 
 func (c *cloud) checkImageFits(ctx context.Context, req providers.CreateRequest, offering v1alpha1.Offering) error {
@@ -47,19 +55,19 @@ func (c *cloud) checkImageFits(ctx context.Context, req providers.CreateRequest,
 }
 
 // checkDiskInZone refuses only a type that is listed for other zones but not for this one.
-func (c *cloud) checkDiskInZone(ctx context.Context, req providers.CreateRequest, offering v1alpha1.Offering) error {
+func (c *cloud) checkDiskInZone(ctx context.Context, diskType, zone string, offering v1alpha1.Offering) error {
 	types, err := c.volumeTypes(ctx)
 	if err != nil {
 		return err
 	}
-	want := cmp.Or(string(c.spec.VolumeType), req.DiskType, c.spec.DiskType)
+	want := cmp.Or(string(c.spec.VolumeType), diskType, c.spec.DiskType)
 	var zones []string
 	for _, t := range types {
 		// A medium means the type of the flavor's category.
 		if t.Name != want && t.Type != want || c.spec.VolumeType == "" && !strings.EqualFold(t.Category, offering.Category) {
 			continue
 		}
-		if len(t.Zones) == 0 || slices.Contains(t.Zones, req.Zone) {
+		if len(t.Zones) == 0 || slices.Contains(t.Zones, zone) {
 			return nil
 		}
 		zones = append(zones, t.Zones...)
@@ -68,7 +76,7 @@ func (c *cloud) checkDiskInZone(ctx context.Context, req providers.CreateRequest
 		return nil
 	}
 	return providers.Invalidf(v1alpha1.ReasonInvalidPlacement,
-		"zone %s has no %s disks for flavor %s; choose another disk type, or one of the zones %s", req.Zone, want, offering.Name, message.Choices(zones))
+		"zone %s has no %s disks for flavor %s; choose another disk type, or one of the zones %s", zone, want, offering.Name, message.Choices(zones))
 }
 
 // checkPorts refuses a dry run whose ports could not be made once the owner's present server is gone.

@@ -42,6 +42,8 @@ type session struct {
 	// lists has the flavors and the worker images.
 	lists *cache.Expiring
 	work  pool.Work[work]
+	// diskSteps maps a volume's ID to its last diskStep, or to the error with which that failed.
+	diskSteps *cache.Expiring
 }
 
 // work is what is in progress for an owner. A restart may lose it, which costs calls or leaves a disk unproven.
@@ -55,7 +57,7 @@ type work struct {
 func newSession(e endpoint, options providers.Options) *session {
 	c := options.Clock
 	s := &session{
-		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c),
+		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c), diskSteps: cache.NewExpiringWithClock(c),
 		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth),
 	}
 	s.poller = poll.New(s.listServers, ownerDigest, options)
@@ -98,6 +100,7 @@ var _ interface {
 	providers.Cloud
 	providers.PowerManager
 	providers.GarbageCollector
+	providers.DiskManager
 } = (*cloud)(nil)
 
 func newCloud(s *session, settings v1alpha1.Provider, secrets pool.Secrets) providers.Cloud {

@@ -38,6 +38,9 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		if s.TaskState == "deleting" && s.changing(c.clock.Now()) {
 			return nil, nil
 		}
+		if taken, err := c.detachBeforeDelete(ctx, m.Owner, s); taken != nil || err != nil {
+			return taken, err
+		}
 		// A root disk that is not listed survives, and any disk that is listed does not.
 		body := map[string][]string{"delete_volume": {}}
 		if root := s.rootDisk(parseProviderState(m.ProviderState).at(s)); root.ID != "" {
@@ -134,10 +137,7 @@ func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.
 		r := call{what: "resize server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", into: &reply, body: action{"resize", flavor}}
 		done := func(s server) bool { return s.Flavor.VCPUs == size.VCPUs && s.Flavor.MemoryMiB == size.MemorySizeInMb }
 		if root := s.rootDisk(where); root.ID != "" && root.GiB < gib {
-			r.what, r.path, r.body = "grow volume "+root.ID, diskPath(root.ID)+"/action", struct {
-				Type string `json:"type"`
-				GiB  int32  `json:"new_size"`
-			}{"extend", gib}
+			r.what, r.path, r.body = "grow volume "+root.ID, diskPath(root.ID)+"/action", volumeAction{Type: "extend", GiB: gib}
 			done = func(s server) bool { return s.rootDisk(where).GiB >= gib }
 		} else if done(s) {
 			return nil, nil

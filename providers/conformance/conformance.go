@@ -56,6 +56,10 @@ func Run(t *testing.T, setUp func(t *testing.T) Subject) {
 		"checks a replacement in a dry run":                dryRuns,
 		"implements what its capabilities say":             matchesCapabilities,
 		"keeps the machines of other owners apart":         keepsOwnersApart,
+		"keeps a data disk for the next machine":           keepsDisks,
+		"adds, grows and detaches a data disk":             with(providers.RetainedDisks, changesDisks),
+		"never shares a data disk":                         with(providers.RetainedDisks, keepsDisksApart),
+		"creates a machine on the chosen host":             with(providers.Spread, choosesHosts),
 	}
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		t.Run(name, func(t *testing.T) {
@@ -67,6 +71,17 @@ func Run(t *testing.T, setUp func(t *testing.T) Subject) {
 				d.Expect(d.Leftovers()).To(BeEmpty())
 			}
 		})
+	}
+}
+
+// with runs a test where the cloud has a feature. Elsewhere, the cloud must tell users why not.
+func with(feature providers.Feature, test func(*driver)) func(*driver) {
+	return func(d *driver) {
+		if why, unsupported := d.description.Unsupported[feature]; unsupported {
+			d.Expect(why).NotTo(BeEmpty())
+			return
+		}
+		test(d)
 	}
 }
 
@@ -88,6 +103,13 @@ func matchesCapabilities(d *driver) {
 	_, adopter := d.cloud.(providers.Adopter)
 	_, unsupported := d.description.Unsupported[providers.Adoption]
 	d.Expect(adopter).To(Equal(!unsupported), "a Cloud is an Adopter exactly if Adoption is supported")
+	_, diskManager := d.cloud.(providers.DiskManager)
+	d.Expect(diskManager).To(Equal(d.description.KeepsDisks()), "a Cloud is a DiskManager exactly if RetainedDisks is supported")
+	_, spreader := d.cloud.(providers.Spreader)
+	_, unsupported = d.description.Unsupported[providers.Spread]
+	d.Expect(spreader).To(Equal(!unsupported), "a Cloud is a Spreader exactly if Spread is supported")
+	_, ruleKeeper := d.cloud.(providers.RuleKeeper)
+	d.Expect(ruleKeeper).To(Equal(d.description.SpreadRules), "a Cloud is a RuleKeeper exactly if SpreadRules is set")
 	listed := len(d.check().Offerings) > 0
 	d.Expect(listed).To(Equal(d.description.Flavors), "Check lists offerings exactly if Flavors is set")
 

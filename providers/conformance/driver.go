@@ -105,7 +105,7 @@ func (d *driver) request(name string) providers.CreateRequest {
 	}
 	if d.description.Flavors {
 		offerings := slices.DeleteFunc(slices.Clone(d.check().Offerings), func(o v1alpha1.Offering) bool {
-			return o.VCPUs < d.Size.VCPUs || o.MemorySizeInMb < d.Size.MemorySizeInMb || len(o.Zones) == 0
+			return o.VCPUs < d.Size.VCPUs || o.MemorySizeInMb < d.Size.MemorySizeInMb || len(o.Zones) == 0 || o.OnRequest
 		})
 		d.Expect(offerings).NotTo(BeEmpty(), "no offering fits")
 		o := slices.MinFunc(offerings, func(a, b v1alpha1.Offering) int {
@@ -216,5 +216,8 @@ func (d *driver) cleanUp() {
 	for owner := range d.records {
 		d.t.Logf("Removing what was made for %s", owner)
 		d.destroy(owner)
+	}
+	if d.t.Failed() && d.description.KeepsDisks() {
+		d.deleteDisks(d.cluster)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/memo"
 )
@@ -110,6 +111,7 @@ func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 				continue
 			}
 			o.Name, o.VCPUs, o.MemorySizeInMb, o.Architecture, o.Category = f.name, f.size.VCPUs, f.size.MemorySizeInMb, f.architecture(), f.family()
+			o.GPUs, o.OnRequest = f.gpus(), f.accelerated() && c.preference(f) < 0
 			if onSale {
 				o.Zones = append(o.Zones, zone)
 			} else {
@@ -128,7 +130,7 @@ func (c *catalog) preference(f flavor) int {
 }
 
 func (c *catalog) allows(f flavor) bool {
-	return f.architecture() == c.spec.Architecture && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && !f.accelerated())
+	return f.architecture() == c.spec.Architecture && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && (!f.accelerated() || f.gpus().Count > 0))
 }
 
 // compare orders by size, and then by preference. The later name is assumed to be the newer generation.
@@ -197,6 +199,16 @@ func (f flavor) architecture() string {
 func (f flavor) accelerated() bool {
 	return slices.Contains([]string{"gpu", "ascend", "fpga"}, value(f.specs.Ecsperformancetype)) ||
 		value(f.specs.PciPassthroughalias) != "" || value(f.specs.PciPassthroughgpuSpecs) != ""
+}
+
+// gpus reads "model:count" for passthrough, or "model:technique:count". Other accelerators are written alike, and are no GPUs.
+func (f flavor) gpus() v1alpha1.GPUs {
+	parts := strings.Split(cmp.Or(value(f.specs.PciPassthroughalias), value(f.specs.PciPassthroughgpuSpecs)), ":")
+	count, _ := strconv.ParseInt(parts[len(parts)-1], 10, 32) // What is no number counts as none.
+	if value(f.specs.Ecsperformancetype) != "gpu" {
+		return v1alpha1.GPUs{}
+	}
+	return providers.FlavorGPUs(parts[0], count)
 }
 
 // suits reports whether the flavor can be a pay-per-use node of the cluster.

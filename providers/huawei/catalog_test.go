@@ -18,8 +18,8 @@ func TestOfferingsAreWhatTheGroupAndClusterCanUse(t *testing.T) {
 		edit func(*rig)
 		want []string
 	}{
-		"by default": {func(*rig) {}, []string{"s6.large.2", "c7.large.2"}},
-		"on Turbo":   {func(r *rig) { r.fake.SetTurbo(true) }, []string{"c7.large.2"}},
+		"by default": {func(*rig) {}, []string{"s6.large.2", "c7.large.2", "pi2.large.2 on request"}},
+		"on Turbo":   {func(r *rig) { r.fake.SetTurbo(true) }, []string{"c7.large.2", "pi2.large.2 on request"}},
 		"on arm64":   {func(r *rig) { r.spec.Architecture = "arm64" }, []string{"kc1.large.2"}},
 		"by family":  {func(r *rig) { r.spec.FlavorFamilies = []v1alpha1.Name{"c7", "pi2", "s6"} }, []string{"c7.large.2", "pi2.large.2", "s6.large.2"}},
 	} {
@@ -28,6 +28,9 @@ func TestOfferingsAreWhatTheGroupAndClusterCanUse(t *testing.T) {
 			c.edit(r)
 			var smallest []string
 			for _, o := range r.offerings() {
+				if o.OnRequest {
+					o.Name += " on request"
+				}
 				if o.MemorySizeInMb <= 4096 {
 					smallest = append(smallest, o.Name)
 				}

@@ -3,6 +3,7 @@ package huawei
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -19,6 +20,10 @@ var capabilities = providers.Capabilities{
 		providers.Netplan:          "CCE configures the guest's network from the subnet; use the subnet's settings, or huaweiCCE.postInstall",
 		providers.SecondaryAddress: "CCE takes a fixed address only on the primary interface; use dhcp: true on the others",
 		providers.CloudInit:        "CCE takes no user data; use huaweiCCE.keyPair, preInstall and postInstall",
+		providers.RetainedDisks:    "CCE creates a node's disks with it, and destroys them with it; set deletionPolicy: Delete, or use a PersistentVolume",
+		providers.RawDisks:         "CCE gives a raw disk no stable name; set filesystem and mountPath, or use huaweiCCE.userVolumes",
+		providers.XFS:              "CCE formats a disk as ext4; use that",
+		providers.Spread:           "CCE does not say which host a node is on; give the nodes different zones",
 		providers.KubeletFlags:     "CCE configures the kubelet, and takes only maxPods, kubeReserved and systemReserved",
 	},
 }
@@ -44,7 +49,13 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	}
 	h := withDefaults(spec.HuaweiCCE)
 	secrets := distinct(string(h.CredentialsSecret), string(h.PasswordSecret))
-	return providers.Description{Capabilities: capabilities, Secrets: secrets, Settings: settings(h)}, true
+	// The group's type is in its setting rootVolume, so a node that names none has none of its own.
+	own := h.RootVolume.Type
+	return providers.Description{
+		Capabilities: capabilities, Secrets: secrets, Settings: settings(h),
+		DiskTypes:    append([]string{own}, slices.DeleteFunc([]string{"SSD", "GPSSD", "SAS", "ESSD"}, func(t string) bool { return t == own })...),
+		SameDiskType: func(a, b, _ string) bool { return cmp.Or(a, own) == cmp.Or(b, own) },
+	}, true
 }
 
 func settings(h v1alpha1.HuaweiCCE) []providers.Setting {

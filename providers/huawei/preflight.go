@@ -39,13 +39,13 @@ func runChecks(ctx context.Context, strict bool, checks ...check) error {
 	return nil
 }
 
-// referenceChecks cover what the group names. zone is empty for the group as a whole.
-func (c *cloud) referenceChecks(zone string, rootGiB int32) []check {
+// referenceChecks cover what the group names. req is empty for the group as a whole.
+func (c *cloud) referenceChecks(req providers.CreateRequest, rootGiB int32) []check {
 	return []check{
 		{"the key pair", c.checkKeyPair},
 		{"the image", func(ctx context.Context) error { return c.checkImage(ctx, rootGiB) }},
 		{"the agency", c.checkAgency},
-		{"the volume types", func(ctx context.Context) error { return c.checkVolumeTypes(ctx, zone) }},
+		{"the volume types", func(ctx context.Context) error { return c.checkVolumeTypes(ctx, req) }},
 	}
 }
 
@@ -90,7 +90,7 @@ func (c *cloud) preflight(ctx context.Context, req providers.CreateRequest, spec
 	if err := c.checkFlavor(ctx, cluster, req); err != nil {
 		return err
 	}
-	return runChecks(ctx, true, append(c.referenceChecks(req.Zone, value(spec.RootVolume).Size),
+	return runChecks(ctx, true, append(c.referenceChecks(req, value(spec.RootVolume).Size),
 		check{"the fixed address", func(ctx context.Context) error { return c.checkFixedAddress(ctx, r) }},
 		check{"the free addresses", func(ctx context.Context) error { return c.checkFreeAddresses(ctx, r) }},
 		check{"the ECS quotas", func(ctx context.Context) error { return c.checkServerQuotas(ctx, r) }},
@@ -223,8 +223,9 @@ func (v volumeType) offeredIn(zone v1alpha1.Name) bool {
 	return v.Specs.Zones == "" || listsZone(v.Specs.Zones, string(zone))
 }
 
-// checkVolumeTypes wants each of the group's types to exist in one of its zones, or to be on sale in zone if that is set.
-func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
+// checkVolumeTypes wants each of the group's types to exist in one of its zones, or to be on sale in the request's zone, with the request's own.
+func (c *cloud) checkVolumeTypes(ctx context.Context, req providers.CreateRequest) error {
+	zone := req.Zone
 	reply, err := get[struct {
 		lookupReply
 		Types []volumeType `json:"volume_types"`
@@ -250,8 +251,13 @@ func (c *cloud) checkVolumeTypes(ctx context.Context, zone string) error {
 		}
 		return nil
 	}
-	if err := check("rootVolume", c.template.RootVolume); err != nil {
+	if err := check("rootVolume", c.template.volumeType(req.DiskType)); err != nil {
 		return err
+	}
+	for _, d := range req.Disks {
+		if err := check("rootVolume", c.template.volumeType(d.Type)); err != nil {
+			return providers.Errorf(providers.KindOf(err), "spec.disks: %s has no %s disks for the disk %s now; choose another type or zone", where, c.template.volumeType(d.Type).Type, d.Name)
+		}
 	}
 	for i, v := range c.template.UserVolumes {
 		if err := check(fmt.Sprintf("userVolumes[%d]", i), v.HuaweiVolumeType); err != nil {

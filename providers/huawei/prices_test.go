@@ -37,9 +37,9 @@ func TestPricesAreReadInBatchesForWhatIsOffered(t *testing.T) {
 	r.Expect(prices).To(And(HaveKeyWithValue(small, "0.08"), HaveKeyWithValue("c7.xlarge.4", "0.2"), Not(ContainElement(""))))
 	r.Expect(r.fake.PriceInquiries()).To(HaveExactElements(HaveLen(100), HaveLen(len(prices)-100)))
 
-	r.spec.FlavorFamilies = []v1alpha1.Name{"c7", "pi2"}
+	r.spec.Architecture = "arm64"
 	r.Expect(r.prices()).NotTo(ContainElement(""))
-	r.Expect(r.fake.PriceInquiries()[2:]).To(Equal([][]string{{"pi2.large.2"}}))
+	r.Expect(r.fake.PriceInquiries()[2:]).To(Equal([][]string{{"kc1.large.2"}}))
 }
 
 func TestPricesAreKeptForHoursAndAcrossKeys(t *testing.T) {

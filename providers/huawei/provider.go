@@ -129,7 +129,9 @@ func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupIn
 	if flavors.problem != nil {
 		return info, flavors.problem
 	}
-	check := func() (bool, error) { return true, runChecks(ctx, false, c.referenceChecks("", maxRoot)...) }
+	check := func() (bool, error) {
+		return true, runChecks(ctx, false, c.referenceChecks(providers.CreateRequest{}, maxRoot)...)
+	}
 	if _, err := memo.Get(c.checks, "references", check); err != nil {
 		return info, err
 	}

@@ -54,9 +54,8 @@ func (c *cloud) adopt(conn *connection, d golibvirt.Domain, req providers.AdoptR
 	case req.Name != "" && req.Name != d.Name:
 		return cannotAdopt("the domain of Node %s is named %s. If it is the right one, name it in spec.providerID", req.Name, d.Name)
 	}
-	var definition libvirtxml.Domain
-	text, err := conn.DomainGetXMLDesc(d, 0)
-	if err = cmp.Or(err, definition.Unmarshal(text)); err != nil {
+	definition, err := conn.definition(d, 0)
+	if err != nil {
 		return err
 	}
 	disks := slices.DeleteFunc(definition.Devices.Disks, func(disk libvirtxml.DomainDisk) bool {

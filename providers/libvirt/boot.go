@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
+
+	"libvirt.org/go/libvirtxml"
 
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/nocloud"
@@ -49,7 +52,12 @@ func (c *connection) start(d domain, req providers.CreateRequest) error {
 	}
 	// The spec may have been edited since the create call.
 	req.Name = d.ref.Name
-	if _, err := c.define(req, d.tag, d.pool); err != nil {
+	has, err := c.definition(d.ref, 0)
+	if err != nil {
+		return err
+	}
+	has.Devices.Disks = slices.DeleteFunc(has.Devices.Disks, func(disk libvirtxml.DomainDisk) bool { return disk.Target.Bus != "scsi" })
+	if _, err := c.define(req, d.tag, d.pool, *has.Devices); err != nil {
 		return err
 	}
 	if err := c.DomainSetAutostart(d.ref, 1); err != nil {

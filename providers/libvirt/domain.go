@@ -39,7 +39,8 @@ func (c *connection) platform() (arch string, kvm bool, err error) {
 }
 
 // define creates the domain with its tag, or replaces the definition of one that has never started.
-func (c *connection) define(req providers.CreateRequest, t tag, pool golibvirt.StoragePool) (none golibvirt.Domain, err error) {
+// It gets the disks and the host devices of more.
+func (c *connection) define(req providers.CreateRequest, t tag, pool golibvirt.StoragePool, more libvirtxml.DomainDeviceList) (none golibvirt.Domain, err error) {
 	p, err := c.readPool(pool)
 	if err != nil {
 		return none, err
@@ -48,7 +49,13 @@ func (c *connection) define(req providers.CreateRequest, t tag, pool golibvirt.S
 	if err != nil {
 		return none, err
 	}
-	text, err := domainXML(req, t, p.folder, arch, kvm).Marshal()
+	d := domainXML(req, t, p.folder, arch, kvm)
+	d.Devices.Disks = append(d.Devices.Disks, more.Disks...)
+	for _, device := range more.Hostdevs {
+		device.Address = nil // libvirt assigns all PCI addresses anew.
+		d.Devices.Hostdevs = append(d.Devices.Hostdevs, device)
+	}
+	text, err := d.Marshal()
 	if err != nil {
 		return none, err
 	}
@@ -71,7 +78,7 @@ func domainXML(req providers.CreateRequest, t tag, folder, arch string, kvm bool
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: arch, Machine: "virt"}},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
 		Devices: &libvirtxml.DomainDeviceList{
-			Disks: []libvirtxml.DomainDisk{root, iso},
+			Disks: []libvirtxml.DomainDisk{root, iso}, Controllers: []libvirtxml.DomainController{scsiController(0)},
 			Serials: []libvirtxml.DomainSerial{{
 				Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}, Log: &libvirtxml.DomainChardevLog{File: path.Join(folder, t.log()), Append: "on"},
 			}},

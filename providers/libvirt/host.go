@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -32,7 +33,9 @@ const (
 
 // host is one hypervisor. It keeps an index of the owners of its domains, which events keep up to date.
 type host struct {
-	name   string
+	name string
+	// id is the same in every group that writes its address alike.
+	id     string
 	dial   func(context.Context) (*connection, error)
 	notify func(providers.Owner)
 	gate   *gate.Gate
@@ -52,10 +55,18 @@ type host struct {
 
 func newHost(spec v1alpha1.LibvirtHost, keys credentials, options providers.Options) *host {
 	return &host{
-		name: string(spec.Name), dial: func(ctx context.Context) (*connection, error) { return dial(ctx, spec, keys) },
+		name: string(spec.Name), id: hostID(spec), dial: func(ctx context.Context) (*connection, error) { return dial(ctx, spec, keys) },
 		notify: options.Notify, gate: gate.New(options.Clock, maxCalls), tried: make(chan struct{}), copySlots: make(chan struct{}, maxCopies),
 		owners: map[golibvirt.UUID]providers.Owner{}, reports: map[golibvirt.UUID]report{},
 	}
+}
+
+func hostID(spec v1alpha1.LibvirtHost) string {
+	uri, err := url.Parse(spec.URI)
+	if err != nil {
+		return spec.URI // dial reports it.
+	}
+	return cmp.Or(strings.ToLower(uri.Hostname()), uri.Query().Get("socket"), "localhost")
 }
 
 func (h *host) stayConnected(ctx context.Context) {

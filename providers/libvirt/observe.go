@@ -111,7 +111,7 @@ func (h *host) read(c *connection, id golibvirt.UUID, owner providers.Owner) (d 
 	d.pool, _ = c.StoragePoolLookupByUUID(parseUUID(t.Pool)) // Without it the machine is still seen, and each call on its volumes fails.
 	m := &providers.Machine{
 		Owner: owner, InstanceUID: t.InstanceUID, ProviderID: providerIDPrefix + t.Domain, SystemUUID: t.Domain, Power: providers.Running,
-		Zone: h.name, Location: "host " + h.name, ProviderState: h.name + "/" + t.Pool, Resizing: v1alpha1.Resizing{Cold: true, Disk: true},
+		Zone: h.name, Host: h.id, Location: "host " + h.name, ProviderState: h.name + "/" + t.Pool, Resizing: v1alpha1.Resizing{Cold: true, Disk: true},
 		Declared: t.Declared, Adopted: t.Adopted, UserDataID: t.UserDataID, Wiped: t.Wiped,
 	}
 	switch golibvirt.DomainState(state) {

@@ -21,7 +21,8 @@ import (
 
 // Factory is the libvirt provider. Groups with the same hosts and credentials share a session.
 var Factory = providers.Factory{Describe: describe, New: func(options providers.Options) providers.Provider {
-	return pool.New(keyOf, func(key sessionKey) *session { return newSession(key, options) }, newCloud)
+	claimingGPUs := gate.New(options.Clock, 1)
+	return pool.New(keyOf, func(key sessionKey) *session { return newSession(key, options, claimingGPUs) }, newCloud)
 }}
 
 const (
@@ -53,10 +54,19 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	if l.CredentialsSecret != "" {
 		d.Secrets = []string{string(l.CredentialsSecret)}
 	}
+	d.GPUTypes = gpuTypes(l)
 	for _, h := range l.Hosts {
 		d.Zones = append(d.Zones, string(h.Name))
 	}
 	return d, true
+}
+
+func gpuTypes(l *v1alpha1.Libvirt) map[string]string {
+	models := map[string]string{}
+	for _, t := range l.GPUTypes {
+		models[string(t.Name)] = pciModel(t.VendorID, t.DeviceID)
+	}
+	return models
 }
 
 type sessionKey struct {
@@ -78,13 +88,15 @@ type session struct {
 	hosts []*host
 	// placing lets one create call at a time choose a host, so that two do not count on the same memory.
 	placing *gate.Gate
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// claimingGPUs does the same for devices. All sessions share it, since they may share a host.
+	claimingGPUs *gate.Gate
+	stop         context.CancelFunc
+	running      sync.WaitGroup
 }
 
-func newSession(key sessionKey, options providers.Options) *session {
+func newSession(key sessionKey, options providers.Options, claimingGPUs *gate.Gate) *session {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &session{placing: gate.New(options.Clock, 1), stop: stop}
+	s := &session{placing: gate.New(options.Clock, 1), claimingGPUs: claimingGPUs, stop: stop}
 	var hosts []v1alpha1.LibvirtHost
 	_ = json.Unmarshal([]byte(key.hosts), &hosts) // keyOf has written it.
 	for _, spec := range hosts {

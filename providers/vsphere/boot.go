@@ -38,6 +38,12 @@ func (c *cloud) Boot(ctx context.Context, req providers.CreateRequest, render pr
 				Uuid: v.options[keyInstanceUID], ExtraConfig: options{keyUUIDSet: "yes"}.list(),
 			})
 		}
+		// The number of vCPUs comes first, since it must fit the cores per socket.
+		if len(want) == 0 {
+			if task, err := overrides(c.spec.Hardware).configure(ctx, conn, v); task != nil || err != nil {
+				return task, err
+			}
+		}
 		if macs := l.macs(v.Config.Hardware); macs != nil {
 			var data providers.BootData
 			if data, renderErr = render(v.machine(), macs); renderErr != nil {

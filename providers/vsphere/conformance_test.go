@@ -31,6 +31,9 @@ func TestConformance(t *testing.T) {
 				for _, vm := range vc.VMs() {
 					names = append(names, vm.Name)
 				}
+				for _, disk := range vc.DataDisks() {
+					names = append(names, disk.Name)
+				}
 				return names
 			},
 			Timeout: 20 * time.Second,

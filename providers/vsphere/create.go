@@ -1,9 +1,11 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
@@ -31,6 +33,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		}
 		if err != nil && providers.KindOf(err) != providers.OutcomeUnknown {
 			c.session.space.release(req.Owner)
+			c.session.gpus.end(req.Owner)
 		}
 	}()
 
@@ -41,6 +44,9 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 			return err
 		}
 		if err := checkName(ctx, conn, p.inv.folder, req); err != nil {
+			return err
+		}
+		if err := cmp.Or(p.askStorageDRS(ctx, conn), c.session.gpus.claim(p)); err != nil {
 			return err
 		}
 		state := providerState{folder: p.inv.folder.Value, template: p.inv.template.Value}
@@ -72,13 +78,26 @@ type clonePlan struct {
 	layout
 	from  source
 	cards []types.BaseVirtualDeviceConfigSpec
-	// datastores are those to choose from. There is at least one.
-	datastores    []mo.Datastore
-	customization *types.CustomizationSpec
+	// diskTarget is for the VM's own files. diskDatastores has, for each data disk, those that have it or could take it.
+	diskTarget
+	diskDatastores [][]mo.Datastore
+	customization  *types.CustomizationSpec
+	gpu            gpuModel
+	// host is nil to leave the choice to vCenter.
+	host  *candidate
+	began time.Time
 }
 
-func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateRequest) (_ *clonePlan, err error) {
-	p := &clonePlan{}
+func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateRequest) (*clonePlan, error) {
+	p, err := c.planAnyHost(ctx, conn, req)
+	if err != nil {
+		return nil, err
+	}
+	return p, c.chooseHost(ctx, conn, p)
+}
+
+func (c *cloud) planAnyHost(ctx context.Context, conn *conn, req providers.CreateRequest) (_ *clonePlan, err error) {
+	p := &clonePlan{gpu: gpuModel(gpuTypes(&c.spec)[string(req.GPUs.Type)]), began: time.Now()}
 	if p.layout, err = c.layout(ctx, conn, req); err != nil {
 		return nil, err
 	}
@@ -95,7 +114,14 @@ func (c *cloud) planClone(ctx context.Context, conn *conn, req providers.CreateR
 	if p.cards, err = p.newCards(p.from.hardware); err != nil {
 		return nil, err
 	}
-	if p.datastores, err = usableDatastores(ctx, conn, p.place); err != nil {
+	overrides(c.spec.Hardware).apply(&p.from.config, req.GPUs)
+	if _, err := overrides(c.spec.Hardware).version(p.from.config.Version, []gpuModel{p.gpu}); err != nil {
+		return nil, err
+	}
+	if p.diskTarget, err = c.diskTarget(ctx, conn, p.inv.datacenter, p.place, req.DiskType); err != nil {
+		return nil, err
+	}
+	if err := c.planDisks(ctx, conn, p); err != nil {
 		return nil, err
 	}
 	if p.customization, err = c.customization(ctx, conn); err != nil {
@@ -128,9 +154,10 @@ func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
 	config.Flags = &types.VirtualMachineFlagInfo{DiskUuidEnabled: new(true)}
 	config.ExtraConfig = options{
 		keyCluster: req.Owner.Cluster, keyName: req.Owner.Name, keyInstanceUID: req.InstanceUID,
-		keyZone: req.Zone, keyAddresses: strings.Join(req.Declared, ","), keyDisks: diskList(disks, false), "disk.EnableUUID": "TRUE",
+		keyZone: req.Zone, keyAddresses: strings.Join(req.Declared, ","), keyDisks: diskList(disks, false), keyDiskUUIDs: "TRUE",
+		keyGPUs: gpuList(p.gpu, req.GPUs.Count),
 		// The template may have been a node itself.
-		keyUserData: "", keyHardware: "", keySharedFolder: "", keyAdopted: "", keyUUIDSet: "", guestUserData: "", guestMetadata: "", guestReport: "",
+		keyUserData: "", keyHardware: "", keyConfigured: "", keySharedFolder: "", keyAdopted: "", keyUUIDSet: "", guestUserData: "", guestMetadata: "", guestReport: "",
 	}.list()
 
 	// A disk can grow only once the template's snapshots are consolidated into it.
@@ -138,10 +165,19 @@ func (p *clonePlan) request(datastore ref) *types.CloneVM_Task {
 	if from.snapshot != nil {
 		move = types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking
 	}
+	location := types.VirtualMachineRelocateSpec{Pool: &p.place.pool, Datastore: &datastore, DiskMoveType: string(move), Profile: p.profile}
+	if p.host != nil {
+		location.Host = &p.host.Self
+	}
+	for _, disk := range disks {
+		if p.profile != nil {
+			location.Disk = append(location.Disk, types.VirtualMachineRelocateSpecDiskLocator{DiskId: disk.Key, Datastore: datastore, Profile: p.profile})
+		}
+	}
 	return &types.CloneVM_Task{
 		This: p.inv.template, Folder: p.inv.folder, Name: req.Name,
 		Spec: types.VirtualMachineCloneSpec{
-			Location: types.VirtualMachineRelocateSpec{Pool: &p.place.pool, Datastore: &datastore, DiskMoveType: string(move)},
+			Location: location,
 			Config:   &config, Snapshot: from.snapshot, Customization: p.customization,
 		},
 	}
@@ -170,7 +206,7 @@ func checkName(ctx context.Context, conn *conn, folder ref, req providers.Create
 
 var templateProperties = []string{
 	"name", "parent", connectionState, "snapshot", "layoutEx",
-	"config.hardware", "config.template", "config.memoryAllocation", "config.memoryReservationLockedToMax", "config.swapPlacement",
+	"config.hardware", "config.version", "config.template", "config.memoryAllocation", "config.memoryReservationLockedToMax", "config.swapPlacement",
 }
 
 // source is what a clone starts as.
@@ -178,7 +214,7 @@ type source struct {
 	hardware types.VirtualHardware
 	// snapshot is set for a linked clone.
 	snapshot *ref
-	// config has the template's kind, memory reservation and swap placement.
+	// config has the template's kind, version, memory reservation and swap placement.
 	config types.VirtualMachineConfigInfo
 	files  *types.VirtualMachineFileLayoutEx
 	state  types.VirtualMachineConnectionState

@@ -45,8 +45,9 @@ func TestDryRun(t *testing.T) {
 			f.vc.Disconnect(vcenter.VM{ID: must(f.finder.VirtualMachine(f.t.Context(), vcenter.Template)).Reference().Value})
 		}, "is inaccessible"},
 		"hosts in maintenance": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) {
-			host := must(f.finder.HostSystem(f.t.Context(), "DC0_C0/*"))
-			f.Expect(vcenter.Await(host.EnterMaintenanceMode(f.t.Context(), 0, false, nil))).To(Succeed())
+			for _, host := range vcenter.Hosts {
+				f.vc.SetHostMaintenance(host, true)
+			}
 		}, "no host of DC0_C0"},
 		"a missing privilege": {func(f *fixture, _ vcenter.VM, _ *providers.CreateRequest) { f.vc.Revoke("Network.Assign") }, "lacks Network.Assign on /DC0/network/VM Private. Grant it"},
 		"no privilege to grow the disk": {func(f *fixture, _ vcenter.VM, req *providers.CreateRequest) {

@@ -88,7 +88,7 @@ func (p *clonePlan) fitsHost(hosts []mo.HostSystem) error {
 		return providers.Invalidf(v1alpha1.ReasonInvalidSpec, "spec.vcpus: the largest available host of %s has %d logical CPUs. Request at most that", cluster, threads)
 	}
 	return providers.Invalidf(v1alpha1.ReasonInvalidSpec,
-		"spec.memorySizeInMb: the template makes the VM reserve %d MiB, but the largest available host of %s has %d MiB. Request less memory", reserved, cluster, memory)
+		"spec.memorySizeInMb: the VM reserves %d MiB, but the largest available host of %s has %d MiB. Request less memory", reserved, cluster, memory)
 }
 
 // checkMACs refuses a fixed MAC that another running VM has on the same network, where neither would work.
@@ -167,9 +167,7 @@ func (p *clonePlan) checkStorage(ctx context.Context, conn *conn, old *vm) (ref,
 
 func (p *clonePlan) fitsDatastore(d mo.Datastore, freed int64, storesSwap bool) error {
 	field, name, compute := p.place.field+"datastore", unescape(d.Summary.Name), p.place.compute
-	mounted := slices.Contains(compute.Datastore, d.Self) ||
-		slices.ContainsFunc(d.Host, func(m types.DatastoreHostMount) bool { return slices.Contains(compute.Host, m.Key) })
-	if !mounted && len(d.Host) > 0 && len(compute.Host) > 0 {
+	if !p.place.mounts(d) && len(d.Host) > 0 && len(compute.Host) > 0 {
 		return invalid(v1alpha1.ReasonInvalidPlacement, field, "no host of %s has mounted %s. Use another datastore", unescape(compute.Name), name)
 	}
 	if d.Info != nil {
@@ -204,6 +202,9 @@ func (p *clonePlan) checkPrivileges(ctx context.Context, conn *conn, datastore r
 	}
 	if sizeInMiB(bootDisk(disksOf(p.from.hardware.Device))) < p.Size.DiskSizeInMb {
 		needed[p.inv.folder] = append(needed[p.inv.folder], "VirtualMachine.Config.DiskExtend")
+	}
+	if len(p.Disks) > 0 {
+		needed[p.inv.folder] = append(needed[p.inv.folder], "VirtualMachine.Config.AddExistingDisk")
 	}
 	if len(p.inv.tags) > 0 {
 		needed[p.inv.folder] = append(needed[p.inv.folder], "InventoryService.Tagging.ObjectAttachable")

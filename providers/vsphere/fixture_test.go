@@ -87,9 +87,11 @@ func (f *fixture) machine(owner providers.Owner, record *providers.CreateRecord)
 }
 
 // launch creates a VM and starts it.
-func (f *fixture) launch(req providers.CreateRequest) vcenter.VM {
+func (f *fixture) launch(req providers.CreateRequest) vcenter.VM { return f.start(req, f.create(req)) }
+
+func (f *fixture) start(req providers.CreateRequest, record *providers.CreateRecord) vcenter.VM {
 	steps := 0
-	for m := f.machine(req.Owner, f.create(req)); m.Power != providers.Running; m = f.machine(req.Owner, nil) {
+	for m := f.machine(req.Owner, record); m.Power != providers.Running; m = f.machine(req.Owner, nil) {
 		steps++
 		f.Expect(steps).To(BeNumerically("<", 5))
 		f.Expect(f.cloud().Boot(f.t.Context(), req, func(*providers.Machine, []string) (providers.BootData, error) {

@@ -48,7 +48,7 @@ func (c *cloud) inventory(ctx context.Context, conn *conn) (*inventory, error) {
 		return nil, err
 	}
 	dc := inv.datacenter
-	if inv.template, err = dc.findTemplate(ctx, conn, string(c.spec.Template)); err != nil {
+	if inv.template, err = c.findTemplate(ctx, conn, dc, string(c.spec.Template)); err != nil {
 		return nil, err
 	}
 	// A datacenter can have many thousands of VMs, and each group keeps its inventory.
@@ -169,7 +169,7 @@ func (c *cloud) identifyTemplate(ctx context.Context, conn *conn, name string) (
 	if err != nil {
 		return ref{}, nil, err
 	}
-	template, err := dc.findTemplate(ctx, conn, name)
+	template, err := c.findTemplate(ctx, conn, dc, name)
 	if err != nil {
 		return ref{}, nil, err
 	}

@@ -44,6 +44,9 @@ func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, 
 		return seen, nil
 	}
 	c.session.clones.release(owner)
+	if len(p.running) == 0 {
+		c.session.gpus.end(owner)
+	}
 
 	c.session.observed.Delete(owner)
 	v, err := findVM(ctx, conn, owner)
@@ -55,6 +58,9 @@ func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, 
 			p = progress{}
 		}
 		seen.Machines = []*providers.Machine{v.machine()}
+		if seen.Machines[0].Host, err = c.session.hostName(ctx, conn, v.Runtime.Host); err != nil {
+			return seen, err
+		}
 		c.session.watch.trackVM(owner, v, p.running...)
 		if m := seen.Machines[0]; !m.Wiped && !m.Adopted && len(p.running) == 0 {
 			c.session.observed.Set(owner, v, observedTTL)

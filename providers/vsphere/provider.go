@@ -29,11 +29,23 @@ type provider struct {
 	options providers.Options
 
 	mu     sync.Mutex
-	queues map[string]*cloneQueue // by host
+	shared map[string]*shared // by host
+}
+
+// shared is what all the sessions on one vCenter have in common.
+type shared struct {
+	clones *cloneQueue
+	gpus   gpuClaims
+
+	// editingRule guards the rest: the last edit of a rule, whose end has not been seen, and the failures that their editors have yet to hear of.
+	editingRule  sync.Mutex
+	ruleTask     ref
+	ruleEditor   providers.Owner
+	ruleFailures map[providers.Owner]error
 }
 
 func newProvider(options providers.Options) providers.Provider {
-	p := &provider{options: options, queues: map[string]*cloneQueue{}}
+	p := &provider{options: options, shared: map[string]*shared{}}
 	p.Pool = pool.New(newEndpoint, p.newSession, func(s *session, settings v1alpha1.Provider, _ pool.Secrets) providers.Cloud {
 		return &cloud{spec: *settings.VSphere.DeepCopy(), session: s}
 	})
@@ -44,11 +56,11 @@ func (p *provider) newSession(e endpoint) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	host := strings.ToLower(e.url.Host)
-	if p.queues[host] == nil {
-		p.queues[host] = newCloneQueue(p.options.MaxClones, p.options.Notify)
+	if p.shared[host] == nil {
+		p.shared[host] = &shared{clones: newCloneQueue(p.options.MaxClones, p.options.Notify), ruleFailures: map[providers.Owner]error{}}
 	}
 	c := p.options.Clock
-	s := &session{endpoint: e, clock: c, gate: gate.New(c, maxCalls), clones: p.queues[host], observed: cache.NewExpiringWithClock(c)}
+	s := &session{endpoint: e, clock: c, gate: gate.New(c, maxCalls), shared: p.shared[host], observed: cache.NewExpiringWithClock(c), hostNames: cache.NewExpiringWithClock(c)}
 	s.watch = startWatch(s, p.options.Notify)
 	return s
 }
@@ -58,8 +70,9 @@ func (p *provider) Forget(owner providers.Owner) {
 	p.Pool.Forget(owner)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, q := range p.queues {
-		q.leave(owner)
+	for _, s := range p.shared {
+		s.clones.leave(owner)
+		s.gpus.end(owner)
 	}
 }
 
@@ -68,7 +81,8 @@ type cloud struct {
 	spec    v1alpha1.VSphere
 	session *session
 	// cached is the inventory as last resolved, or nil.
-	cached atomic.Pointer[inventory]
+	cached        atomic.Pointer[inventory]
+	cachedStorage atomic.Pointer[storageView]
 }
 
 var (
@@ -76,6 +90,9 @@ var (
 	_ providers.Bootstrapper = (*cloud)(nil)
 	_ providers.PowerManager = (*cloud)(nil)
 	_ providers.Adopter      = (*cloud)(nil)
+	_ providers.DiskManager  = (*cloud)(nil)
+	_ providers.Spreader     = (*cloud)(nil)
+	_ providers.RuleKeeper   = (*cloud)(nil)
 )
 
 func (c *cloud) Check(ctx context.Context, networks []string) (info providers.GroupInfo, err error) {
@@ -86,7 +103,14 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 		if err != nil {
 			return err
 		}
-		if _, err := c.source(ctx, conn, inv); err != nil {
+		from, err := c.source(ctx, conn, inv)
+		if err != nil {
+			return err
+		}
+		if _, err := overrides(c.spec.Hardware).version(from.config.Version, nil); err != nil {
+			return err
+		}
+		if err := c.checkDiskTypes(ctx, conn, inv.datacenter); err != nil {
 			return err
 		}
 		if _, err := c.customization(ctx, conn); err != nil {
@@ -144,6 +168,7 @@ const appearsWithin = 2 * callTimeout
 var capabilities = providers.Capabilities{
 	Boot:          providers.BootAfterCreate,
 	PowerControl:  true,
+	SpreadRules:   true,
 	ReportCommand: `vmware-rpctool "info-set ` + guestReport + ` $1" || vmtoolsd --cmd "info-set ` + guestReport + ` $1"`,
 	// Sending again soon is safe, because a folder refuses a second VM of the same name.
 	ResendAfter:   3 * time.Second,
@@ -159,15 +184,24 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	for _, zone := range v.Zones {
 		zones = append(zones, string(zone.Name))
 	}
+	var diskTypes []string
+	for _, t := range v.StoragePolicies {
+		diskTypes = append(diskTypes, string(t.Name))
+	}
+	hardware := overrides(v.Hardware)
 	flag := map[bool]string{true: "true"}
 	return providers.Description{
 		Capabilities: capabilities,
 		Secrets:      []string{string(v.CredentialsSecret)},
 		Zones:        zones,
-		Settings: []providers.Setting{
+		DiskTypes:    diskTypes,
+		GPUTypes:     gpuTypes(v),
+		Invalid:      hardware.check(),
+		CheckMachine: hardware.checkMachine,
+		Settings: append([]providers.Setting{
 			{Name: "provider.vsphere.template", Value: string(v.Template), Image: true},
 			{Name: "provider.vsphere.linkedClone", Value: flag[v.LinkedClone]},
 			{Name: "provider.vsphere.customizationSpec", Value: v.CustomizationSpec},
-		},
+		}, hardware.settings()...),
 	}, true
 }

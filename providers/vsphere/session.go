@@ -39,13 +39,15 @@ type session struct {
 	clock    clock.PassiveClock
 	gate     *gate.Gate
 	liveness liveness
-	clones   *cloneQueue
-	watch    *watch
-	space    reservations
+	*shared
+	watch *watch
+	space reservations
 	// steps has each owner's task, other than its clone, whose end has not been reported yet.
 	steps pool.Work[step]
 	// observed maps an Owner to the *vm that Observe last read, until a step changes it.
-	observed *cache.Expiring
+	observed  *cache.Expiring
+	hostNames *cache.Expiring
+	disks     catalog
 
 	mu   sync.Mutex
 	conn *conn
@@ -149,6 +151,21 @@ func (s *session) connectREST(ctx context.Context, c *conn, expired *rest.Client
 		return nil
 	})
 	return s.rest, err
+}
+
+// withREST runs f in the REST session, which is opened only for groups that use tags or a content library.
+func (s *session) withREST(ctx context.Context, c *conn, f func(*rest.Client) error) error {
+	var expired *rest.Client
+	for {
+		client, err := s.connectREST(ctx, c, expired)
+		if err != nil {
+			return err
+		}
+		if err = f(client); !hasStatus(err, http.StatusUnauthorized) || expired != nil {
+			return err
+		}
+		expired = client
+	}
 }
 
 func (s *session) user() *url.Userinfo {

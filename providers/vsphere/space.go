@@ -29,20 +29,21 @@ func usableDatastores(ctx context.Context, conn *conn, place placement) ([]mo.Da
 			candidates = mounted
 		}
 	}
-	var datastores []mo.Datastore
-	if len(candidates) > 0 {
-		if err := conn.properties().Retrieve(ctx, candidates, []string{"summary"}, &datastores); err != nil {
-			return nil, err
-		}
-	}
-	datastores = slices.DeleteFunc(datastores, func(d mo.Datastore) bool {
-		mode := types.DatastoreSummaryMaintenanceModeState(d.Summary.MaintenanceMode)
-		return !d.Summary.Accessible || mode != "" && mode != types.DatastoreSummaryMaintenanceModeStateNormal
-	})
-	if len(datastores) == 0 {
+	datastores, err := readUsable(ctx, conn, candidates)
+	if err == nil && len(datastores) == 0 {
 		return nil, noCapacity(place.field+"datastore", "every datastore is inaccessible or in maintenance. Wait for one, or use another")
 	}
-	return datastores, nil
+	return datastores, err
+}
+
+func readUsable(ctx context.Context, conn *conn, refs []ref) (datastores []mo.Datastore, err error) {
+	if len(refs) > 0 {
+		err = conn.properties().Retrieve(ctx, refs, []string{"summary"}, &datastores)
+	}
+	return slices.DeleteFunc(datastores, func(d mo.Datastore) bool {
+		mode := types.DatastoreSummaryMaintenanceModeState(d.Summary.MaintenanceMode)
+		return !d.Summary.Accessible || mode != "" && mode != types.DatastoreSummaryMaintenanceModeStateNormal
+	}), err
 }
 
 func noCapacity(field, format string, args ...any) error {

@@ -136,11 +136,7 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		case len(v.RootSnapshot) > 0:
 			return handle.RemoveAllSnapshot(ctx, new(true))
 		case len(foreign) > 0:
-			spec := v.removal(foreign, "")
-			if slices.ContainsFunc(foreign, v.inOwnFolder) {
-				spec.ExtraConfig = options{keySharedFolder: "yes"}.list()
-			}
-			return handle.Reconfigure(ctx, spec)
+			return handle.Reconfigure(ctx, v.detachment(foreign))
 		case v.options[keySharedFolder] == "":
 			return handle.Destroy(ctx)
 		case len(own) > 0:
@@ -157,6 +153,15 @@ func (v *vm) removal(disks []*types.VirtualDisk, files types.VirtualDeviceConfig
 		remove := change(types.VirtualDeviceConfigSpecOperationRemove, disk)
 		remove.FileOperation = files
 		spec.DeviceChange = append(spec.DeviceChange, remove)
+	}
+	return spec
+}
+
+// detachment keeps the disks' files, also where a migration has put them into the VM's folder.
+func (v *vm) detachment(disks []*types.VirtualDisk) types.VirtualMachineConfigSpec {
+	spec := v.removal(disks, "")
+	if slices.ContainsFunc(disks, v.inOwnFolder) {
+		spec.ExtraConfig = options{keySharedFolder: "yes"}.list()
 	}
 	return spec
 }

@@ -79,23 +79,12 @@ func (c *cloud) attachTags(ctx context.Context, conn *conn, ids []string, target
 	return err
 }
 
-// withTags runs f in the REST session, which is opened only for groups that use tags.
 func (s *session) withTags(ctx context.Context, c *conn, f func(*tags.Manager) error) error {
-	var expired *rest.Client
-	for {
-		client, err := s.connectREST(ctx, c, expired)
-		if err != nil {
-			return err
-		}
-		switch err = f(tags.NewManager(client)); {
-		case hasStatus(err, http.StatusUnauthorized) && expired == nil:
-			expired = client
-		case hasStatus(err, http.StatusForbidden):
-			return providers.Errorf(providers.Unauthorized, "cannot tag the VM: the account lacks a privilege. Grant it InventoryService.Tagging.AttachTag and ObjectAttachable")
-		default:
-			return err
-		}
+	err := s.withREST(ctx, c, func(client *rest.Client) error { return f(tags.NewManager(client)) })
+	if hasStatus(err, http.StatusForbidden) {
+		return providers.Errorf(providers.Unauthorized, "cannot tag the VM: the account lacks a privilege. Grant it InventoryService.Tagging.AttachTag and ObjectAttachable")
 	}
+	return err
 }
 
 // hasStatus matches on the text, since the tags package flattens the errors that it wraps.

@@ -29,6 +29,9 @@ const (
 	keyUserData = "managednode.userdata"
 	// keyHardware is a digest of the request to which the hardware was last adjusted.
 	keyHardware = "managednode.hardware"
+	// keyGPUs lists the models of the GPUs that the VM was created for. keyConfigured is set once it has them, and its group's hardware.
+	keyGPUs       = "managednode.gpus"
+	keyConfigured = "managednode.configured"
 	// keyAddresses lists the static addresses, with commas between them.
 	keyAddresses = "managednode.addresses"
 	// keyAdopted is set on a VM that someone else made.
@@ -57,7 +60,7 @@ func instanceUUID(owner providers.Owner) string {
 var vmProperties = []string{
 	"name", "parent", "config.uuid", "config.changeVersion", "config.extraConfig", "config.hardware", "config.files",
 	powerState, connectionState, guestNet, "rootSnapshot", "config.cpuHotAddEnabled", "config.memoryHotAddEnabled", "config.hotPlugMemoryLimit",
-	"config.hotPlugMemoryIncrementSize",
+	"config.hotPlugMemoryIncrementSize", "config.version", "config.firmware", runtimeHost,
 }
 
 // options is a VM's extraConfig. Setting an empty value removes a key.

@@ -25,6 +25,7 @@ import (
 const (
 	powerState      = "runtime.powerState"
 	connectionState = "runtime.connectionState"
+	runtimeHost     = "runtime.host"
 	numCPU          = "config.hardware.numCPU"
 	memoryMB        = "config.hardware.memoryMB"
 	guestNet        = "guest.net"
@@ -98,6 +99,9 @@ func (w *watch) trackVM(owner providers.Owner, v *vm, tasks ...ref) {
 	w.track(owner, append([]ref{v.Self}, tasks...)...)
 	read := map[string]string{powerState: summary(v.Runtime.PowerState), connectionState: summary(v.Runtime.ConnectionState), report: v.options[guestReport]}
 	read[numCPU], read[memoryMB] = summary(v.Config.Hardware.NumCPU), summary(v.Config.Hardware.MemoryMB)
+	if v.Runtime.Host != nil {
+		read[runtimeHost] = summary(*v.Runtime.Host)
+	}
 	if v.Guest != nil {
 		read[guestNet] = summary(types.ArrayOfGuestNicInfo{GuestNicInfo: v.Guest.Net})
 	}
@@ -228,7 +232,7 @@ func (w *watch) follow(ctx context.Context) error {
 			}},
 			PropSet: []types.PropertySpec{
 				{Type: "Task", PathSet: []string{"info.state"}},
-				{Type: "VirtualMachine", PathSet: []string{powerState, connectionState, guestNet, report, numCPU, memoryMB}},
+				{Type: "VirtualMachine", PathSet: []string{powerState, connectionState, guestNet, report, numCPU, memoryMB, runtimeHost}},
 			},
 		}})
 		return err

@@ -21,7 +21,7 @@ type sabotage struct {
 	file, from, to string
 }
 
-// saboteurs are two managers, since duplicate machines delay the last deletions, and so hide a leak.
+// saboteurs are several managers, since one fault can hide another: duplicate machines delay the last deletions, and so hide a leak.
 var saboteurs = []struct {
 	clouds    []string
 	sabotages []sabotage
@@ -33,6 +33,15 @@ var saboteurs = []struct {
 	{oneAddress, "internal/lifecycle/admission/admit.go", "cmp.Or(c.Allocator.Check(resolved), ", "cmp.Or("},
 	{converges, "internal/lifecycle/drift/drift.go", `if c.Action == "" {`, "if true {"},
 	{noLeak, "internal/lifecycle/removal.go", "case len(orphaned) > 0:", "case false:"},
+}}, {[]string{sandbox.VSphere}, []sabotage{
+	{disksKept, "internal/lifecycle/disksteps.go", "destroys := record.DeletionPolicy == v1alpha1.DeletionPolicyDelete", "destroys := true"},
+	{diskUnshared, "providers/vsphere/disks.go", "		response, err := methods.AttachDisk_Task(", `
+		if other, _ := findVM(ctx, conn, providers.Owner{Cluster: m.Owner.Cluster, Name: "vsphere-0"}); other != nil && other.Self != v.Self {
+			methods.AttachDisk_Task(ctx, conn, &types.AttachDisk_Task{This: other.Self, DiskId: types.ID{Id: d.ID}, Datastore: datastore, ControllerKey: controller, UnitNumber: new(int32(15))})
+		}
+		response, err := methods.AttachDisk_Task(`},
+}}, {[]string{sandbox.Bizfly}, []sabotage{
+	{disksShown, "controllers/nodegroup/disks.go", "	if !list.listed {", "	if true {"},
 }}}
 
 // overlay returns the file for go build -overlay.

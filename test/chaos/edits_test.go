@@ -5,8 +5,12 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox"
 )
 
 const (
@@ -28,6 +32,8 @@ type slot struct {
 	number int
 	// spec is nil while no ManagedNode is wanted.
 	spec *v1alpha1.ManagedNodeSpec
+	// diskGiB only grows, since a retained disk comes back with its size.
+	diskGiB int64
 	// mustDelete says that the current object is to be deleted first, and dirty that the cluster has not heard all of this yet.
 	mustDelete, dirty bool
 }
@@ -40,6 +46,7 @@ const (
 	relabel   editKind = "relabel"
 	resize    editKind = "resize"
 	growDisk  editKind = "grow the disk of"
+	redisk    editKind = "change the data disks of"
 	replace   editKind = "replace"
 	readdress editKind = "readdress"
 	remove    editKind = "delete"
@@ -64,7 +71,7 @@ func (s *slot) nextEdit(rng *rand.Rand) editKind {
 	if s.spec == nil {
 		return create
 	}
-	return pick(rng, relabel, relabel, resize, resize, growDisk, replace, readdress, remove, recreate, attach, attach)
+	return pick(rng, relabel, relabel, resize, resize, growDisk, redisk, redisk, replace, readdress, remove, recreate, attach, attach)
 }
 
 // change applies an edit to the wanted spec.
@@ -74,7 +81,7 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	case create, recreate:
 		s.mustDelete = s.mustDelete || kind == recreate
 		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
-		for _, part := range []editKind{relabel, resize, replace, readdress} {
+		for _, part := range []editKind{relabel, resize, redisk, replace, readdress} {
 			s.change(rng, part)
 		}
 	case remove:
@@ -86,6 +93,8 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 		s.spec.VCPUs, s.spec.MemorySizeInMb = size[0], size[1]
 	case growDisk:
 		s.spec.DiskSizeInMb += 1024
+	case redisk:
+		s.changeDisks(rng)
 	case replace:
 		s.spec.Kubelet.MaxPods = new(32 + rng.Int32N(200))
 	case readdress:
@@ -94,6 +103,21 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 		s.spec.Networks = pick(rng, nil, nil, leased, leased, s.static(staticFrom+s.number), s.static(contested))
 	}
 }
+
+// changeDisks adds, grows or removes the disk that is kept. It never removes the other, since that would need an approval.
+func (s *slot) changeDisks(rng *rand.Rand) {
+	s.diskGiB += rng.Int64N(2)
+	size := resource.NewQuantity((20+s.diskGiB)<<30, resource.BinarySI)
+	s.spec.Disks = nil
+	if s.number%2 == 0 {
+		s.spec.Disks = []v1alpha1.Disk{{Name: scratch, Size: size, Filesystem: "ext4", MountPath: "/scratch", DeletionPolicy: v1alpha1.DeletionPolicyDelete}}
+	}
+	if rng.IntN(4) > 0 && keepsDisks(s.name) {
+		s.spec.Disks = append(s.spec.Disks, v1alpha1.Disk{Name: kept, Size: size})
+	}
+}
+
+func keepsDisks(node string) bool { return !strings.HasPrefix(node, sandbox.Huawei) }
 
 func (s *slot) network() []v1alpha1.Network {
 	return []v1alpha1.Network{{Network: s.cloud.group().Spec.Networks[0].Network}}
@@ -122,7 +146,7 @@ func (s *slot) String() string {
 			address = "leased"
 		}
 	}
-	return fmt.Sprintf("%s: %v, %d pods, %s", s.name, s.spec.Size, maxPodsOf(*s.spec), address)
+	return fmt.Sprintf("%s: %v, %d pods, %s, %d disks of %d GiB", s.name, s.spec.Size, maxPodsOf(*s.spec), address, len(s.spec.Disks), 20+s.diskGiB)
 }
 
 func maxPodsOf(spec v1alpha1.ManagedNodeSpec) int32 { return *spec.Kubelet.MaxPods }

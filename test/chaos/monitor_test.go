@@ -27,6 +27,7 @@ type monitor struct {
 
 	mu      sync.Mutex
 	planted []foreign
+	written written
 }
 
 func (m *monitor) guard(planted ...foreign) {
@@ -39,13 +40,36 @@ func (m *monitor) guard(planted ...foreign) {
 func (m *monitor) look() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, c := range m.clouds {
-		// vCenter's VMs are read one by one, so two that clash must be there at a second reading to have been there together.
-		if first := clashes(c.machines()); len(first) > 0 {
-			m.journal.violate(slices.DeleteFunc(clashes(c.machines()), func(v violation) bool { return !slices.Contains(first, v) })...)
-		}
+	// vCenter's VMs are read one by one, so two that clash must be there at a second reading to have been there together.
+	if first := m.readClouds(); len(first) > 0 {
+		m.journal.violate(slices.DeleteFunc(m.readClouds(), func(v violation) bool { return !slices.Contains(first, v) })...)
 	}
 	m.journal.violate(touched(m.planted)...)
+}
+
+func (m *monitor) readClouds() (found []violation) {
+	var (
+		machines []machine
+		disks    []dataDisk
+	)
+	for _, c := range m.clouds {
+		own := c.machines()
+		found, machines, disks = append(found, clashes(own)...), append(machines, own...), append(disks, dataDisksOf(c)...)
+	}
+	return append(found, m.written.mishandled(disks, machines)...)
+}
+
+func (m *monitor) noteDisk(mn *v1alpha1.ManagedNode) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.journal.violate(m.written.note(mn)...)
+}
+
+// releaseDisks allows the loss of every disk.
+func (m *monitor) releaseDisks() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.written)
 }
 
 func (m *monitor) patrol(ctx context.Context) {
@@ -82,6 +106,7 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 			text, _ := json.Marshal(obj) // It has just been decoded.
 			m.journal.violate(secretsIn("the object "+obj.GetName(), string(text))...)
 			if mn, ok := obj.(*v1alpha1.ManagedNode); ok {
+				m.noteDisk(mn)
 				line := describe(mn)
 				if event.Type == watch.Deleted {
 					line = "is gone"
@@ -99,18 +124,20 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 func (m *monitor) state(ctx context.Context) (s state, err error) {
 	var (
 		objects v1alpha1.ManagedNodeList
+		groups  v1alpha1.NodeGroupList
 		nodes   corev1.NodeList
 		tokens  corev1.SecretList
 	)
 	notPlanted, err := labels.Parse("!" + plantedLabel)
 	ours := client.MatchingLabelsSelector{Selector: notPlanted}
-	err = errors.Join(err, m.k8s.List(ctx, &objects), m.k8s.List(ctx, &nodes, ours), m.k8s.List(ctx, &tokens, ours, client.InNamespace(metav1.NamespaceSystem)))
-	s.objects, s.nodes = objects.Items, nodes.Items
+	err = errors.Join(err, m.k8s.List(ctx, &objects), m.k8s.List(ctx, &groups), m.k8s.List(ctx, &nodes, ours), m.k8s.List(ctx, &tokens, ours, client.InNamespace(metav1.NamespaceSystem)))
+	s.objects, s.groups, s.nodes = objects.Items, groups.Items, nodes.Items
 	for _, token := range tokens.Items {
 		s.tokens = append(s.tokens, token.Name+" of "+token.Annotations[v1alpha1.OwnerAnnotation])
 	}
 	for _, c := range m.clouds {
 		s.machines, s.leftovers = append(s.machines, c.machines()...), append(s.leftovers, c.leftovers()...)
+		s.disks = append(s.disks, dataDisksOf(c)...)
 	}
 	return s, err
 }

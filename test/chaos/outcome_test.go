@@ -18,7 +18,9 @@ import (
 // state is all that exists at one moment, without what was planted.
 type state struct {
 	objects  []v1alpha1.ManagedNode
+	groups   []v1alpha1.NodeGroup
 	nodes    []corev1.Node
+	disks    []dataDisk
 	tokens   []string
 	machines []machine
 	// leftovers are the machines, disks and ports.
@@ -76,6 +78,11 @@ func shortfall(name string, spec v1alpha1.ManagedNodeSpec, s state) string {
 	m := s.machines[i]
 	if i = slices.IndexFunc(s.nodes, func(n corev1.Node) bool { return n.Status.NodeInfo.SystemUUID == m.id }); i < 0 {
 		return "has no Node"
+	}
+	if keepsDisks(name) {
+		if flaw := diskShortfall(spec, m, s.disks); flaw != "" {
+			return flaw
+		}
 	}
 	return cmp.Or(machineShortfall(spec, m), nodeShortfall(spec, &s.nodes[i]))
 }
@@ -139,7 +146,12 @@ func describe(mn *v1alpha1.ManagedNode) string {
 // leaks lists what is left in s, where no ManagedNode is.
 func leaks(s state) (found []violation) {
 	for _, name := range s.leftovers {
-		found = append(found, violation{noLeak, name})
+		// A retained disk is no leak, as long as it is reported.
+		if !slices.ContainsFunc(s.disks, func(d dataDisk) bool {
+			return d.name == kept && (strings.Contains(name, d.Name) || strings.Contains(name, d.ID))
+		}) {
+			found = append(found, violation{noLeak, name})
+		}
 	}
 	for _, node := range s.nodes {
 		found = append(found, violation{noLeak, "Node " + node.Name})

@@ -14,13 +14,16 @@ import (
 type rule string
 
 const (
-	oneMachine rule = "one machine for a ManagedNode"
-	oneAddress rule = "no address twice"
-	handsOff   rule = "nothing foreign is touched"
-	noSecret   rule = "no secret is shown"
-	noCrash    rule = "no panic or data race"
-	converges  rule = "all converges"
-	noLeak     rule = "nothing leaks"
+	oneMachine   rule = "one machine for a ManagedNode"
+	oneAddress   rule = "no address twice"
+	handsOff     rule = "nothing foreign is touched"
+	noSecret     rule = "no secret is shown"
+	noCrash      rule = "no panic or data race"
+	converges    rule = "all converges"
+	noLeak       rule = "nothing leaks"
+	disksKept    rule = "no retained disk is lost"
+	diskUnshared rule = "no disk is shared"
+	disksShown   rule = "every disk is reported"
 	// harness is for a run that could not do its own part.
 	harness rule = "the run itself works"
 )

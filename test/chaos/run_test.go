@@ -89,7 +89,7 @@ func play(t *testing.T, s settings) *journal {
 	background.Go(func() { r.replicas.keep(ctx, "manager-a") })
 	background.Go(func() { r.replicas.keep(ctx, "manager-b") })
 
-	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.empty} {
+	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.empty, r.deleteRetainedDisks} {
 		if ctx.Err() == nil {
 			stage(ctx)
 		}
@@ -107,7 +107,7 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 	t.Cleanup(fleet.Stop)
 	// On the fast clock, the kubelets' leases would be most of the API server's work.
 	fleet.SetQuirks(guest.Quirks{BootTime: r.clock.real(bootTime), NoLease: true})
-	r.monitor = &monitor{k8s: k8s, journal: r.journal}
+	r.monitor = &monitor{k8s: k8s, journal: r.journal, written: written{}}
 	r.user = &user{k8s: k8s, rng: rand.New(rand.NewPCG(r.seed, 1)), clock: r.clock, journal: r.journal, monitor: r.monitor}
 	r.replicas = &replicas{
 		cluster: r.cluster, journal: r.journal, binary: r.manager, running: map[string]*sandbox.Manager{},
@@ -186,7 +186,7 @@ func (r *run) awaitConvergence(ctx context.Context) {
 	for _, s := range r.user.slots {
 		s.releaseContested()
 	}
-	r.await(ctx, func(s state) []violation { return unconverged(r.user.wanted(), s) })
+	r.await(ctx, func(s state) []violation { return append(unconverged(r.user.wanted(), s), unreported(s)...) })
 }
 
 // empty deletes everything, and looks for what is left the moment that the last ManagedNode has gone.
@@ -199,7 +199,23 @@ func (r *run) empty(ctx context.Context) {
 		if len(s.objects) == 0 {
 			r.journal.violate(leaks(s)...)
 		}
-		return unconverged(nil, state{objects: s.objects})
+		return append(unconverged(nil, state{objects: s.objects}), unreported(s)...)
+	})
+}
+
+// deleteRetainedDisks asks for one at a time in each group, as the kubectl plugin does.
+func (r *run) deleteRetainedDisks(ctx context.Context) {
+	r.journal.note("STAGE deleting the retained disks")
+	r.monitor.look()
+	r.monitor.releaseDisks()
+	r.await(ctx, func(s state) (found []violation) {
+		for _, g := range s.groups {
+			if len(g.Status.RetainedDisks) > 0 && g.Annotations[v1alpha1.DeleteDiskAnnotation] == "" {
+				g.Annotations = map[string]string{v1alpha1.DeleteDiskAnnotation: g.Status.RetainedDisks[0].ID}
+				_ = r.cluster.k8s.Update(ctx, &g) // After a conflict, the next round asks again.
+			}
+		}
+		return leaks(state{leftovers: s.leftovers})
 	})
 	r.journal.note("STAGE done")
 }

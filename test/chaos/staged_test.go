@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox/bizfly"
 	"github.com/managednode/operator/test/sandbox/huawei"
+	"github.com/managednode/operator/test/sandbox/iaas"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 
@@ -105,4 +106,22 @@ func TestRuleOnLeaks(t *testing.T) {
 	expect(t, leaks(state{leftovers: []string{"port p"}}), noLeak, "port p")
 	expect(t, leaks(state{nodes: s.nodes}), noLeak, "Node a")
 	expect(t, leaks(state{tokens: []string{"t"}}), noLeak, "join token t")
+}
+
+func TestRulesOnDisks(t *testing.T) {
+	disk := func(attachedTo ...string) []dataDisk {
+		return []dataDisk{{iaas.DataDisk{ID: "d", AttachedTo: attachedTo}, "a", kept}}
+	}
+	_, s := converged()
+	mn, w, machines := &s.objects[0], written{}, []machine{{id: "1", owner: "a"}, {id: "2", owner: "b"}}
+	mn.Status.Phase, mn.Status.Disks = v1alpha1.PhaseReady, []v1alpha1.DiskStatus{{Name: kept, ID: "d", Attached: true}}
+	expect(t, append(w.note(mn), w.mishandled(disk("1"), machines)...), disksKept, "")
+	expect(t, w.mishandled(nil, machines), disksKept, "is gone")
+	expect(t, w.mishandled(disk("1", "3"), machines), diskUnshared, "[1 3]")
+	expect(t, w.mishandled(disk("2"), machines), diskUnshared, "[2]")
+	expect(t, unreported(state{objects: s.objects, disks: disk()}), disksShown, "")
+	expect(t, unreported(state{disks: disk()}), disksShown, "nothing shows")
+	expect(t, unreported(state{groups: []v1alpha1.NodeGroup{{Status: v1alpha1.NodeGroupStatus{RetainedDisks: []v1alpha1.RetainedDisk{{ID: "d"}}}}}}), disksShown, "does not exist")
+	mn.Status.Disks[0].ID = "empty"
+	expect(t, w.note(mn), disksKept, "now has empty")
 }

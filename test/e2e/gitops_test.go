@@ -103,7 +103,7 @@ func updateBlocked(mn *v1alpha1.ManagedNode) bool {
 	return slices.Contains([]string{
 		v1alpha1.ReasonUpdateFailed, v1alpha1.ReasonUpdatesHalted,
 		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonInvalidTemplate, v1alpha1.ReasonInvalidPlacement, v1alpha1.ReasonInvalidNetwork,
-		v1alpha1.ReasonInvalidBootstrap, v1alpha1.ReasonInvalidControlPlane, v1alpha1.ReasonInvalidCredentials,
+		v1alpha1.ReasonInvalidBootstrap, v1alpha1.ReasonInvalidControlPlane, v1alpha1.ReasonInvalidCredentials, v1alpha1.ReasonInvalidDisk, v1alpha1.ReasonDiskMissing,
 		v1alpha1.ReasonUnsupported, v1alpha1.ReasonLimitReached, v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonPoolExhausted,
 		v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonBalanceTooLow, v1alpha1.ReasonUnauthorized,
 	}, c.Reason)

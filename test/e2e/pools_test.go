@@ -129,3 +129,17 @@ managednode_orphans{nodegroup="lab"} 2
 		Eventually(latest(group)).Should(beStalled(v1alpha1.ReasonInvalidSpec, "spec.networks[0].pools[0]"))
 	})
 })
+
+var _ = It("Two separate networks may use one range, but no two nodes have one node IP", func() {
+	must(vc.AddNetwork(ctx, "DistributedVirtualPortgroup", "storage", "DC0_C0"))
+	create(newGroup())
+	startOperator()
+	on := func(network string) string { return "networks: [{network: " + network + ", address: 192.168.7.5/24}]" }
+	a, b := readyNode("a", on("VM Private")), readyNode("b", on("storage"))
+	for name, spec := range map[string]string{"same": on("storage"), "respelled": on("/DC0/network/VM Private"), "primary": on("VM Network")} {
+		Eventually(latest(create(newNode(name, spec)))).Should(beStalled(v1alpha1.ReasonAddressConflict, "192.168.7.5"), name)
+	}
+	for _, mn := range []*v1alpha1.ManagedNode{a, b} {
+		Expect(get(mn).Status).To(And(HaveField("Addresses", ContainElement("192.168.7.5")), HaveField("Conditions", Not(ContainElement(HaveField("Type", v1alpha1.ConditionAddressConflict))))))
+	}
+})

@@ -32,6 +32,7 @@ type Cloud interface {
 	Secrets() map[string]map[string][]byte
 	Machines() []iaas.Machine
 	Leftovers() []string
+	DataDisks() []iaas.DataDisk
 	SetBuildTime(d time.Duration)
 	LoseReply()
 	Close()
@@ -88,6 +89,9 @@ func (v VCenter) Machines() (machines []iaas.Machine) {
 func (v VCenter) Leftovers() (names []string) {
 	for _, vm := range v.VMs() {
 		names = append(names, "VM "+vm.Name)
+	}
+	for _, disk := range v.DataDisks() {
+		names = append(names, "disk "+disk.Name)
 	}
 	return names
 }

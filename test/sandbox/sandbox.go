@@ -50,6 +50,9 @@ func (h hardware) Read() (guest.Machine, error) {
 	for _, nic := range vm.NICs {
 		m.MACs = append(m.MACs, strings.ToLower(nic.MAC))
 	}
+	for _, disk := range vm.FirstClassDisks {
+		m.DiskSerials = append(m.DiskSerials, disk.Serial)
+	}
 	return m, errors.Join(errUserData, errMetadata)
 }
 

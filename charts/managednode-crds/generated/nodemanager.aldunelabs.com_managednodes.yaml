@@ -128,6 +128,101 @@ spec:
                 - message: must be letters, digits, '-', '_' or '.' that begin and
                     end with a letter or digit
                   rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+              disks:
+                description: Disks are data disks. They override the group's disks
+                  by name, and an item with another name adds a disk.
+                items:
+                  description: Disk is a data disk, which outlives the node's machine.
+                    A ManagedNode's item overrides its group's item of the same name,
+                    field by field.
+                  properties:
+                    deletionPolicy:
+                      description: |-
+                        DeletionPolicy says what happens to the disk when the ManagedNode is deleted, or the disk is removed from the list.
+                        Default: Retain. Autoscaled nodes always use Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    filesystem:
+                      description: 'Filesystem is ext4 or xfs. A disk that holds any
+                        data is never formatted. Default: a raw device.'
+                      enum:
+                      - ext4
+                      - xfs
+                      type: string
+                    mountPath:
+                      description: MountPath is where the file system is mounted.
+                        The kubelet does not start without it.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an absolute path of letters, digits, '-',
+                          '_' and '.', such as /var/lib/longhorn
+                        rule: self.matches('^(/[-A-Za-z0-9._]+)+/?$')
+                    name:
+                      description: Name identifies the disk. The guest sees it as
+                        /dev/disk/by-managednode/NAME.
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be lower-case letters, digits and '-', such
+                          as data or osd0, and not root
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self
+                          != 'root'
+                    size:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: Size is a quantity such as 500Gi. It can grow,
+                        and never shrinks. The node or its group must set it.
+                      maxLength: 16
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a number with the unit Mi, Gi, Ti, M, G or
+                          T, such as 500Gi
+                        rule: type(self) == string && self.matches('^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$')
+                    type:
+                      description: 'Type is one of the group''s status.diskTypes.
+                        It cannot change once the disk exists. Default: the group''s.'
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be letters, digits, '-', '_' or '.' that begin
+                          and end with a letter or digit
+                        rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                  required:
+                  - name
+                  type: object
+                maxItems: 24
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              gpus:
+                description: 'GPUs are the machine''s GPUs. Default: those of its
+                  machine type.'
+                properties:
+                  count:
+                    description: 'Count is the number of GPUs. Default: 1.'
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  type:
+                    description: Type is one of the group's gpuTypes. On a cloud with
+                      flavors it is a GPU type in the group's status.offerings, or
+                      the name of a flavor that has GPUs.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be letters, digits, '-', '_' or '.' that begin
+                        and end with a letter or digit
+                      rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                required:
+                - type
+                type: object
               kubelet:
                 description: Kubelet has kubelet settings, which are applied when
                   the node joins.
@@ -577,6 +672,27 @@ spec:
                 maxLength: 255
                 minLength: 1
                 type: string
+              spread:
+                description: Spread keeps this node off the hosts of the other members
+                  of a spread group.
+                properties:
+                  group:
+                    description: Group names the spread group. All ManagedNodes that
+                      give the same name are its members, whatever their NodeGroup.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be letters, digits, '-', '_' or '.' that begin
+                        and end with a letter or digit
+                      rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                  required:
+                    description: 'Required makes a new machine wait while every host
+                      has a member. If false, it goes to a host with the fewest. Default:
+                      true.'
+                    type: boolean
+                required:
+                - group
+                type: object
               startupTaints:
                 description: |-
                   StartupTaints are set only when the Node registers, for another controller to remove.
@@ -728,7 +844,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Reconciling, Stalled, Provisioned,
-                  Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict and CertificatePending.
+                  Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict, SharedHost
+                  and CertificatePending.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -813,10 +930,113 @@ spec:
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
                 type: object
+              disks:
+                description: Disks are the node's data disks.
+                items:
+                  description: DiskStatus is the operator's record of a data disk.
+                    It is present as soon as the disk may exist.
+                  properties:
+                    attached:
+                      description: Attached is true while the disk is attached to
+                        the node's machine.
+                      type: boolean
+                    attaching:
+                      description: Attaching is true from the decision to attach the
+                        disk until that is done.
+                      type: boolean
+                    blank:
+                      description: Blank is true while the disk is new, and no guest
+                        can have written to it.
+                      type: boolean
+                    deletionPolicy:
+                      description: DeletionPolicy is the policy that the spec last
+                        gave the disk.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    filesystem:
+                      description: Filesystem is the one that a guest has been told
+                        to mount.
+                      type: string
+                    id:
+                      description: ID is the cloud's ID for the disk. It is absent
+                        until the disk has been seen.
+                      type: string
+                    name:
+                      description: Name is the disk's name in the spec.
+                      type: string
+                    removing:
+                      description: Removing is true from the decision to remove the
+                        disk from the node until that is done.
+                      type: boolean
+                    requestedAt:
+                      description: RequestedAt is written just before the create request
+                        is sent, and removed once the disk has been seen.
+                      format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    requestedSizeInMb:
+                      description: RequestedSizeInMb is the size in MiB that the disk
+                        was last created with, or is being grown to.
+                      format: int64
+                      type: integer
+                    serial:
+                      description: Serial is part of the disk's name under /dev/disk/by-id
+                        in the guest.
+                      type: string
+                    sizeInMb:
+                      description: SizeInMb is the actual size in MiB.
+                      format: int64
+                      type: integer
+                    type:
+                      description: Type is the disk's type. It is absent for the default
+                        of a cloud that has no name for it.
+                      type: string
+                    zones:
+                      description: Zones are the zones whose machines can reach the
+                        disk. An empty name is the group's own placement.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - deletionPolicy
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               forceDeleteUsed:
                 description: ForceDeleteUsed says that the force-delete annotation
                   has been used, and is ignored until it is removed.
                 type: boolean
+              gpus:
+                description: GPUs are the machine's GPUs, if the node has asked for
+                  them.
+                properties:
+                  count:
+                    description: 'Count is the number of GPUs. Default: 1.'
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  type:
+                    description: Type is one of the group's gpuTypes. On a cloud with
+                      flavors it is a GPU type in the group's status.offerings, or
+                      the name of a flavor that has GPUs.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be letters, digits, '-', '_' or '.' that begin
+                        and end with a letter or digit
+                      rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                required:
+                - type
+                type: object
+              host:
+                description: Host identifies the host that a member of a spread group
+                  runs on, or is being created on.
+                type: string
               keptName:
                 description: KeptName is the name of an adopted Node. A replacement
                   gets the same name.
@@ -1094,6 +1314,10 @@ spec:
                   scope:
                     description: Scope identifies the vCenter, project or cluster
                       that the machine is in.
+                    type: string
+                  spreadRule:
+                    description: SpreadRule is the spread group in whose rule the
+                      cloud may have the machine, on a cloud that has such rules.
                     type: string
                   startedAt:
                     description: StartedAt is when the machine was first seen running.
@@ -1378,7 +1602,8 @@ spec:
                     type: string
                   destroysDisks:
                     description: DestroysDisks lists the disks that a Replace destroys
-                      with the machine.
+                      with the machine, and the removed data disks whose deletionPolicy
+                      is Delete.
                     items:
                       description: ActualDisk is a disk that is destroyed with its
                         machine.

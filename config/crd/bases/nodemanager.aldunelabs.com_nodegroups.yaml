@@ -329,6 +329,15 @@ spec:
                   the join.'
                 maxLength: 32768
                 type: string
+              cloudInitSecret:
+                description: |-
+                  CloudInitSecret names a Secret in the operator's namespace with more user data, under the key user-data.
+                  It takes the same forms as cloudInit, and comes after it. A change to the Secret applies only to new machines.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: must be the name of a Secret in the operator's namespace
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               controlPlane:
                 description: 'ControlPlane allows control-plane nodes in this group.
                   Default: workers only.'
@@ -348,6 +357,77 @@ spec:
                     - message: must be the name of a Secret in the operator's namespace
                       rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                 type: object
+              disks:
+                description: Disks are the data disks of every node.
+                items:
+                  description: Disk is a data disk, which outlives the node's machine.
+                    A ManagedNode's item overrides its group's item of the same name,
+                    field by field.
+                  properties:
+                    deletionPolicy:
+                      description: |-
+                        DeletionPolicy says what happens to the disk when the ManagedNode is deleted, or the disk is removed from the list.
+                        Default: Retain. Autoscaled nodes always use Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    filesystem:
+                      description: 'Filesystem is ext4 or xfs. A disk that holds any
+                        data is never formatted. Default: a raw device.'
+                      enum:
+                      - ext4
+                      - xfs
+                      type: string
+                    mountPath:
+                      description: MountPath is where the file system is mounted.
+                        The kubelet does not start without it.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an absolute path of letters, digits, '-',
+                          '_' and '.', such as /var/lib/longhorn
+                        rule: self.matches('^(/[-A-Za-z0-9._]+)+/?$')
+                    name:
+                      description: Name identifies the disk. The guest sees it as
+                        /dev/disk/by-managednode/NAME.
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be lower-case letters, digits and '-', such
+                          as data or osd0, and not root
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self
+                          != 'root'
+                    size:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: Size is a quantity such as 500Gi. It can grow,
+                        and never shrinks. The node or its group must set it.
+                      maxLength: 16
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a number with the unit Mi, Gi, Ti, M, G or
+                          T, such as 500Gi
+                        rule: type(self) == string && self.matches('^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$')
+                    type:
+                      description: 'Type is one of the group''s status.diskTypes.
+                        It cannot change once the disk exists. Default: the group''s.'
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be letters, digits, '-', '_' or '.' that begin
+                          and end with a letter or digit
+                        rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                  required:
+                  - name
+                  type: object
+                maxItems: 24
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               dns:
                 description: DNS configures the resolver of every node.
                 properties:
@@ -392,6 +472,136 @@ spec:
                   ExternalCloudProvider says that a cloud controller manager runs in the cluster.
                   Kubelets then start with --cloud-provider=external, and Ready waits for it.
                 type: boolean
+              guest:
+                description: 'Guest configures the operating system: a proxy, trusted
+                  CAs, registry mirrors, time servers and the kernel.'
+                properties:
+                  kernelModules:
+                    description: KernelModules are loaded at every boot.
+                    items:
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_]*$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ntpServers:
+                    description: NTPServers replace the image's time servers.
+                    items:
+                      maxLength: 253
+                      pattern: ^[A-Za-z0-9:][-A-Za-z0-9.:]*$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  proxy:
+                    description: Proxy is the HTTP proxy for the package manager,
+                      the container runtime and the kubelet.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret in the operator's
+                          namespace with the keys username and password.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the operator's
+                            namespace
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      noProxy:
+                        description: |-
+                          NoProxy lists further hosts, domains such as .example.com, and networks to reach directly.
+                          The API server, the node's own subnets, private addresses, .svc and .cluster.local need no entry.
+                        items:
+                          maxLength: 253
+                          pattern: ^([*][.])?[-A-Za-z0-9._:]+(/[0-9]{1,3})?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      url:
+                        description: URL is the proxy's address, such as http://proxy.example.com:3128.
+                          It is used for HTTP and HTTPS.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a URL such as https://api.example.com,
+                            without credentials
+                          rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                    required:
+                    - url
+                    type: object
+                  registries:
+                    description: Registries configure mirrors and credentials for
+                      image pulls.
+                    items:
+                      description: Registry configures pulls from one image registry.
+                      properties:
+                        credentialsSecret:
+                          description: |-
+                            CredentialsSecret names a Secret in the operator's namespace with the keys username and password.
+                            They are for the mirrors. Without mirrors, they are for the registry itself.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be the name of a Secret in the operator's
+                              namespace
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                        host:
+                          description: Host is the registry as image names have it,
+                            such as docker.io or registry.example.com:5000.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a host without a scheme or a path, such
+                              as docker.io
+                            rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]{1,5})?$')
+                        mirrors:
+                          description: Mirrors are tried in order, before the registry
+                            itself. A URL with a path is used as it is, so it must
+                            include /v2.
+                          items:
+                            description: URL is the address of a cloud's service.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL such as https://api.example.com,
+                                without credentials
+                              rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - host
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set mirrors, credentialsSecret or both
+                        rule: has(self.mirrors) && size(self.mirrors) > 0 || has(self.credentialsSecret)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - host
+                    x-kubernetes-list-type: map
+                  sysctls:
+                    additionalProperties:
+                      description: SysctlValue is the value of a kernel parameter.
+                        Write a number in quotes.
+                      maxLength: 255
+                      pattern: ^[\t -~]+$
+                      type: string
+                    description: Sysctls are kernel parameters by name, such as vm.max_map_count.
+                      They are set at every boot.
+                    maxProperties: 64
+                    type: object
+                  trustedCAs:
+                    description: TrustedCAs are PEM certificates that are added to
+                      the system's trust store.
+                    items:
+                      maxLength: 16384
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               kubelet:
                 description: Kubelet has kubelet settings, which are applied when
                   the node joins.
@@ -596,7 +806,8 @@ spec:
                   checked before a machine is created.
                 properties:
                   max:
-                    description: Max is the largest size of one node.
+                    description: Max is the largest size of one node. Its diskSizeInMb
+                      limits the boot disk and the data disks together.
                     properties:
                       diskSizeInMb:
                         description: DiskSizeInMb is the boot disk's size in MiB.
@@ -656,8 +867,8 @@ spec:
                     description: Total limits the sum over all of the group's nodes.
                     properties:
                       diskSizeInMb:
-                        description: DiskSizeInMb is the maximum boot disk space,
-                          in MiB.
+                        description: 'DiskSizeInMb is the maximum disk space in MiB:
+                          boot disks, data disks and retained disks together.'
                         format: int64
                         minimum: 0
                         type: integer
@@ -692,6 +903,29 @@ spec:
                       maximum: 65011712
                       minimum: 1024
                       type: integer
+                    gpus:
+                      description: GPUs are the GPUs of a node that sets none of its
+                        own.
+                      properties:
+                        count:
+                          description: 'Count is the number of GPUs. Default: 1.'
+                          format: int32
+                          maximum: 64
+                          minimum: 1
+                          type: integer
+                        type:
+                          description: Type is one of the group's gpuTypes. On a cloud
+                            with flavors it is a GPU type in the group's status.offerings,
+                            or the name of a flavor that has GPUs.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                      required:
+                      - type
+                      type: object
                     memorySizeInMb:
                       description: MemorySizeInMb is the memory in MiB.
                       format: int32
@@ -1631,6 +1865,48 @@ spec:
                         - BIOS
                         - UEFI
                         type: string
+                      gpuTypes:
+                        description: GPUTypes are the host devices that a node can
+                          ask for with spec.gpus.
+                        items:
+                          description: LibvirtGPUType names a model of PCI device
+                            to pass through.
+                          properties:
+                            deviceID:
+                              description: DeviceID is the PCI device, such as "20f1".
+                              maxLength: 6
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be four hexadecimal digits in quotes,
+                                  such as '10de'
+                                rule: self.matches('^(0x)?[0-9a-fA-F]{4}$')
+                            name:
+                              description: Name is what a ManagedNode gives as its
+                                gpus.type.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            vendorID:
+                              description: VendorID is the PCI vendor, such as "10de".
+                              maxLength: 6
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be four hexadecimal digits in quotes,
+                                  such as '10de'
+                                rule: self.matches('^(0x)?[0-9a-fA-F]{4}$')
+                          required:
+                          - deviceID
+                          - name
+                          - vendorID
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       hosts:
                         description: Hosts are the hypervisors. Each is a zone. A
                           node that names no zone goes to the host with the most free
@@ -1721,7 +1997,7 @@ spec:
                         type: string
                       datastore:
                         description: |-
-                          Datastore names a datastore or a datastore cluster.
+                          Datastore names a datastore, or a datastore cluster. There, Storage DRS chooses the datastore if it is on.
                           Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
                         maxLength: 512
                         type: string
@@ -1730,6 +2006,105 @@ spec:
                           VM folder. Default: the datacenter''s VM folder.'
                         maxLength: 512
                         type: string
+                      gpuTypes:
+                        description: GPUTypes are the GPUs that a node can ask for
+                          with spec.gpus.
+                        items:
+                          description: VSphereGPUType names a vGPU profile, or a model
+                            of PCI device to pass through.
+                          properties:
+                            deviceID:
+                              description: DeviceID is the PCI device, such as "20f1".
+                              maxLength: 6
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be four hexadecimal digits in quotes,
+                                  such as '10de'
+                                rule: self.matches('^(0x)?[0-9a-fA-F]{4}$')
+                            name:
+                              description: Name is what a ManagedNode gives as its
+                                gpus.type.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            vendorID:
+                              description: VendorID is the PCI vendor, such as "10de".
+                              maxLength: 6
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be four hexadecimal digits in quotes,
+                                  such as '10de'
+                                rule: self.matches('^(0x)?[0-9a-fA-F]{4}$')
+                            vgpuProfile:
+                              description: VGPUProfile is a profile such as grid_a100-8c.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either vgpuProfile, or vendorID and deviceID
+                            rule: has(self.vendorID) == has(self.deviceID) && has(self.vgpuProfile)
+                              != has(self.vendorID)
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      hardware:
+                        description: Hardware overrides the template's virtual hardware.
+                        properties:
+                          coresPerSocket:
+                            description: CoresPerSocket must divide each node's vcpus.
+                            format: int32
+                            maximum: 1024
+                            minimum: 1
+                            type: integer
+                          cpuReservationMHz:
+                            description: CPUReservationMHz is the CPU that the host
+                              sets aside for each VM.
+                            format: int32
+                            maximum: 10000000
+                            minimum: 0
+                            type: integer
+                          extraConfig:
+                            additionalProperties:
+                              description: VSphereOption is the value of an advanced
+                                setting. Write TRUE, FALSE and numbers in quotes.
+                              maxLength: 4096
+                              type: string
+                            description: ExtraConfig has advanced settings by name.
+                              The keys that the operator and cloud-init use are refused.
+                            maxProperties: 64
+                            type: object
+                          hotAdd:
+                            description: HotAdd lets vCPUs and memory be added to
+                              a running VM. A VM with GPUs never has it.
+                            type: boolean
+                          nestedVirtualization:
+                            description: NestedVirtualization lets the guest run VMs
+                              of its own.
+                            type: boolean
+                          reserveAllMemory:
+                            description: ReserveAllMemory makes the host set all of
+                              a VM's memory aside. A VM with GPUs always has it.
+                            type: boolean
+                          version:
+                            description: Version is the hardware version, such as
+                              vmx-19. It cannot be older than the template's.
+                            maxLength: 6
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a hardware version such as vmx-19
+                              rule: self.matches('^vmx-[1-9][0-9]$')
+                        type: object
                       insecure:
                         description: Insecure turns certificate verification off.
                         type: boolean
@@ -1753,6 +2128,44 @@ spec:
                         - message: must be a host or a URL such as https://vcenter.example.com/sdk,
                             without credentials
                           rule: self.matches('^(https?://)?([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                      storagePolicies:
+                        description: StoragePolicies are the group's disk types, for
+                          a node's diskType and its disks' type.
+                        items:
+                          description: VSphereStoragePolicy is a disk type.
+                          properties:
+                            datastore:
+                              description: Datastore names a datastore or a datastore
+                                cluster.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name is what a ManagedNode gives as its
+                                diskType, or as a disk's type.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            policy:
+                              description: Policy names a VM storage policy. A disk
+                                goes to a compatible datastore, preferably the group's.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of policy and datastore
+                            rule: has(self.policy) != has(self.datastore)
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       tags:
                         description: Tags are attached to each VM before it starts.
                           They must exist.
@@ -1777,7 +2190,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       template:
-                        description: Template is the template or VM to clone.
+                        description: Template is the template or VM to clone. library:LIBRARY/ITEM
+                          is a VM template in a content library.
                         maxLength: 512
                         minLength: 1
                         type: string
@@ -1798,7 +2212,7 @@ spec:
                           properties:
                             datastore:
                               description: |-
-                                Datastore names a datastore or a datastore cluster.
+                                Datastore names a datastore, or a datastore cluster. There, Storage DRS chooses the datastore if it is on.
                                 Default: the datacenter's only datastore. In a zone, the default is the group's datastore.
                               maxLength: 512
                               type: string
@@ -2158,7 +2572,15 @@ spec:
                 x-kubernetes-list-type: map
               diskTypes:
                 description: DiskTypes are the disk types that nodes can use. The
-                  first is the default.
+                  first is the default, except on vSphere, where the default is the
+                  group's datastore.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              gpuTypes:
+                description: GPUTypes are the GPU types that nodes can use, on a cloud
+                  without flavors.
                 items:
                   type: string
                 type: array
@@ -2208,6 +2630,28 @@ spec:
                       description: Category is the cloud's class or family of the
                         flavor.
                       type: string
+                    gpus:
+                      description: GPUs are the flavor's GPUs.
+                      properties:
+                        count:
+                          description: 'Count is the number of GPUs. Default: 1.'
+                          format: int32
+                          maximum: 64
+                          minimum: 1
+                          type: integer
+                        type:
+                          description: Type is one of the group's gpuTypes. On a cloud
+                            with flavors it is a GPU type in the group's status.offerings,
+                            or the name of a flavor that has GPUs.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                      required:
+                      - type
+                      type: object
                     memorySizeInMb:
                       description: MemorySizeInMb is the memory in MiB.
                       format: int32
@@ -2218,6 +2662,10 @@ spec:
                       description: Name is the cloud's name for the flavor. A ManagedNode
                         can use it as its machineType.
                       type: string
+                    onRequest:
+                      description: OnRequest is true for a flavor that a node gets
+                        only if it asks for GPUs, or names the flavor.
+                      type: boolean
                     pricePerHour:
                       description: PricePerHour is the cloud's price as a decimal
                         number, if the account may read prices.
@@ -2248,6 +2696,7 @@ spec:
                   - name
                   - vcpus
                   type: object
+                maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic
               orphanCount:
@@ -2264,6 +2713,62 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              retainedDiskCount:
+                description: RetainedDiskCount is the total number of retained disks.
+                format: int64
+                type: integer
+              retainedDiskSizeInMb:
+                description: RetainedDiskSizeInMb is the total size of the retained
+                  disks, in MiB.
+                format: int64
+                type: integer
+              retainedDisks:
+                description: RetainedDisks lists up to 500 of the group's data disks
+                  that no ManagedNode uses. They still cost money.
+                items:
+                  description: RetainedDisk is a data disk of the group that no ManagedNode
+                    uses.
+                  properties:
+                    attachedTo:
+                      description: AttachedTo names the machines that the disk is
+                        still attached to.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    id:
+                      description: ID is the cloud's ID for the disk.
+                      type: string
+                    name:
+                      description: Name is the disk's name in the spec.
+                      type: string
+                    node:
+                      description: 'Node and Name say who gets the disk back: a ManagedNode
+                        named Node that lists a disk named Name.'
+                      type: string
+                    sizeInMb:
+                      description: SizeInMb is the size in MiB.
+                      format: int64
+                      type: integer
+                    zones:
+                      description: Zones are the zones whose machines can reach the
+                        disk. An empty name is the group's own placement.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - id
+                  - name
+                  - node
+                  - sizeInMb
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              retainedDisksError:
+                description: RetainedDisksError says why the cloud's disks cannot
+                  be listed, so that the three fields above may be outdated.
+                type: string
               scope:
                 description: Scope identifies the vCenter, project or cluster that
                   the group first connected to. The group cannot move to another.

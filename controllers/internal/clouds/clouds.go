@@ -63,6 +63,8 @@ type Access struct {
 	// Cloud is nil if Problem is not.
 	Cloud   providers.Cloud
 	Problem *problem.Problem
+	// GuestSecrets are those of the group's GuestSecrets that exist. A missing one holds up only new machines.
+	GuestSecrets map[string]providers.Secret
 	// Revision changes whenever the group's spec or one of its Secrets does.
 	Revision string
 }
@@ -103,22 +105,38 @@ func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 		access.Problem = problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.provider: this operator knows none of the providers of NodeGroup %s. Upgrade the operator", name)
 		return access, nil
 	}
-	secrets := map[string]providers.Secret{}
-	for _, secretName := range described.Secrets {
-		var secret corev1.Secret
-		key := client.ObjectKey{Namespace: r.namespace, Name: secretName}
-		if err := r.cache.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
-			access.Problem = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s, which NodeGroup %s names, does not exist. Create it", key, name)
+	secrets, err := r.readSecrets(ctx, described.Secrets, &access)
+	if err != nil {
+		return Access{}, err
+	}
+	for _, secret := range described.Secrets {
+		if _, found := secrets[secret]; !found {
+			access.Problem = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s/%s, which NodeGroup %s names, does not exist. Create it", r.namespace, secret, name)
 			return access, nil
-		} else if err != nil {
-			return Access{}, err
 		}
-		secrets[secretName] = secret.Data
-		access.Revision += "/" + secret.ResourceVersion
+	}
+	if access.GuestSecrets, err = r.readSecrets(ctx, described.GuestSecrets(), &access); err != nil {
+		return Access{}, err
 	}
 	cloud, err := provider.Open(name, group.Spec.Provider, secrets)
 	access.Cloud, access.Problem = cloud, problem.Of(err)
 	return access, nil
+}
+
+// readSecrets returns those that exist, and adds their versions to the revision.
+func (r *Registry) readSecrets(ctx context.Context, names []string, access *Access) (map[string]providers.Secret, error) {
+	secrets := map[string]providers.Secret{}
+	for _, name := range names {
+		var secret corev1.Secret
+		if err := r.cache.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: name}, &secret); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		secrets[name] = secret.Data
+		access.Revision += "/" + secret.ResourceVersion
+	}
+	return secrets, nil
 }
 
 // resolve returns the group with its description, and its provider, which is nil if there is none for it.
@@ -145,7 +163,7 @@ func (r *Registry) GroupsUsing(ctx context.Context, secret string) ([]string, er
 	var names []string
 	for i := range groups.Items {
 		group, _ := r.resolve(&groups.Items[i])
-		if plane := group.Spec.ControlPlane; slices.Contains(group.Secrets, secret) || plane != nil && string(plane.Secret) == secret {
+		if plane := group.Spec.ControlPlane; slices.Contains(slices.Concat(group.Secrets, group.GuestSecrets()), secret) || plane != nil && string(plane.Secret) == secret {
 			names = append(names, group.Name)
 		}
 	}

@@ -114,6 +114,8 @@ func (c *cluster) record(n *node) {
 		c.byNodeName.add(n.mn.Status.NodeName, n.mn)
 	}
 	if g := n.group; g != nil {
-		g.usage, n.counted = g.usage.Add(-1, n.counted).Add(1, n.mn.Status.Size), n.mn.Status.Size
+		usage := spec.UsageOf(&n.mn.Status)
+		g.usage, n.counted = g.usage.Add(-1, n.counted).Add(1, usage), usage
+		g.takeRetainedDisks(n.mn)
 	}
 }

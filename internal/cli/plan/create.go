@@ -24,7 +24,10 @@ func (n *node) create() *problem.Problem {
 	if n.mn.Spec.ControlPlane {
 		n.item.note("It joins in its turn, after the operator has checked the control plane's Secret and etcd")
 	}
-	n.o = n.o.RecordCreate(choice, assigned, "", n.o.Now)
+	if spread := n.mn.Spec.Spread; spread != nil {
+		n.item.note("Its host is chosen once it is applied, apart from the other members of the spread group %s", spread.Group)
+	}
+	n.o = n.o.RecordDiskClaim().RecordCreate(choice, assigned, "", n.o.Now)
 	return nil
 }
 

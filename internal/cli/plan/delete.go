@@ -3,19 +3,15 @@ package plan
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle"
 )
 
-// autoscaled reports whether a controller made mn, so that no manifest is to be expected. The label counts
-// only on a node that was never applied, since a manifest may be a copy of an autoscaled one.
-func autoscaled(mn *v1alpha1.ManagedNode) bool {
-	applied := mn.Annotations[corev1.LastAppliedConfigAnnotation] != "" ||
-		slices.ContainsFunc(mn.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
-	return metav1.GetControllerOf(mn) != nil || mn.Labels[v1alpha1.ClusterAutoscalerLabel] == mn.Name && !applied
+// generated reports whether a controller made mn, so that no manifest is to be expected.
+func generated(mn *v1alpha1.ManagedNode) bool {
+	return metav1.GetControllerOf(mn) != nil || mn.IsAutoscaled()
 }
 
 // deletionState is the state of mn once it has been deleted, and any reboot has ended.
@@ -61,6 +57,9 @@ func (n *node) prune() {
 		n.listDestroyedDisks()
 		n.item.note("It has no manifest, so its Node is drained and its machine destroyed")
 	}
+	if n.item.Verdict == Delete && n.deletionState(n.mn) != lifecycle.StateProtected {
+		n.describeDeletedDisks()
+	}
 }
 
 // goOnDeleting plans a node that is Terminating, where an edit can unblock the deletion.
@@ -68,6 +67,7 @@ func (n *node) goOnDeleting() {
 	if n.mayOwnMachine() && n.destroys(n.mn) && !n.destroys(beforeApply(n.object, n.mn)) {
 		n.item.Verdict, n.item.Disruption = Delete, Delete
 		n.listDestroyedDisks()
+		n.describeDeletedDisks()
 		n.item.note("This unblocks its deletion, so its Node is drained and its machine destroyed. To keep them, set deletionPolicy: Retain")
 	}
 	n.item.note("It is being deleted. Applying it after that creates it again")

@@ -139,3 +139,28 @@ func TestPauseThatAManifestDrops(t *testing.T) {
 		"set by hand": {live: lab("") + with(pause, healthy("")), files: member("a", "", ""), synced: true, want: "unchanged", mentions: "Nothing is done"},
 	})
 }
+
+func TestDisks(t *testing.T) {
+	const data, scratch = "{name: data, size: 1Gi}", "{name: scratch, size: 1Gi, deletionPolicy: Delete}"
+	record := func(name, policy string) string {
+		return fmt.Sprintf("{name: %s, id: %[1]s, sizeInMb: 1024, requestedSizeInMb: 1024, zones: [''], attached: true, deletionPolicy: %s}", name, policy)
+	}
+	fates := func(data, scratch Fate) string {
+		return fmt.Sprintf(`"disks":[{"name":"data","sizeInMb":1024,"fate":%q},{"name":"scratch","sizeInMb":1024,"fate":%q}]`, data, scratch)
+	}
+	both := "disks: [" + data + ", " + scratch + "]"
+	live := lab("") + strings.Replace(healthy(both), "status: {", "status: {disks: ["+record("data", "Retain")+", "+record("scratch", "Delete")+"], ", 1)
+	retained := strings.Replace(lab(""), "status: {", "status: {retainedDisks: [{id: x, node: a, name: data, sizeInMb: 1024, zones: ['']}]", 1)
+	checkDisruptions(t, map[string]disruptionCase{
+		"a new node":           {live: lab(""), files: member("a", both, ""), want: "create", mentions: fates(Created, Created)},
+		"applied again":        {live: retained, files: member("a", both, ""), want: "create", mentions: fates(Reattached, Created)},
+		"under another name":   {live: retained, files: member("b", both, ""), want: "create", mentions: fates(Created, Created)},
+		"a reboot":             {live: live, files: member("a", both+", vcpus: 4", ""), want: "reboot", mentions: fates(Kept, Kept)},
+		"a replacement":        {live: live, files: lab("domain: example.com"), want: "replace", mentions: fates(Reattached, Reattached)},
+		"removed":              {live: live, files: member("a", "disks: [], updatePolicy: Manual", ""), want: "reboot", mentions: fates(Retained, Destroyed)},
+		"pruned":               {live: live, files: lab(""), prune: true, want: "delete!", mentions: fates(Retained, Destroyed)},
+		"shrunk":               {live: live, files: member("a", "disks: [{name: data, size: 512Mi}]", ""), want: "refuse", mentions: "never shrinks"},
+		"beyond the group's":   {live: live, files: lab("limits: {total: {diskSizeInMb: 23000}}") + member("b", "disks: ["+data+"]", ""), synced: true, want: "unchanged refuse", mentions: "23552"},
+		"moved from its disks": {live: live, files: strings.Replace(lab(""), "template: t", "template: t, zones: [{name: z}]", 1) + member("a", both+", zone: z", ""), want: "refuse", mentions: "disks do not move"},
+	})
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +29,7 @@ type node struct {
 	// pruned says that it is deleted because it has no manifest.
 	pruned bool
 	// counted is the size that the group's usage includes for it.
-	counted *v1alpha1.ActualSize
+	counted spec.Usage
 }
 
 // findMachine looks for signs of a machine that status does not have.
@@ -73,6 +74,7 @@ func (n *node) plan() {
 		}
 	}
 	if n.o != nil {
+		n.describeDisks()
 		n.mn.Status = *n.o.Status()
 		n.reportHealth()
 	}
@@ -109,7 +111,7 @@ func (n *node) decide() *problem.Problem {
 
 func (n *node) describe(choice flavors.Choice) {
 	resolved := n.o.Resolved
-	m := &Machine{NodeName: spec.NodeName(n.o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone}
+	m := &Machine{NodeName: spec.NodeName(n.o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone, GPUs: cmp.Or(choice.GPUs, resolved.GPUs)}
 	for i, iface := range resolved.Interfaces {
 		network := resolved.NICs[i].Network
 		for _, prefix := range iface.Addresses {

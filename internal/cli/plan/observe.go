@@ -20,6 +20,7 @@ func (c *cluster) observe(mn *v1alpha1.ManagedNode, group *spec.Group) *lifecycl
 	} else if record != nil && outage(mn) != v1alpha1.ReasonMachineMissing {
 		in.Cloud = providers.Observation{Scope: record.Scope, Machines: []*providers.Machine{recordedMachine(mn)}}
 	}
+	in.Disks = recordedDisks(in)
 	identities, names := lifecycle.NodeKeys(mn, in.Cloud)
 	in.Nodes = slices.Concat(c.nodesByIdentity.all(identities...), c.nodesByName.all(names...), c.nodesByLegacyOwner.all(mn.Name))
 	for i := range in.Nodes {

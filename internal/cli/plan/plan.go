@@ -65,7 +65,7 @@ func Make(ctx context.Context, req Request) Result {
 	for i, o := range objects {
 		o.decode(&c.managed[i], &c.managed[i].DecodeError)
 		all[i] = &node{object: o, cluster: c, mn: &c.managed[i], group: c.groups[c.managed[i].Spec.NodeGroup]}
-		all[i].pruned = req.Prune && !o.inFiles() && !autoscaled(all[i].mn)
+		all[i].pruned = req.Prune && !o.inFiles() && !generated(all[i].mn)
 		all[i].findMachine()
 	}
 	c.index(all)

@@ -8,6 +8,8 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
+	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/providers"
 )
 
 // What stands in the boot data for a value that a plan does not show.
@@ -56,6 +58,9 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.N
 	}
 	guest := n.o.Resolved.Guest(mn)
 	guest.ProviderID, guest.CloudConfig = assigned, group.Spec.CloudInit
+	if guest.Guest, err = n.maskedGuest(); err != nil {
+		return nil, err
+	}
 	for i := range guest.Interfaces {
 		guest.Interfaces[i].MAC = cmp.Or(guest.Interfaces[i].MAC, assigned)
 	}
@@ -68,6 +73,15 @@ func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.N
 		metadata, err = cloudinit.Metadata(guest)
 	}
 	return &CloudInit{UserData: string(userData), Metadata: string(metadata)}, err
+}
+
+// maskedGuest stands in for the Secrets, which a plan never reads.
+func (n *node) maskedGuest() (cloudinit.Guest, error) {
+	secrets := map[string]providers.Secret{}
+	for _, name := range n.o.Group.GuestSecrets() {
+		secrets[name] = providers.Secret{spec.KeyUsername: []byte(masked), spec.KeyPassword: []byte(masked), spec.KeyUserData: []byte("#!/bin/sh\n# " + masked + "\n")}
+	}
+	return n.o.Group.GuestSettings(secrets)
 }
 
 // omitUserText removes all free text from a group. It returns the fields that would have been in the node's boot data.

@@ -68,9 +68,10 @@ type Update struct {
 type Machine struct {
 	NodeName string `json:"nodeName"`
 	v1alpha1.Size
-	Flavor    string    `json:"flavor,omitempty"`
-	Zone      string    `json:"zone,omitempty"`
-	Addresses []Address `json:"addresses,omitempty"`
+	Flavor    string        `json:"flavor,omitempty"`
+	Zone      string        `json:"zone,omitempty"`
+	GPUs      v1alpha1.GPUs `json:"gpus,omitzero"`
+	Addresses []Address     `json:"addresses,omitempty"`
 }
 
 // Address is a static address with its prefix length, or dhcp or dhcp6.
@@ -102,6 +103,8 @@ type Item struct {
 	Disruption Verdict `json:"disruption,omitempty"`
 	// DestroysDisks are the disks that a replacement, a repair or a deletion destroys with the machine.
 	DestroysDisks []v1alpha1.ActualDisk `json:"destroysDisks,omitempty"`
+	// Disks say what happens to each data disk.
+	Disks []Disk `json:"disks,omitempty"`
 	// NodeChanges are to labels, annotations and taints. They need no approval.
 	NodeChanges []string   `json:"nodeChanges,omitempty"`
 	Notes       []string   `json:"notes,omitempty"`

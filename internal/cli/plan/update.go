@@ -106,6 +106,9 @@ func (n *node) begin(action v1alpha1.UpdateAction) *problem.Problem {
 			o.Status().Size = lifecycle.ActualSize(choice.Size)
 		}
 	})
+	if u.Runs == Automatic || u.Meanwhile != "" {
+		n.o = n.o.RecordDiskClaim()
+	}
 	if p := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed); p != nil && p.Reason == v1alpha1.ReasonUpdatesHalted {
 		n.item.note("%s", p.Message)
 	}

@@ -16,10 +16,12 @@ import (
 const scrapeTimeout = 5 * time.Second
 
 var (
-	nodes      = gauge("nodes", "ManagedNodes by phase.", "phase")
-	updates    = gauge("updates", "ManagedNodes whose update is pending, running or failed.", "state")
-	groupReady = gauge("nodegroup_ready", "1 if the NodeGroup is Ready, else 0.")
-	orphans    = gauge("orphans", "Machines that have this cluster's ownership tag but no ManagedNode.")
+	nodes         = gauge("nodes", "ManagedNodes by phase.", "phase")
+	updates       = gauge("updates", "ManagedNodes whose update is pending, running or failed.", "state")
+	groupReady    = gauge("nodegroup_ready", "1 if the NodeGroup is Ready, else 0.")
+	orphans       = gauge("orphans", "Machines that have this cluster's ownership tag but no ManagedNode.")
+	retainedDisks = gauge("retained_disks", "Data disks that no ManagedNode uses.")
+	retainedBytes = gauge("retained_disk_bytes", "Total size of the data disks that no ManagedNode uses.")
 	// These two have a series only for a node that is stalled or not Ready, so that a large healthy fleet has none.
 	stalled    = gauge("stalled", "1 for each ManagedNode that needs manual action.", "name", "reason")
 	phaseStart = gauge("phase_start_time_seconds", "When the phase of a ManagedNode that is not Ready began.", "name", "phase")
@@ -55,7 +57,7 @@ type Objects struct{ Cache client.Reader }
 
 // Describe implements prometheus.Collector.
 func (Objects) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{nodes, updates, groupReady, orphans, stalled, phaseStart} {
+	for _, desc := range []*prometheus.Desc{nodes, updates, groupReady, orphans, retainedDisks, retainedBytes, stalled, phaseStart} {
 		out <- desc
 	}
 }
@@ -86,6 +88,8 @@ func (o Objects) Collect(out chan<- prometheus.Metric) {
 		}
 		emit(groupReady, ready, group.Name)
 		emit(orphans, float64(group.Status.OrphanCount), group.Name)
+		emit(retainedDisks, float64(group.Status.RetainedDiskCount), group.Name)
+		emit(retainedBytes, float64(group.Status.RetainedDiskSizeInMb)*(1<<20), group.Name)
 		for _, phase := range phases {
 			counts[series{nodes, group.Name, string(phase)}] = 0
 		}

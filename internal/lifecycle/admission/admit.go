@@ -26,7 +26,7 @@ func (c Conflicts) Admit(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, size
 	if holder := Holder(mn, c.SameName, func(other *v1alpha1.ManagedNode) bool { return spec.NodeName(other) == name }); holder != "" {
 		return problem.Stalledf(v1alpha1.ReasonNameConflict, "spec.nodeName: ManagedNode %s already uses the node name %s. Create this one under another name", holder, name)
 	}
-	return cmp.Or(c.Allocator.Check(resolved), problem.Of(spec.CheckTotals(resolved.Group.NodeGroup, size, c.Usage)))
+	return cmp.Or(c.Allocator.Check(resolved), problem.Of(resolved.CheckTotals(mn, size, c.Usage)))
 }
 
 // Holder returns the first by name of the others that have a machine and, unless it is nil, match.

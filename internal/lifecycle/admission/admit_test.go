@@ -34,7 +34,7 @@ func TestAdmit(t *testing.T) {
 		"its name is taken":                 {Conflicts{SameName: []v1alpha1.ManagedNode{node("c", "a", &v1alpha1.MachineRecord{}), node("b", "a", &v1alpha1.MachineRecord{})}}, v1alpha1.ReasonNameConflict, "ManagedNode b"},
 		"its address is taken":              {Conflicts{Allocator: addresses.NewAllocator(&mn, []v1alpha1.ManagedNode{holder}, nil, nil)}, v1alpha1.ReasonAddressConflict, "10.0.0.5"},
 		"it fills the group":                {conflicts: Conflicts{Usage: spec.Usage{VCPUs: 4}}},
-		"it would exceed the group's total": {Conflicts{Usage: spec.Usage{}.Add(1, &v1alpha1.ActualSize{VCPUs: 5})}, v1alpha1.ReasonLimitReached, "limits.total.vcpus of 6"},
+		"it would exceed the group's total": {Conflicts{Usage: spec.Usage{VCPUs: 5}}, v1alpha1.ReasonLimitReached, "limits.total.vcpus of 6"},
 	} {
 		got := cmp.Or(c.conflicts.Admit(&mn, resolved, resolved.Size), &problem.Problem{})
 		NewWithT(t).Expect(got).To(And(HaveField("Reason", c.reason), HaveField("Message", ContainSubstring(c.says))), name)

@@ -22,6 +22,10 @@ type Change struct {
 	Retaints bool
 	// Refusal says why a Replace must not run, or is nil.
 	Refusal *problem.Problem
+	// RemovesDisks names the data disks that the change takes from the node.
+	RemovesDisks []string
+	// needsApproval says that no update policy permits all of the change.
+	needsApproval bool
 	// sizing is the part of the change that only resizes, or nil.
 	sizing *Change
 }
@@ -33,7 +37,15 @@ func Goal(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) string {
 
 func goal(settings []string, resolved *spec.Resolved) string {
 	size := resolved.Size
-	return spec.Digest(append(settings, fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), resolved.Flavor, resolved.Zone)...)
+	return spec.Digest(slices.Concat(settings, []string{fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), resolved.Flavor, resolved.Zone}, diskGoals(resolved))...)
+}
+
+// raise makes the action at least as disruptive as the given one.
+func (c *Change) raise(action v1alpha1.UpdateAction) {
+	order := []v1alpha1.UpdateAction{v1alpha1.ActionRetaint, v1alpha1.ActionResize, v1alpha1.ActionReboot, v1alpha1.ActionReplace}
+	if slices.Index(order, action) > slices.Index(order, c.Action) {
+		c.Action = action
+	}
 }
 
 // Compare returns nil if mn has no machine yet, or one that is as spec asks. stock is the group's offerings.
@@ -42,11 +54,16 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 	if status.Machine == nil || status.Machine.Origin == nil || status.ProviderID == "" || status.Size == nil {
 		return nil
 	}
-	c := compareSize(mn, resolved, stock)
+	c, settings := compareSize(mn, resolved, stock), compareSettings(mn, resolved)
+	c.addDisks(mn, resolved)
+	c.removeDisks(mn, resolved, func(has v1alpha1.DiskStatus) bool {
+		// The kubelet would not start without a disk that the guest mounts.
+		return !destroysData(mn, has) && settings.built[spec.DiskField(has.Name)+".mountPath"] == ""
+	})
 	if c.Action != "" && c.Action != v1alpha1.ActionReplace {
 		c.sizing = new(c)
 	}
-	settings := compareSettings(mn, resolved)
+	c.removeDisks(mn, resolved, func(v1alpha1.DiskStatus) bool { return true })
 	rebuilt := settings.differences()
 	if resolved.Zone != "" && resolved.Zone != status.Zone {
 		rebuilt = append(rebuilt, difference("zone", cmp.Or(status.Zone, "unset"), resolved.Zone))
@@ -62,7 +79,7 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 		return nil
 	}
 	if c.Action == v1alpha1.ActionReplace {
-		c.DestroysDisks, c.Refusal = disks(status), settings.repeatedNetwork()
+		c.DestroysDisks, c.Refusal = append(disks(status), c.DestroysDisks...), settings.repeatedNetwork()
 	}
 	c.ID = spec.Digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), goal(settings.wanted.List(), resolved)}, c.Differences...)...)
 	return &c
@@ -126,7 +143,7 @@ func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.
 		if category := categoryOf(mn, stock); category != "" {
 			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
 		}
-		fitting := flavors.Fitting(stock, flavors.Requirements{Size: resolved.Size, Flavor: resolved.Flavor, Zone: mn.Status.Zone})
+		fitting := flavors.Fitting(stock, flavors.Requirements{Size: resolved.Size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs})
 		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
 			return v1alpha1.ActionReplace
 		}

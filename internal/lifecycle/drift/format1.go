@@ -37,6 +37,11 @@ func InFormat1(mn *v1alpha1.ManagedNode) bool {
 
 // readFormat1 undoes in current all that differs from stored, and normalizes the result. It names what cannot be undone.
 func readFormat1(stored []string, current spec.Settings) (built spec.Fields, changed []string) {
+	// No machine of that release has these.
+	current.Guest, current.CloudInitSecret, current.Disks, current.GPUs = v1alpha1.Guest{}, false, nil, v1alpha1.GPUs{}
+	if v := current.Provider.VSphere; v != nil {
+		v.Hardware = v1alpha1.VSphereHardware{}
+	}
 	values := spec.ParseFields(stored)
 	for _, f := range format1Fields(&current) {
 		if value := values[f.name]; value != f.value && !f.restore(value) {

@@ -60,6 +60,7 @@ func keepReported(iface *spec.Interface, reported []string) {
 // group lacks, and left one that the manifest names without routes.
 func asBuilt(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) spec.Settings {
 	built := resolved.Settings()
+	built.Disks = nil // Only the operator creates data disks, so no adopted machine has mounted one.
 	if mn.Spec.ProviderID != "" {
 		return built
 	}

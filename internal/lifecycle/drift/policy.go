@@ -37,7 +37,7 @@ func (c *Change) Permitted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) *C
 		return nil // Repeating what has failed needs approval.
 	case adoption != nil && adoption.Asked == resolved.Size:
 		return nil
-	case policy == v1alpha1.UpdatePolicyReplace && possible && adoption == nil && !spec.Retains(mn):
+	case policy == v1alpha1.UpdatePolicyReplace && possible && adoption == nil && !spec.Retains(mn) && !c.needsApproval:
 		return c
 	}
 	return c.sizing

@@ -82,6 +82,19 @@ var (
 			{`cloudInit: "runcmd: [a, b]\npackages: [jq]"`, `cloudInit: "#cloud-config\n# tools\npackages:\n  - jq\nruncmd:\n  - 'a'\n  - b # last\n"`},
 			{`cloudInit: "runcmd: [b, a]\npackages: [jq]"`},
 		}},
+		{inGroup, "guest.", [][]string{
+			{"", "guest: {ntpServers: [], sysctls: {}}"},
+			{"guest: {proxy: {url: 'http://p:3128', noProxy: [.a.test, b]}}", "guest: {proxy: {url: 'http://P:3128/', noProxy: [B, '*.a.test']}}"},
+			{"guest: {proxy: {url: 'http://p:3128', credentialsSecret: a}}", "guest: {proxy: {url: 'http://p:3128', credentialsSecret: rotated}}"},
+			{"guest: {kernelModules: [iscsi_tcp, rbd], ntpServers: [a, b]}", "guest: {kernelModules: [rbd, iscsi-tcp], ntpServers: [B, a]}"},
+			{"guest: {sysctls: {net.ipv4.tcp_rmem: '1 2 3'}}", `guest: {sysctls: {net.ipv4.tcp_rmem: "1\t2  3"}}`},
+		}},
+		{inGroup, "cloudInitSecret", [][]string{{""}, {"cloudInitSecret: a", "cloudInitSecret: rotated"}}},
+		{inGroup, "disks[a].", [][]string{
+			{"", "disks: []"},
+			{"disks: [{name: a, size: 1Gi, filesystem: xfs, mountPath: /a}]", "disks: [{name: a, size: 1024Mi, filesystem: xfs, mountPath: /a/, deletionPolicy: Delete}]"},
+			{"disks: [{name: a, size: 1Gi, filesystem: xfs, mountPath: /b}]"},
+		}},
 		withDefault(inGroupKubelet, "kubelet.maxPods", "maxPods", "110", "50"),
 		withDefault(inNodeKubelet, "kubelet.cpuCFSQuota", "cpuCFSQuota", "true", "false"),
 		withDefault(inNodeKubelet, "kubelet.evictionMaxPodGracePeriod", "evictionMaxPodGracePeriod", "0", "30"),
@@ -125,6 +138,9 @@ var (
 	vsphereSettings = slices.Concat(commonSettings, guestSettings, []setting{
 		{inProvider, "provider.vsphere.template", [][]string{{"template: a"}, {`template: "#b=c"`}}},
 		optionalFlag(inProvider, "provider.vsphere.linkedClone", "linkedClone"),
+		{inProvider, "provider.vsphere.hardware.", [][]string{
+			{"", "hardware: {extraConfig: {}}"}, {"hardware: {hotAdd: false}"}, {"hardware: {extraConfig: {a.B: c}}", "hardware: {extraConfig: {A.b: c}}"},
+		}},
 		optionalText(inProvider, "provider.vsphere.customizationSpec", "customizationSpec"),
 		{inGroup, "dns.", [][]string{
 			{"", "dns: {nameservers: []}"},
@@ -286,6 +302,8 @@ func (m manifests) migrated() *v1alpha1.Origin {
 
 func (m manifests) compare() *Change { return Compare(m.mn, m.resolved, nil) }
 
+var laterSettings = []string{"guest.", "cloudInitSecret", "disks[a].", "provider.vsphere.hardware."}
+
 func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
 		if err := seed.Value.Set("1"); err != nil {
@@ -294,15 +312,21 @@ func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 	}
 	for _, k := range kinds {
 		t.Run(k.provider+"/"+k.bootstrap, rapid.MakeCheck(func(t *rapid.T) {
-			meanings := make([]int, len(k.settings))
+			// Format 1 has neither a later provider nor a later setting.
+			meanings, inFormat1 := make([]int, len(k.settings)), k.provider != "libvirt" && rapid.Bool().Draw(t, "in format 1")
 			for i, s := range k.settings {
-				meanings[i] = rapid.IntRange(0, len(s.meanings)-1).Draw(t, s.field)
+				if !inFormat1 || !slices.Contains(laterSettings, s.field) {
+					meanings[i] = rapid.IntRange(0, len(s.meanings)-1).Draw(t, s.field)
+				}
 			}
 			built, respelled := k.spell(t, meanings), k.spell(t, meanings)
-			if c := built.on(built.originInFormat1()).compare(); c != nil {
-				t.Fatalf("format 1 differs from its own spec: %q", c.Differences)
+			origin := built.origin()
+			if inFormat1 {
+				if c := built.on(built.originInFormat1()).compare(); c != nil {
+					t.Fatalf("format 1 differs from its own spec: %q", c.Differences)
+				}
+				origin = built.on(built.originInFormat1()).migrated()
 			}
-			origin := rapid.SampledFrom([]*v1alpha1.Origin{built.origin(), built.on(built.originInFormat1()).migrated()}).Draw(t, "origin")
 			if c := respelled.on(origin).compare(); c != nil {
 				t.Fatalf("another spelling differs: %q", c.Differences)
 			}
@@ -317,7 +341,6 @@ func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 				if c == nil || c.Action != v1alpha1.ActionReplace || slices.ContainsFunc(c.Differences, func(d string) bool { return !strings.HasPrefix(d, s.field) }) {
 					t.Fatalf("an edit of %s gives %+v", s.field, c)
 				}
-				inFormat1 := len(format1Provider(built.group.Spec.Provider)) > 0 // It has no later provider.
 				if inFormat1 && edited.on(edited.on(built.originInFormat1()).migrated()).compare() == nil {
 					t.Fatalf("the migration loses a pending edit of %s", s.field)
 				}

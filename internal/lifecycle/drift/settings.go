@@ -108,10 +108,12 @@ func Learn(origin *v1alpha1.Origin, name spec.Name, found v1alpha1.Reference, bu
 	}
 }
 
-// Rebase updates the origin of a machine that has yet to start. Only its provider's settings are fixed by then.
+// Rebase updates the origin of a machine that has yet to start. Only its provider's settings, its disk type and its GPUs are fixed by then.
 func Rebase(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) {
 	c, origin := compareSettings(mn, resolved), mn.Status.Machine.Origin
-	fixed := func(field string) bool { return strings.HasPrefix(field, "provider.") }
+	fixed := func(field string) bool {
+		return strings.HasPrefix(field, "provider.") || field == "diskType" || field == spec.FieldGPUs
+	}
 	maps.DeleteFunc(c.built, func(field, _ string) bool { return !fixed(field) })
 	maps.DeleteFunc(c.wanted, func(field, _ string) bool { return fixed(field) })
 	maps.Copy(c.built, c.wanted)

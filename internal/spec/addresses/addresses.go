@@ -13,12 +13,22 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-// Allocator has the addresses of all but one ManagedNode. A network may go by several names, so networks are not told apart.
+// Allocator has the addresses of all but one ManagedNode. Only secondary interfaces on separate networks may share one.
 // The zero value is good only for Check, which it always passes.
 type Allocator struct {
 	registry *Registry
 	// self are the holders that stand for that one ManagedNode.
 	self []holder
+	// Networks are the cloud's answers to the names of the node's secondary networks. Without one, a network is known by that name alone.
+	Networks []v1alpha1.Reference
+}
+
+// network returns that of one of the node's interfaces.
+func (a Allocator) network(resolved *spec.Resolved, index int) network {
+	if resolved.Interfaces[index].Primary {
+		return nil
+	}
+	return networkNamed(resolved.NICs[index].Network, a.Networks)
 }
 
 func parse(text string) netip.Addr {
@@ -47,12 +57,12 @@ func NewAllocator(self *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNod
 }
 
 // holderOf names who else has addr, or is empty.
-func (a Allocator) holderOf(addr netip.Addr) string {
+func (a Allocator) holderOf(addr netip.Addr, on network) string {
 	if a.registry == nil {
 		return ""
 	}
 	var found holder
-	for _, h := range a.registry.holders[addr] {
+	for _, h := range a.registry.rivals(addr, on) {
 		if h.kind >= found.kind && !slices.Contains(a.self, h) {
 			found = h
 		}
@@ -61,11 +71,11 @@ func (a Allocator) holderOf(addr netip.Addr) string {
 }
 
 // lowestFree returns the first address of r that is free and not among own, or the zero value.
-func (a Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
+func (a Allocator) lowestFree(r spec.Range, on network, own []string) (lowest netip.Addr) {
 	free := func(addr netip.Addr) bool {
-		return usable(r, addr) && !a.registry.reserved[addr] && a.holderOf(addr) == "" && !slices.Contains(own, addr.String())
+		return usable(r, addr) && !a.registry.reserved[addr] && a.holderOf(addr, on) == "" && !slices.Contains(own, addr.String())
 	}
-	for addr := a.registry.firstUnclaimed(r); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
+	for addr := a.registry.firstUnclaimed(r, on); within(r, addr) && !lowest.IsValid(); addr = addr.Next() {
 		if free(addr) {
 			lowest = addr
 		}
@@ -83,9 +93,11 @@ func (a Allocator) lowestFree(r spec.Range, own []string) (lowest netip.Addr) {
 
 // Check names the holder of one of the static addresses.
 func (a Allocator) Check(resolved *spec.Resolved) *problem.Problem {
-	for _, address := range resolved.StaticAddresses() {
-		if holder := a.holderOf(parse(address)); holder != "" {
-			return problem.Stalledf(v1alpha1.ReasonAddressConflict, "spec.networks: %s has the address %s; choose another, or delete that node", holder, address)
+	for i, iface := range resolved.Interfaces {
+		for _, prefix := range iface.Addresses {
+			if holder := a.holderOf(prefix.Addr(), a.network(resolved, i)); holder != "" {
+				return problem.Stalledf(v1alpha1.ReasonAddressConflict, "spec.networks: %s has the address %s; choose another, or delete that node", holder, prefix.Addr())
+			}
 		}
 	}
 	return nil
@@ -99,7 +111,7 @@ func (a Allocator) Allocate(resolved *spec.Resolved) (allocated []v1alpha1.PoolA
 			if d.Address.IsValid() {
 				break
 			}
-			if addr := a.lowestFree(r, own); addr.IsValid() {
+			if addr := a.lowestFree(r, a.network(resolved, d.Interface), own); addr.IsValid() {
 				d.Address = netip.PrefixFrom(addr, r.Subnet.Bits())
 			}
 		}

@@ -3,6 +3,8 @@ package addresses
 import (
 	"net/netip"
 	"slices"
+	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,14 +37,23 @@ type Registry struct {
 	claims  map[holder][]netip.Addr
 	// reserved are the addresses that a manifest names, which no pool gives out.
 	reserved map[netip.Addr]bool
-	// cursors has, for a range, an address below which all are claimed or reserved.
-	cursors map[spec.Range]netip.Addr
+	// origins says what the holders' machines were built from. Few addresses have two holders, so it is read only then.
+	origins map[holder]func() *v1alpha1.Origin
+	// cursors has, for a pool, an address below which all are claimed or reserved.
+	cursors map[pool]netip.Addr
+}
+
+// pool is a range, with the name of its network if that is a secondary one.
+type pool struct {
+	spec.Range
+	network string
 }
 
 // NewRegistry reads a cluster. Nodes and groups speak for machines that have no ManagedNode, or one that has lost its status.
 func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1alpha1.NodeGroup) *Registry {
 	r := &Registry{
-		holders: map[netip.Addr][]holder{}, claims: map[holder][]netip.Addr{}, reserved: map[netip.Addr]bool{}, cursors: map[spec.Range]netip.Addr{},
+		holders: map[netip.Addr][]holder{}, claims: map[holder][]netip.Addr{}, reserved: map[netip.Addr]bool{},
+		origins: map[holder]func() *v1alpha1.Origin{}, cursors: map[pool]netip.Addr{},
 	}
 	for i := range groups {
 		r.reserve(groups[i].Spec.Networks)
@@ -53,11 +64,12 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 	for i := range allNodes {
 		if node := &allNodes[i]; node.DeletionTimestamp == nil {
 			r.claim(holder{nodeHolder, node.Name}, nodes.Addresses(node)...)
+			r.origins[holder{nodeHolder, node.Name}] = sync.OnceValue(func() *v1alpha1.Origin { return nodes.Origin(node) })
 		}
 	}
 	for i := range all {
 		r.reserve(all[i].Spec.Networks)
-		r.claim(holder{managedNodeHolder, all[i].Name}, Claimed(&all[i])...)
+		r.Update(&all[i])
 	}
 	return r
 }
@@ -66,13 +78,14 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 func (r *Registry) Allocator(self *v1alpha1.ManagedNode) Allocator {
 	r.reserve(self.Spec.Networks)
 	// A Node of its own name is either its own, or a conflict that is reported as one of names.
-	return Allocator{r, []holder{{machineHolder, self.Name}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
+	return Allocator{registry: r, self: []holder{{machineHolder, self.Name}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
 }
 
 // Update replaces mn's claims with those that its status has now.
 func (r *Registry) Update(mn *v1alpha1.ManagedNode) {
 	h, claimed := holder{managedNodeHolder, mn.Name}, Claimed(mn)
 	before := r.claims[h]
+	r.origins[h] = func() *v1alpha1.Origin { return originOf(mn) }
 	if slices.EqualFunc(before, claimed, func(addr netip.Addr, text string) bool { return addr == parse(text) }) {
 		return
 	}
@@ -83,7 +96,7 @@ func (r *Registry) Update(mn *v1alpha1.ManagedNode) {
 	r.claim(h, claimed...)
 	for _, addr := range before {
 		for span, cursor := range r.cursors {
-			if len(r.holders[addr]) == 0 && within(span, addr) && addr.Less(cursor) {
+			if within(span.Range, addr) && addr.Less(cursor) {
 				r.cursors[span] = addr
 			}
 		}
@@ -95,6 +108,16 @@ func (r *Registry) claim(h holder, addresses ...string) {
 		addr := parse(text)
 		r.holders[addr], r.claims[h] = append(r.holders[addr], h), append(r.claims[h], addr)
 	}
+}
+
+// rivals returns those who have addr on the network, or on one that may be the same.
+func (r *Registry) rivals(addr netip.Addr, on network) []holder {
+	if on == nil {
+		return r.holders[addr]
+	}
+	return slices.DeleteFunc(slices.Clone(r.holders[addr]), func(h holder) bool {
+		return r.origins[h] != nil && on.separateFrom(networkOf(r.origins[h](), addr))
+	})
 }
 
 func (r *Registry) reserve(networks []v1alpha1.Network) {
@@ -110,15 +133,16 @@ func (r *Registry) reserve(networks []v1alpha1.Network) {
 }
 
 // firstUnclaimed skips the addresses at the start of span that are taken. It remembers how far it got, so that filling a pool takes one pass.
-func (r *Registry) firstUnclaimed(span spec.Range) netip.Addr {
-	addr, known := r.cursors[span]
+func (r *Registry) firstUnclaimed(span spec.Range, on network) netip.Addr {
+	key := pool{span, strings.Join(on, "\n")}
+	addr, known := r.cursors[key]
 	if !known {
 		addr = span.From
 	}
-	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.reserved[addr] || len(r.holders[addr]) > 0) {
+	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.reserved[addr] || len(r.rivals(addr, on)) > 0) {
 		addr = addr.Next()
 	}
-	r.cursors[span] = addr
+	r.cursors[key] = addr
 	return addr
 }
 

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/spec"
 )
 
@@ -15,10 +16,12 @@ func TestRegistryFollowsClaims(t *testing.T) {
 	group := v1alpha1.NodeGroup{}
 	group.Status.HeldAddresses = []v1alpha1.HeldAddress{{Owner: "restored", Address: "10.0.0.1"}}
 	registry := NewRegistry(nil, nil, []v1alpha1.NodeGroup{group})
+	resolved := &spec.Resolved{PoolClaims: []spec.PoolClaim{{Ranges: []spec.Range{span}}}}
+	resolved.Interfaces = []cloudinit.Interface{{Primary: true}}
 	draw := func(name, want string) {
 		t.Helper()
 		mn := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		mn.Status.PoolAddresses, _ = registry.Allocator(mn).Allocate(&spec.Resolved{PoolClaims: []spec.PoolClaim{{Ranges: []spec.Range{span}}}})
+		mn.Status.PoolAddresses, _ = registry.Allocator(mn).Allocate(resolved)
 		registry.Update(mn)
 		got := "none"
 		for _, allocated := range mn.Status.PoolAddresses {

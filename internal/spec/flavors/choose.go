@@ -26,7 +26,7 @@ func List(all []v1alpha1.Offering, limit v1alpha1.Size) []v1alpha1.Offering {
 		return limit.VCPUs > 0 && o.VCPUs > limit.VCPUs || limit.MemorySizeInMb > 0 && o.MemorySizeInMb > limit.MemorySizeInMb
 	})
 	slices.SortStableFunc(list, func(a, b v1alpha1.Offering) int {
-		return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.VCPUs, b.VCPUs))
+		return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.GPUs.Count, b.GPUs.Count))
 	})
 	return list[:min(len(list), maxListed)]
 }
@@ -35,12 +35,14 @@ func List(all []v1alpha1.Offering, limit v1alpha1.Size) []v1alpha1.Offering {
 type Requirements struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
+	GPUs         v1alpha1.GPUs
 }
 
 // Choice is what is requested from the cloud.
 type Choice struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
+	GPUs         v1alpha1.GPUs
 }
 
 // Fitting returns the offerings of a List that could meet the requirements if none were sold out, the best first.
@@ -52,6 +54,8 @@ func Fitting(list []v1alpha1.Offering, want Requirements) []v1alpha1.Offering {
 			return fitting
 		case o.VCPUs < want.Size.VCPUs, o.MemorySizeInMb < want.Size.MemorySizeInMb:
 		case want.Flavor != "" && want.Flavor != o.Name, want.Zone != "" && !listedIn(o, want.Zone):
+		case want.GPUs.Type == "" && want.Flavor == "" && o.OnRequest:
+		case want.GPUs.Type != "" && (o.GPUs.Type != want.GPUs.Type || o.GPUs.Count < want.GPUs.Count || len(fitting) > 0 && o.GPUs != fitting[0].GPUs):
 		default:
 			fitting = append(fitting, o)
 		}
@@ -69,7 +73,7 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	for _, o := range Fitting(list, want) {
 		for _, zone := range o.Zones {
 			if want.Zone == "" || want.Zone == zone {
-				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: want.Size.DiskSizeInMb}, o.Name, zone}, nil
+				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: want.Size.DiskSizeInMb}, o.Name, zone, o.GPUs}, nil
 			}
 		}
 		soldOut = append(soldOut, o.Name)
@@ -79,8 +83,11 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	case len(soldOut) > 0:
 		return Choice{}, problem.Transientf(v1alpha1.ReasonSoldOut,
 			"Every flavor that fits is sold out (%s), and is tried again later; to go on now, ask for another size or zone", strings.Join(soldOut[:min(len(soldOut), 8)], ", "))
-	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor})) > 0:
+	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor, GPUs: want.GPUs})) > 0:
 		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.zone: the group has no flavor that fits in zone %q; %s", want.Zone, hint)
+	case want.GPUs.Type != "":
+		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.gpus: the group has no flavor with %d GPUs of the type %s, %d vCPUs and %d MiB; %s",
+			want.GPUs.Count, want.GPUs.Type, want.Size.VCPUs, want.Size.MemorySizeInMb, hint)
 	}
 	return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec,
 		"spec.vcpus, spec.memorySizeInMb: the group has no flavor with %d vCPUs and %d MiB; %s", want.Size.VCPUs, want.Size.MemorySizeInMb, hint)

@@ -20,7 +20,7 @@ root=$out/rootfs
 
 install_debian() {
   mmdebstrap --quiet --mode=root --variant=apt \
-    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,conntrack,curl,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates \
+    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,conntrack,curl,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates,e2fsprogs,xfsprogs,systemd-timesyncd,busybox-static \
     bookworm "$root"
 }
 
@@ -32,6 +32,7 @@ configure() {
   echo template >"$root/etc/hostname"
   echo LANG=C.UTF-8 >"$root/etc/default/locale"
   chroot "$root" systemctl --quiet enable systemd-networkd
+  chroot "$root" systemctl --quiet disable systemd-timesyncd
   chroot "$root" systemctl --quiet mask getty@.service serial-getty@.service apt-daily.timer apt-daily-upgrade.timer \
     dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service fstrim.timer
 }

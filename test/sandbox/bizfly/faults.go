@@ -10,14 +10,15 @@ import (
 type offer struct{ flavor, zone string }
 
 type faults struct {
-	buildTime, actionTime time.Duration
-	loseReply             bool
-	hidden                int
-	soldOut               map[offer]bool
-	refusal               iaas.Refusal
-	failures              []iaas.Failure
-	statuses              map[Route]int
-	intercepts            map[Route]http.HandlerFunc
+	buildTime, actionTime       time.Duration
+	loseReply                   bool
+	loseVolumeReply, failVolume bool
+	hidden                      int
+	soldOut                     map[offer]bool
+	refusal                     iaas.Refusal
+	failures                    []iaas.Failure
+	statuses                    map[Route]int
+	intercepts                  map[Route]http.HandlerFunc
 }
 
 func newFaults() faults {

@@ -20,7 +20,7 @@ func (s *Server) Machines() (machines []iaas.Machine) {
 func (s *Server) machine(vm *server) iaas.Machine {
 	m := iaas.Machine{
 		ID: vm.id, Name: vm.spec.Name, Flavor: vm.flavor.Name, Zone: vm.spec.Zone, CPUs: vm.flavor.VCPUs, MemoryMiB: vm.flavor.RAM,
-		DiskGiB: vm.root.size, UserData: []byte(vm.spec.UserData), Join: vm.join(),
+		DiskGiB: vm.root.size, UserData: []byte(vm.spec.UserData), Join: vm.join(), DiskSerials: func() []string { return s.serialsOf(vm) },
 	}
 	for _, p := range vm.ports {
 		m.NICs = append(m.NICs, iaas.NIC{MAC: p.mac, Address: netip.PrefixFrom(p.address, p.vpc.Subnets[0].CIDR.Bits())})

@@ -43,6 +43,8 @@ type Quirks struct {
 	PortsGoWithServer bool
 	// RootDiskSurvives keeps a root disk that the delete has listed.
 	RootDiskSurvives bool
+	// VolumeStatusLags keeps the old status of a volume while it is attached or detached.
+	VolumeStatusLags bool
 }
 
 // Contrary returns the quirks that differ from the zero value in all but LoginOmitsProject, which needs a group with a projectID.
@@ -52,7 +54,7 @@ func Contrary() Quirks {
 		Errors: BareString, EchoesRequests: true, RejectStatus: 404, RejectsLate: true, SellsOutAtOnce: true,
 		TaskFailure: StringResult, RollsBackVolume: true,
 		ExactNameFilter: true, OldBodies: true, ReversesNICs: true, FirewallsReachLAN: true, NoDefaultFirewall: true, AllowsDuplicateIP: true,
-		ActsWhileBusy: true, PortsGoWithServer: true, RootDiskSurvives: true,
+		ActsWhileBusy: true, PortsGoWithServer: true, RootDiskSurvives: true, VolumeStatusLags: true,
 	}
 }
 

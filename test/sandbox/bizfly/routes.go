@@ -25,6 +25,7 @@ const (
 	ServerAction Route = "POST /servers/{id}/action"
 	GetTask      Route = "GET /tasks/{id}"
 
+	CreateVolume Route = "POST /volumes"
 	ListVolumes  Route = "GET /volumes"
 	GetVolume    Route = "GET /volumes/{id}"
 	DeleteVolume Route = "DELETE /volumes/{id}"
@@ -98,7 +99,7 @@ func (s *Server) routes() http.Handler {
 		add("/"+region+serverPath, region, map[Route]handler{
 			CreateServer: s.createServer, ListServers: s.listServers, GetServer: s.getServer,
 			DeleteServer: s.deleteServer, ServerAction: s.serverAction, GetTask: s.getTask,
-			ListVolumes: s.listVolumes, GetVolume: s.getVolume, DeleteVolume: s.deleteVolume, VolumeAction: s.volumeAction,
+			CreateVolume: s.createVolume, ListVolumes: s.listVolumes, GetVolume: s.getVolume, DeleteVolume: s.deleteVolume, VolumeAction: s.volumeAction,
 			ListVPCs: listVPCs, GetVPC: getVPC, CreatePort: s.createPort,
 			ListPorts: s.listPorts, GetPort: s.getPort, DeletePort: s.deletePort, PortAction: s.portAction,
 			ListFlavors: s.listFlavors, ListImages: listImages, ListCustomImages: listCustomImages,

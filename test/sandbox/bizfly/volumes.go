@@ -1,6 +1,7 @@
 package bizfly
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -16,6 +17,9 @@ type volume struct {
 	created                 time.Time
 	server                  *server
 	deleting                bool
+	// zone and volumeType are set for one that was created by itself. status is empty at rest, and pending says that an action is under way.
+	zone, volumeType, status string
+	pending                  bool
 	// foreign is true for what a test has put there.
 	foreign bool
 	// attachedOnce is true from when the server that it was made for has got it.
@@ -99,6 +103,8 @@ type volumeView struct {
 	Name        string           `json:"name"`
 	Size        int32            `json:"size"`
 	Status      string           `json:"status"`
+	Zone        string           `json:"availability_zone"`
+	Type        string           `json:"volume_type"`
 	Bootable    bool             `json:"bootable"`
 	Created     string           `json:"created_at"`
 	Attachments []attachmentView `json:"attachments"`
@@ -110,7 +116,7 @@ type attachmentView struct {
 
 func (v *volume) view() volumeView {
 	out := volumeView{
-		ID: v.id, Name: v.name, Size: v.size, Status: "available", Bootable: v.image != "",
+		ID: v.id, Name: v.name, Size: v.size, Status: "available", Zone: v.zone, Type: v.volumeType, Bootable: v.image != "",
 		Created: v.created.UTC().Format(microseconds), Attachments: []attachmentView{},
 	}
 	switch {
@@ -119,6 +125,7 @@ func (v *volume) view() volumeView {
 	case v.server != nil:
 		out.Status, out.Attachments = "in-use", []attachmentView{{v.server.id}}
 	}
+	out.Status = cmp.Or(v.status, out.Status)
 	return out
 }
 
@@ -145,7 +152,7 @@ func (s *Server) getVolume(r request) reply {
 
 func (s *Server) deleteVolume(r request) reply {
 	return s.withVolume(r, func(v *volume) reply {
-		if v.server != nil || v.deleting {
+		if v.server != nil || v.deleting || v.pending || v.status == "creating" {
 			return refuse(http.StatusBadRequest, "Ổ đĩa đang được sử dụng")
 		}
 		v.deleting = true
@@ -157,10 +164,14 @@ func (s *Server) deleteVolume(r request) reply {
 func (s *Server) volumeAction(r request) reply {
 	return s.withVolume(r, func(v *volume) reply {
 		var in struct {
-			Type string `json:"type"`
-			Size int32  `json:"new_size"`
+			Type   string `json:"type"`
+			Size   int32  `json:"new_size"`
+			Server string `json:"instance_uuid"`
 		}
-		if !r.decode(&in) || in.Type != "extend" || in.Size <= v.size {
+		switch valid := r.decode(&in); {
+		case valid && (in.Type == "attach" || in.Type == "detach"):
+			return s.attachVolume(v, in.Type, in.Server)
+		case !valid || in.Type != "extend" || in.Size <= v.size || in.Size > MaxDiskGiB || v.status != "":
 			return malformed()
 		}
 		t := s.newTask("extend_volume")

@@ -93,6 +93,11 @@ func (f *Fleet) boot(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 	// The join runs once for each instance id.
 	if g.instanceID != meta.InstanceID {
 		g.instanceID = meta.InstanceID
+		disks, err := awaitDisks(ctx, machine.script(), hardware)
+		if err != nil {
+			return err
+		}
+		f.locked(func() { g.Disks = disks })
 		if err := f.join(ctx, g, machine, q); err != nil {
 			return err
 		}

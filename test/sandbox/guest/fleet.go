@@ -23,6 +23,8 @@ type Machine struct {
 	CPUs, MemoryMiB    int32
 	MACs               []string
 	UserData, Metadata []byte
+	// DiskSerials has udev's ID_SERIAL for each attached disk.
+	DiskSerials []string
 	// hosted is set in a public cloud, which configures the network and hands over no Metadata.
 	hosted *iaas.Machine
 }
@@ -53,7 +55,9 @@ type State struct {
 	// Interfaces are by MAC.
 	Interfaces  map[string]Interface
 	KubeletArgs map[string]string
-	Token       string
+	// Disks maps the names under /dev/disk/by-managednode to the serials of their disks.
+	Disks map[string]string
+	Token string
 	// Registered is the Node as the kubelet first sent it.
 	Registered *corev1.Node
 	// Err is why the last boot failed.

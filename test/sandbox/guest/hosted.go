@@ -37,6 +37,9 @@ func (hostedHardware) Report(string) {}
 
 func (h hostedHardware) Read() (Machine, error) {
 	m := Machine{UUID: h.ID, CPUs: h.CPUs, MemoryMiB: h.MemoryMiB, UserData: h.UserData, hosted: new(iaas.Machine(h))}
+	if h.DiskSerials != nil {
+		m.DiskSerials = h.DiskSerials()
+	}
 	for _, nic := range h.NICs {
 		m.MACs = append(m.MACs, nic.MAC)
 	}
@@ -47,16 +50,11 @@ var setsRoute = regexp.MustCompile(`ExecStart=/usr/bin/env ip route replace (\S+
 
 // hostedNetwork is what the cloud's DHCP gives the guest, with the routes that a script adds.
 func hostedNetwork(m *iaas.Machine) (map[string]Interface, error) {
-	interfaces, script := map[string]Interface{}, ""
+	interfaces := map[string]Interface{}
 	for _, nic := range m.NICs {
 		interfaces[nic.MAC] = Interface{IPs: []string{nic.Address.Addr().String()}}
 	}
-	if m.Join != nil {
-		script = m.Join.Script
-	} else if files, path, err := joinFiles(m.UserData); err == nil { // The join reports user data that cannot be read.
-		script = files[path]
-	}
-	for _, words := range setsRoute.FindAllStringSubmatch(script, -1) {
+	for _, words := range setsRoute.FindAllStringSubmatch(Machine{UserData: m.UserData, hosted: m}.script(), -1) {
 		to, err := netip.ParsePrefix(words[1])
 		via, _ := netip.ParseAddr(words[2])
 		metric, _ := strconv.Atoi(words[3])

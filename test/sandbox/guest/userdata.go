@@ -77,6 +77,15 @@ func joinFiles(userData []byte) (files map[string]string, script string, err err
 	return files, started[1], nil
 }
 
+// script returns the shell that the guest runs at its first boot. The join reports user data that cannot be read.
+func (m Machine) script() string {
+	if m.hosted != nil && m.hosted.Join != nil {
+		return m.hosted.Join.Script
+	}
+	files, path, _ := joinFiles(m.UserData)
+	return files[path]
+}
+
 // cloudConfigFiles reads what release 0.1.0 sends in the upgrade test: one cloud-config, whose last command runs the script.
 func cloudConfigFiles(userData []byte) (map[string]string, string, error) {
 	var config struct {

@@ -204,3 +204,6 @@ func (s *Server) CreateRequests() (bodies [][]byte) {
 	s.locked(func() { bodies = slices.Clone(s.creates) })
 	return bodies
 }
+
+// DataDisks implements iaas.Cloud. CCE makes only disks that go with their node.
+func (s *Server) DataDisks() []iaas.DataDisk { return nil }

@@ -36,7 +36,7 @@ func defaultFlavors() []Flavor {
 	}
 	flavors := []Flavor{
 		{"kc1.large.2", 2, 4096, specs("kunpeng_computing", "ecs:instance_architecture", "arm64")},
-		{"pi2.large.2", 2, 4096, specs("gpu")},
+		{"pi2.large.2", 2, 4096, specs("gpu", "pci_passthrough:alias", "nvidia-t4:1")},
 		{"s1.large.2", 2, 4096, specs("normal", "ecs:virtualization_env_types", "FusionCompute")},
 		{"s3.large.2", 2, 4096, specs("normal", saleStatus, "abandon")},
 		{"c6.large.2", 2, 4096, specs("computingv3", "cond:operation:charge", "period")},

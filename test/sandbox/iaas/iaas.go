@@ -30,6 +30,8 @@ type Cloud interface {
 	Machines() []Machine
 	// Leftovers names every server, disk and port made through the API that still exists.
 	Leftovers() []string
+	// DataDisks returns the disks made through the API that do not go with a machine.
+	DataDisks() []DataDisk
 	// Count returns how many requests of a kind have come, refused ones included.
 	Count(kind Call) int
 
@@ -92,10 +94,21 @@ type Machine struct {
 	DiskGiB         int32
 	// NICs are in the guest's order, which need not be the order asked for. A WAN interface comes first.
 	NICs []NIC
+	// DiskSerials returns udev's ID_SERIAL for each disk that is attached now. It may be nil.
+	DiskSerials func() []string
 	// UserData is for cloud-init, exactly as it was sent.
 	UserData []byte
 	// Join is set if the cloud joins the machine, and was given all that it needs for that.
 	Join *Join
+}
+
+// DataDisk is a disk that can outlive a machine.
+type DataDisk struct {
+	// ID is the one that the provider reports.
+	ID, Name string
+	SizeInMb int64
+	// AttachedTo has the firmware UUIDs of the machines that have the disk.
+	AttachedTo []string
 }
 
 // NIC is an interface, and what the cloud's DHCP gives it.

@@ -20,13 +20,20 @@ const (
 	Unregister  = "UnregisterVM"
 )
 
+// EditCluster changes the rules of a cluster.
+const EditCluster = "ReconfigureComputeResource_Task"
+
 // Changes are all the methods that change something.
-var Changes = []string{Clone, Reconfigure, PowerOn, PowerOff, Reset, Shutdown, Destroy, Unregister, "RemoveAllSnapshots_Task", "DeleteDatastoreFile_Task"}
+var Changes = []string{
+	Clone, Reconfigure, PowerOn, PowerOff, Reset, Shutdown, Destroy, Unregister, "RemoveAllSnapshots_Task", "DeleteDatastoreFile_Task",
+	CreateDisk, Attach, ExtendDisk, DeleteDisk, EditCluster, "UpgradeVM_Task",
+}
 
 // reads and Changes are all that the role in docs/reference/vsphere.md allows.
 var reads = []string{
 	"RetrieveServiceContent", "Login", "Logout", "CurrentTime", "RetrieveProperties", "RetrievePropertiesEx", "ContinueRetrievePropertiesEx",
 	"FindAllByUuid", "FindChild", "FindByInventoryPath", "GetCustomizationSpec", "RefreshDatastore", "HasPrivilegeOnEntities",
+	"ListVStorageObject", "RetrieveVStorageObject", "RetrieveVStorageObjectAssociations", "QueryConfigTarget", "RecommendDatastores",
 	"CreateContainerView", "CreateListView", "ModifyListView", "DestroyView",
 	"CreatePropertyCollector", "CreateFilter", "WaitForUpdatesEx", "CancelWaitForUpdates", "DestroyPropertyCollector", "DestroyPropertyFilter",
 }
@@ -84,6 +91,10 @@ func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo
 	}
 	if read, ok := method.Body.(*types.RetrievePropertiesEx); ok {
 		s.listVMsOfNetwork(read.SpecSet[0])
+	}
+	s.followDevices(method)
+	if edit, ok := method.Body.(*types.ReconfigureComputeResource_Task); ok && refusesRule(edit) {
+		return nil, &types.InvalidArgument{InvalidProperty: "spec"}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

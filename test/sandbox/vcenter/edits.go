@@ -53,16 +53,20 @@ func (s *Server) AddNetwork(ctx context.Context, kind, name, cluster string) (st
 	if err != nil {
 		return "", err
 	}
-	added := found.Reference()
+	added, members := found.Reference(), []ref{}
+	for _, host := range hosts {
+		members = append(members, host.Reference())
+	}
 	sim.Map.AtomicUpdate(sim, sim.Map.Get(added), []types.PropertyChange{
-		{Name: "name", Val: name}, {Name: "host", Val: []types.ManagedObjectReference{hosts[0].Reference()}},
+		{Name: "name", Val: name}, {Name: "host", Val: members},
 	})
 	if entity, ok := sim.Map.Get(added).(mo.Entity); ok {
 		entity.Entity().Name = name // A network has its name twice.
 	}
 	for _, entity := range sim.Map.All("ClusterComputeResource") {
 		if other, ok := entity.(*simulator.ClusterComputeResource); ok && other.Self != compute.Reference() {
-			sim.Map.RemoveReference(sim, other, &other.Network, added)
+			// The simulator lists it once for each host.
+			sim.WithLock(other, func() { other.Network = slices.DeleteFunc(other.Network, func(r ref) bool { return r == added }) })
 		}
 	}
 	return added.Value, nil

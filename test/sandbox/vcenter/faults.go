@@ -28,10 +28,14 @@ type faults struct {
 	revoked        []string
 	// freeSpace is what a datastore reports once it is refreshed, by name.
 	freeSpace map[string]int64
+	// gpus are by host, and libraryTemplates by item.
+	gpus             map[string][]GPU
+	libraryTemplates map[string]string
+	recommended      string
 }
 
 // replaced are the methods that the interceptor always answers.
-var replaced = []string{"ModifyListView", "RefreshDatastore", "HasPrivilegeOnEntities"}
+var replaced = []string{"ModifyListView", "RefreshDatastore", "HasPrivilegeOnEntities", Attach, "RetrieveVStorageObjectAssociations", "QueryConfigTarget", "RecommendDatastores"}
 
 func (f *faults) diverts(method string) bool {
 	return f.failTask[method] != nil || slices.Contains(replaced, method) || method == Clone && (f.holdClones != nil || f.cloneTime > 0) || method == Shutdown && f.ignoreShutdown

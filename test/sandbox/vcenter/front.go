@@ -66,6 +66,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case expired:
 		w.WriteHeader(http.StatusUnauthorized)
+	case s.describeLibraryTemplate(w, r):
 	case lose:
 		s.model.Service.ServeMux.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)

@@ -51,6 +51,9 @@ func Await(task *object.Task, err error) error {
 
 func (s *Server) populate(ctx context.Context) error {
 	s.setCapacity()
+	for _, host := range Hosts {
+		s.SetGPUs(host, SharedGPU, PassthroughGPU)
+	}
 	finder, err := s.Finder(ctx)
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ type Server struct {
 // Start starts a vCenter.
 func Start(ctx context.Context) (*Server, error) {
 	model := simulator.VPX()
-	model.Host, model.Machine, model.Cluster, model.ClusterHost = 0, 0, 2, 1
+	model.Host, model.Machine, model.Cluster, model.ClusterHost = 0, 0, 2, len(Hosts)
 	model.Datastore, model.Pod, model.Portgroup, model.OpaqueNetwork = 4, 1, 3, 1
 	model.ServiceContent.About.InstanceUuid = uuid.NewString()
 	s, err := serve(ctx, model)
@@ -84,6 +84,7 @@ func serve(ctx context.Context, model *simulator.Model) (*Server, error) {
 	registry.Put(&interceptor{ExtensibleManagedObject: mo.ExtensibleManagedObject{Self: interceptorRef}, server: s})
 	registry.AddHandler(&powerListener{server: s})
 	s.back = model.Service.NewServer()
+	s.servePolicies()
 
 	s.front = httptest.NewUnstartedServer(http.HandlerFunc(s.serveHTTP))
 	s.front.Config.ErrorLog = log.New(io.Discard, "", 0) // Refused handshakes are expected in some tests.

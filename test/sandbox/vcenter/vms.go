@@ -33,6 +33,17 @@ type VM struct {
 	Home object.DatastorePath
 	// Cluster is the owner of its resource pool.
 	Cluster string
+	Host    string
+	// FirstClassDisks are by ID.
+	FirstClassDisks map[string]Disk
+}
+
+// Disk is a virtual disk.
+type Disk struct {
+	Key      int32
+	SizeInMb int64
+	// Serial is udev's ID_SERIAL. It is empty unless the VM shows its guest the UUIDs of disks.
+	Serial string
 }
 
 // NIC is a virtual network card.
@@ -83,6 +94,7 @@ func (s *Server) describe(sim *simulator.Context, v *simulator.VirtualMachine) V
 		CPUs:      v.Config.Hardware.NumCPU, MemoryMiB: v.Config.Hardware.MemoryMB,
 		ExtraConfig: object.OptionValueList(v.Config.ExtraConfig).StringMap(),
 	}
+	vm.Host, vm.FirstClassDisks = nameOf(sim, *v.Runtime.Host), map[string]Disk{}
 	vm.Home.FromString(v.Config.Files.VmPathName)
 	if pool, ok := sim.Map.Get(*v.ResourcePool).(*simulator.ResourcePool); ok {
 		vm.Cluster = nameOf(sim, pool.Owner)
@@ -92,7 +104,13 @@ func (s *Server) describe(sim *simulator.Context, v *simulator.VirtualMachine) V
 	for _, device := range devices {
 		switch d := device.(type) {
 		case *types.VirtualDisk:
-			if backing, ok := d.Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok && d.Key < firstKey {
+			if backing, ok := d.Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok && d.VDiskId != nil {
+				disk := Disk{Key: d.Key, SizeInMb: d.CapacityInKB / 1024}
+				if vm.ExtraConfig["disk.EnableUUID"] == "TRUE" {
+					disk.Serial = "3" + strings.ToLower(strings.ReplaceAll(backing.Uuid, "-", ""))
+				}
+				vm.FirstClassDisks[d.VDiskId.Id] = disk
+			} else if ok && d.Key < firstKey {
 				vm.DiskMiB, vm.DiskFile, firstKey = d.CapacityInKB/1024, backing.FileName, d.Key
 			}
 		case types.BaseVirtualEthernetCard:

@@ -32,13 +32,17 @@ func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	mn := instance.New(group)
 	// This program links no provider, so it goes by what the operator has published.
 	resolved, p := spec.Resolve(mn, spec.NewGroup(group, func(v1alpha1.Provider) (providers.Description, bool) {
-		return providers.Description{DiskTypes: group.Status.DiskTypes}, true
+		d := providers.Description{Capabilities: providers.Capabilities{Flavors: len(group.Status.Offerings) > 0}, DiskTypes: group.Status.DiskTypes, GPUTypes: map[string]string{}}
+		for _, name := range group.Status.GPUTypes {
+			d.GPUTypes[name] = name
+		}
+		return d, true
 	}))
 	if p != nil {
 		return nil, p
 	}
 	f := &Forecast{group: group, mn: mn, size: resolved.Size, kubelet: resolved.Kubelet}
-	mn.Status.Machine, mn.Status.Zone = &v1alpha1.MachineRecord{}, resolved.Zone
+	mn.Status.Machine, mn.Status.Zone, mn.Status.GPUs = &v1alpha1.MachineRecord{}, resolved.Zone, resolved.GPUs
 	list := group.Status.Offerings
 	if len(list) == 0 {
 		if resolved.Zone != "" && !slices.Contains(group.Status.Zones, resolved.Zone) {
@@ -57,6 +61,9 @@ func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	}
 	f.size, mn.Status.MachineType, mn.Status.Zone = choice.Size, choice.Flavor, choice.Zone
 	f.offering = list[slices.IndexFunc(list, func(o v1alpha1.Offering) bool { return o.Name == choice.Flavor })]
+	if resolved.GPUs.Count > 0 || f.offering.OnRequest {
+		mn.Status.GPUs = choice.GPUs
+	}
 	return f, nil
 }
 

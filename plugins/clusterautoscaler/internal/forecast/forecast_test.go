@@ -20,7 +20,7 @@ const (
 func of(t *testing.T, spec, status string) (*Forecast, error) {
 	t.Helper()
 	group := &v1alpha1.NodeGroup{}
-	text := `{metadata: {name: lab}, spec: {networks: [{network: lan}], machineTypes: [{name: small, vcpus: 2, memorySizeInMb: 4096}], ` + spec + `}, status: {` + status + `}}`
+	text := `{metadata: {name: lab}, spec: {networks: [{network: lan}], machineTypes: [{name: small, vcpus: 2, memorySizeInMb: 4096}, {name: gpu, gpus: {type: t4}}], ` + spec + `}, status: {` + status + `}}`
 	if err := yaml.UnmarshalStrict([]byte(text), group); err != nil {
 		t.Fatal(err)
 	}
@@ -88,6 +88,28 @@ func TestPrice(t *testing.T) {
 		}
 		if got := f.PricePerHour(); math.Abs(got-c.want) > 1e-9 {
 			t.Errorf("%s: got %v, want %v", c.spec, got, c.want)
+		}
+	}
+}
+
+func TestGPUs(t *testing.T) {
+	const flavor = `offerings: [{name: g4, vcpus: 4, memorySizeInMb: 8192, zones: [b], gpus: {type: t4, count: 2}, onRequest: true}]`
+	for _, c := range []struct{ machineType, status, want string }{
+		{"small", ``, "0 "},
+		{"gpu", `gpuTypes: [t4]`, "1 t4"},
+		{"gpu", flavor, "2 t4"},
+		{"g4", flavor, "2 t4"},
+	} {
+		f, err := of(t, "autoscaling: {machineType: "+c.machineType+"}", c.status)
+		if err != nil {
+			t.Fatal(err)
+		}
+		node, err := f.Node()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if gpus := node.Status.Allocatable[resourceGPU]; gpus.String()+" "+node.Labels[v1alpha1.GPUTypeLabel] != c.want {
+			t.Errorf("%+v: got %v and %v", c, node.Status.Allocatable, node.Labels)
 		}
 	}
 }

@@ -18,13 +18,20 @@ const defaultMaxPods = 110
 
 var defaultEvictionHard = map[string]v1alpha1.Threshold{"memory.available": "100Mi", "nodefs.available": "10%"}
 
+// resourceGPU is the only one that cluster-autoscaler takes for a GPU by default.
+const resourceGPU corev1.ResourceName = "nvidia.com/gpu"
+
 func (f *Forecast) capacity() corev1.ResourceList {
-	return corev1.ResourceList{
+	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(int64(f.size.VCPUs), resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(int64(f.size.MemorySizeInMb)<<20, resource.BinarySI),
 		corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(f.size.DiskSizeInMb)<<20, resource.BinarySI),
 		corev1.ResourcePods:             *resource.NewQuantity(int64(ptr.Deref(f.kubelet.MaxPods, defaultMaxPods)), resource.DecimalSI),
 	}
+	if gpus := cmp.Or(f.mn.Status.GPUs.Count, f.offering.GPUs.Count); gpus > 0 {
+		capacity[resourceGPU] = *resource.NewQuantity(int64(gpus), resource.DecimalSI)
+	}
+	return capacity
 }
 
 func (f *Forecast) allocatable(capacity corev1.ResourceList) (corev1.ResourceList, error) {

@@ -51,12 +51,12 @@ func (*Service) Cleanup(context.Context, *pb.CleanupRequest) (*pb.CleanupRespons
 	return &pb.CleanupResponse{}, nil
 }
 
-// GPULabel names no label, since no group declares GPUs.
+// GPULabel lets cluster-autoscaler wait for the device plugin of a new node, instead of adding another.
 func (*Service) GPULabel(context.Context, *pb.GPULabelRequest) (*pb.GPULabelResponse, error) {
-	return &pb.GPULabelResponse{}, nil
+	return &pb.GPULabelResponse{Label: v1alpha1.GPUTypeLabel}, nil
 }
 
-// GetAvailableGPUTypes names none.
+// GetAvailableGPUTypes names none. cluster-autoscaler asks only once, and uses the answer only to label its metrics.
 func (*Service) GetAvailableGPUTypes(context.Context, *pb.GetAvailableGPUTypesRequest) (*pb.GetAvailableGPUTypesResponse, error) {
 	return &pb.GetAvailableGPUTypesResponse{}, nil
 }

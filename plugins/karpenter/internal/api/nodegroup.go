@@ -58,6 +58,13 @@ type Reservation struct {
 type MachineType struct {
 	Name string `json:"name"`
 	Size `json:",inline"`
+	GPUs GPUs `json:"gpus,omitzero"`
+}
+
+// GPUs are a number of GPUs of one type. In a machine type, a count of 0 means 1.
+type GPUs struct {
+	Type  string `json:"type"`
+	Count int32  `json:"count,omitempty"`
 }
 
 // Limits bound one node.
@@ -88,6 +95,8 @@ type Offering struct {
 	VCPUs          int32    `json:"vcpus"`
 	MemorySizeInMb int32    `json:"memorySizeInMb"`
 	Architecture   string   `json:"architecture"`
+	GPUs           GPUs     `json:"gpus,omitzero"`
+	OnRequest      bool     `json:"onRequest,omitempty"`
 	Category       string   `json:"category,omitempty"`
 	PricePerHour   string   `json:"pricePerHour,omitempty"`
 	Zones          []string `json:"zones,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -19,9 +20,13 @@ import (
 const (
 	CategoryLabel = api.Group + "/category"
 	DiskTypeLabel = api.Group + "/disk-type"
+	GPUTypeLabel  = api.Group + "/gpu-type"
 )
 
-func init() { karpv1.WellKnownLabels.Insert(CategoryLabel, DiskTypeLabel) }
+// ResourceGPU is what a pod requests GPUs as.
+const ResourceGPU corev1.ResourceName = "nvidia.com/gpu"
+
+func init() { karpv1.WellKnownLabels.Insert(CategoryLabel, DiskTypeLabel, GPUTypeLabel) }
 
 // Catalog lists instance types, and corrects them by what launches have shown.
 type Catalog struct {
@@ -62,6 +67,9 @@ func (c *Catalog) InstanceTypes(group *api.NodeGroup) []*cloudprovider.InstanceT
 	var all []*cloudprovider.InstanceType
 	for _, s := range shapesOf(group) {
 		r := estimate(s.size, group.Spec.Kubelet).with(h.measured[s.name])
+		if s.gpus.Count > 0 {
+			r.capacity[ResourceGPU] = *resource.NewQuantity(int64(s.gpus.Count), resource.DecimalSI)
+		}
 		it := &cloudprovider.InstanceType{
 			Name: s.name, Requirements: requirements(group, s),
 			Capacity: r.capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: r.reserved},
@@ -86,7 +94,7 @@ func requirements(group *api.NodeGroup, s shape) scheduling.Requirements {
 	r.Add(
 		in(corev1.LabelInstanceTypeStable, s.name), in(corev1.LabelArchStable, s.architecture), in(corev1.LabelOSStable, string(corev1.Linux)),
 		in(corev1.LabelTopologyZone, slices.Concat(s.zones, s.soldOut)...), in(karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeOnDemand),
-		in(CategoryLabel, s.category), in(DiskTypeLabel, group.Status.DiskTypes...), in(corev1.LabelWindowsBuild),
+		in(CategoryLabel, s.category), in(GPUTypeLabel, s.gpus.Type), in(DiskTypeLabel, group.Status.DiskTypes...), in(corev1.LabelWindowsBuild),
 	)
 	if !r.Has(corev1.LabelTopologyRegion) {
 		r.Add(in(corev1.LabelTopologyRegion))

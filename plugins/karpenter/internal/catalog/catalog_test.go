@@ -166,3 +166,28 @@ func TestAvoid(t *testing.T) {
 		})
 	}
 }
+
+func TestGPUs(t *testing.T) {
+	g, group := NewWithT(t), withFlavors()
+	group.Status.Offerings = append(group.Status.Offerings,
+		api.Offering{Name: "g1", VCPUs: 2, MemorySizeInMb: 4096, Architecture: "amd64", Zones: []string{"a"}, GPUs: api.GPUs{Type: "t4", Count: 1}, OnRequest: true},
+		api.Offering{Name: "g2", VCPUs: 4, MemorySizeInMb: 8192, Architecture: "amd64", Zones: []string{"a"}, GPUs: api.GPUs{Type: "t4", Count: 2}, OnRequest: true})
+	c, _ := newCatalog()
+	choose := func(group *api.NodeGroup, gpus string, keysAndValues ...string) Choice {
+		claim := claimFor("1", keysAndValues...)
+		claim.Spec.Resources.Requests[ResourceGPU] = resource.MustParse(gpus)
+		choice, _ := c.Choose(group, claim)
+		return choice
+	}
+	g.Expect(c.InstanceTypes(group)).To(ContainElement(And(HaveField("Name", "g2"), HaveField("Capacity", HaveKeyWithValue(ResourceGPU, *resource.NewQuantity(2, resource.DecimalSI))))))
+	g.Expect(choose(group, "1")).To(And(HaveField("Spec.MachineType", "g1"), HaveField("Labels", HaveKeyWithValue(GPUTypeLabel, "t4"))))
+	g.Expect(choose(group, "2").Spec.MachineType).To(Equal("g2"))
+	g.Expect(choose(group, "0", GPUTypeLabel, "t4").Spec.MachineType).To(Equal("g1"))
+
+	group.Status.Offerings[1].Zones, group.Status.Offerings[1].SoldOut = nil, []string{"a", "b"}
+	g.Expect(choose(group, "0", corev1.LabelTopologyZone, "a").Spec.MachineType).To(BeEmpty(), "a GPU flavor is no fallback")
+
+	onPremises := typed()
+	onPremises.Spec.MachineTypes[2].GPUs.Type = "a100"
+	g.Expect(choose(onPremises, "1").Spec.MachineType).To(Equal("large"))
+}

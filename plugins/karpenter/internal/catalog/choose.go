@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
@@ -27,10 +28,11 @@ func (c *Catalog) Choose(group *api.NodeGroup, claim *karpv1.NodeClaim) (choice 
 		best     *cloudprovider.InstanceType
 		cheapest *cloudprovider.Offering
 	)
-	for _, it := range c.InstanceTypes(group) {
-		if it.Requirements.Intersects(wants) != nil || !resources.Fits(wellKnown(claim.Spec.Resources.Requests), it.Allocatable()) {
-			continue
-		}
+	shapes := map[string]shape{}
+	for _, s := range shapesOf(group) {
+		shapes[s.name] = s
+	}
+	for _, it := range fitting(c.InstanceTypes(group), shapes, wants, claim.Spec.Resources.Requests) {
 		for _, o := range it.Offerings.Available().Compatible(wants) {
 			if cheapest == nil || o.Price < cheapest.Price {
 				best, cheapest = it, o
@@ -41,8 +43,7 @@ func (c *Catalog) Choose(group *api.NodeGroup, claim *karpv1.NodeClaim) (choice 
 		return Choice{}, false
 	}
 
-	shapes := shapesOf(group)
-	s := shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.name == best.Name })]
+	s := shapes[best.Name]
 	choice = Choice{
 		Spec: api.ManagedNodeSpec{NodeGroup: group.Name, MachineType: s.name, DiskSizeInMb: s.raisedDisk},
 		Labels: map[string]string{
@@ -56,7 +57,11 @@ func (c *Catalog) Choose(group *api.NodeGroup, claim *karpv1.NodeClaim) (choice 
 	if s.category != "" {
 		choice.Labels[CategoryLabel] = s.category
 	}
-	if i := slices.IndexFunc(group.Status.DiskTypes, wants.Get(DiskTypeLabel).Has); i >= 0 {
+	if s.gpus.Type != "" {
+		choice.Labels[GPUTypeLabel] = s.gpus.Type
+	}
+	// On a cloud without flavors, the default is none of the disk types.
+	if i := slices.IndexFunc(group.Status.DiskTypes, wants.Get(DiskTypeLabel).Has); i >= 0 && (wants.Has(DiskTypeLabel) || len(group.Status.Offerings) > 0) {
 		choice.Labels[DiskTypeLabel] = group.Status.DiskTypes[i]
 		// A node whose claim does not care follows the group's default, and drifts when that changes.
 		if wants.Has(DiskTypeLabel) {
@@ -66,7 +71,24 @@ func (c *Catalog) Choose(group *api.NodeGroup, claim *karpv1.NodeClaim) (choice 
 	return choice, true
 }
 
-// wellKnown leaves out extended resources, which only a NodeOverlay can have promised.
+// fitting returns the types that could serve a claim. Those with GPUs are no fallback for others that are sold out.
+func fitting(all []*cloudprovider.InstanceType, shapes map[string]shape, wants scheduling.Requirements, requests corev1.ResourceList) []*cloudprovider.InstanceType {
+	// A NodeOverlay may have promised more GPUs than any type has.
+	var most int64
+	for _, s := range shapes {
+		most = max(most, int64(s.gpus.Count))
+	}
+	gpus := min(most, requests.Name(ResourceGPU, resource.DecimalSI).Value())
+	all = slices.DeleteFunc(all, func(it *cloudprovider.InstanceType) bool {
+		return it.Requirements.Intersects(wants) != nil || !resources.Fits(wellKnown(requests), it.Allocatable()) || int64(shapes[it.Name].gpus.Count) < gpus
+	})
+	if plain := slices.DeleteFunc(slices.Clone(all), func(it *cloudprovider.InstanceType) bool { return shapes[it.Name].onRequest }); len(plain) > 0 {
+		return plain
+	}
+	return all
+}
+
+// wellKnown leaves out extended resources, which a NodeOverlay may have promised.
 func wellKnown(requests corev1.ResourceList) corev1.ResourceList {
 	known := corev1.ResourceList{}
 	for name := range karpv1.WellKnownResources {

@@ -22,6 +22,9 @@ var defaultSize = api.Size{VCPUs: 2, MemorySizeInMb: 2048, DiskSizeInMb: 10240}
 type shape struct {
 	name, architecture, category string
 	size                         api.Size
+	gpus                         api.GPUs
+	// onRequest says that it is launched only for a claim that nothing else could serve.
+	onRequest bool
 	// raisedDisk is the disk to ask for where the default is below the group's minimum, else 0.
 	raisedDisk     int32
 	zones, soldOut []string
@@ -39,7 +42,7 @@ func shapesOf(group *api.NodeGroup) []shape {
 		if !shadowed && len(validation.IsValidLabelValue(o.Name)) == 0 {
 			shapes = append(shapes, shape{
 				name: o.Name, architecture: o.Architecture, category: o.Category, zones: o.Zones, soldOut: o.SoldOut, listed: o.PricePerHour,
-				size: api.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb},
+				size: api.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb}, gpus: o.GPUs, onRequest: o.OnRequest,
 			})
 		}
 	}
@@ -49,7 +52,11 @@ func shapesOf(group *api.NodeGroup) []shape {
 			zones = []string{cmp.Or(labels[corev1.LabelTopologyZone], defaultZone)}
 		}
 		for _, t := range group.Spec.MachineTypes {
-			shapes = append(shapes, shape{name: t.Name, architecture: cmp.Or(labels[corev1.LabelArchStable], karpv1.ArchitectureAmd64), zones: zones, size: t.Size})
+			s := shape{name: t.Name, architecture: cmp.Or(labels[corev1.LabelArchStable], karpv1.ArchitectureAmd64), zones: zones, size: t.Size}
+			if t.GPUs.Type != "" {
+				s.gpus, s.onRequest = api.GPUs{Type: t.GPUs.Type, Count: max(t.GPUs.Count, 1)}, true
+			}
+			shapes = append(shapes, s)
 		}
 	}
 	limits := group.Spec.Limits
@@ -81,8 +88,11 @@ func atMost(s, most api.Size) bool {
 
 // price takes the group's prices, then the cloud's. The rest are estimated at the rate of those, so that they compare.
 func price(shapes []shape, given []api.Price) {
-	// A vCPU counts as 4 GiB, as it does where the operator chooses a flavor.
-	weight := func(s shape) float64 { return float64(s.size.VCPUs) + float64(s.size.MemorySizeInMb)/4096 }
+	// A vCPU counts as 4 GiB, as it does where the operator chooses a flavor. A GPU counts as much as a big machine.
+	const perGPU = 64
+	weight := func(s shape) float64 {
+		return float64(s.size.VCPUs) + float64(s.size.MemorySizeInMb)/4096 + perGPU*float64(s.gpus.Count)
+	}
 	byName := map[string]string{}
 	for _, p := range given {
 		byName[p.Name] = p.PerHour

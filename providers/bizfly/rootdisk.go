@@ -14,7 +14,7 @@ import (
 	"github.com/managednode/operator/providers/internal/message"
 )
 
-// providerState says which disks are ours, since a disk has no ownership tag.
+// providerState says which root disks are ours, since those have no ownership tag.
 type providerState struct {
 	// Name is the server's as it was requested, and so its Node's and the prefix of its root disk's.
 	Name string `json:"name,omitempty"`
@@ -82,6 +82,8 @@ type disk struct {
 	Name        string `json:"name"`
 	GiB         int32  `json:"size"`
 	Status      string `json:"status"`
+	Zone        string `json:"availability_zone"`
+	Type        string `json:"volume_type"`
 	Created     string `json:"created_at"`
 	Attachments []struct {
 		Server string `json:"server_id"`

@@ -1,0 +1,61 @@
+//go:build libvirt
+
+package libvirt
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	. "github.com/onsi/gomega"
+
+	"github.com/managednode/operator/api/v1alpha1"
+)
+
+func TestSpreadNodesStayWithTheirDisks(t *testing.T) {
+	const member = "spread: {group: ceph}, disks: [{name: osd, size: 512Mi}]"
+	provider := providerOn(hostA.Spec(), hostB.Spec())
+	provider.Libvirt.GPUTypes = []v1alpha1.LibvirtGPUType{{Name: "absent", VendorID: "10de", DeviceID: "ffff"}}
+	o := newOperator(t, provider, "updatePolicy: Replace, rollout: {minReady: 0s}")
+	o.apply("one", member)
+	o.apply("two", member)
+	one, two := o.join("one"), o.join("two")
+	o.Expect(one.Zone).NotTo(Equal(two.Zone))
+	o.apply("three", member)
+	o.await("three", reason(v1alpha1.ReasonSpreadNotMet))
+	o.apply("gpu", "gpus: {type: absent}")
+	o.await("gpu", HaveField("Message", ContainSubstring("there is no device 10de:ffff")))
+	o.delete("three", "gpu")
+
+	t.Log("A disk grows, and another is added, while the machine runs")
+	running := virsh(hostOf(one), "domid", "one")
+	o.patch("managednode", "one", "disks: [{name: osd, size: 1Gi}, {name: wal, size: 512Mi, deletionPolicy: Delete}]")
+	o.await("one", And(HaveField("Operation", BeNil()), HaveField("Disks", ConsistOf(HaveField("SizeInMb", int64(1024)), And(HaveField("Name", "wal"), HaveField("Attached", true))))))
+	o.Expect(virsh(hostOf(one), "domid", "one")).To(Equal(running))
+	o.Expect(virsh(hostOf(one), "domblkinfo", "one", "sda")).To(MatchRegexp(`Capacity: +1073741824`))
+
+	t.Log("It does not move away from them")
+	o.delete("two")
+	o.patch("managednode", "one", "zone: "+two.Zone)
+	o.await("one", And(reason(v1alpha1.ReasonInvalidDisk), HaveField("ProviderID", one.ProviderID)))
+	o.delete("one")
+	o.Expect(leftovers()).To(ConsistOf(one.Disk("osd").ID, two.Disk("osd").ID))
+
+	t.Log("While its host is away, a node gets no empty disk on another")
+	check(hostOf(two).KillDaemon(ctx))
+	o.apply("two", member)
+	o.await("two", HaveField("Message", ContainSubstring("may exist on storage that cannot be reached")))
+	check(hostOf(two).StartDaemon(ctx))
+	o.Eventually(func() v1alpha1.Phase {
+		o.patch("managednode", "two", "labels: [try="+uuid.NewString()+"]")
+		return o.status("two").Phase
+	}, timeout, time.Second).Should(Equal(v1alpha1.PhaseJoining))
+	o.Expect(o.status("two")).To(And(HaveField("Zone", two.Zone), HaveField("Disks", ConsistOf(HaveField("ID", two.Disk("osd").ID)))))
+	o.delete("two")
+
+	for _, node := range []v1alpha1.ManagedNodeStatus{one, two} {
+		id := node.Disk("osd").ID
+		must(o.Kubectl(ctx, "", "annotate", "nodegroup/lab", v1alpha1.DeleteDiskAnnotation+"="+id))
+		o.Eventually(leftovers).ShouldNot(ContainElement(id))
+	}
+}
