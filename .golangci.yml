@@ -94,6 +94,12 @@ linters:
           files: ["**/internal/spec/**", "**/internal/problem/*.go", "**/internal/cluster/nodes/*.go"]
           deny:
             - {pkg: github.com/managednode/operator/internal/lifecycle, desc: lifecycle imports spec}
+        agent:
+          list-mode: lax
+          files: ["**/internal/agent/*.go"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: the agent has no credentials for the cluster}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the agent has no credentials for the cluster}
         cluster:
           list-mode: lax
           files: ["**/internal/cluster/**", "**/controllers/**"]

@@ -48,7 +48,11 @@ help: ## List these targets.
 
 .PHONY: build
 build: ## Build bin/manager and bin/kubectl-managednode.
-	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/manager ./cmd/kubectl-managednode
+
+.PHONY: bin/agent
+bin/agent:
+	go build -ldflags -s -o $@ ./cmd/agent
 
 .PHONY: bin/karpenter bin/cluster-autoscaler
 bin/karpenter bin/cluster-autoscaler:
@@ -65,6 +69,8 @@ image-root-%:
 	mkdir -p bin/image/$*/etc/ssl/certs
 	go -C hack/image run . roots >bin/image/$*/etc/ssl/certs/ca-certificates.crt
 	CGO_ENABLED=0 GOOS=linux GOARCH=$* go -C $(SOURCE_$(PROGRAM)) build -ldflags '-s $(LDFLAGS)' -o '$(CURDIR)/bin/image/$*/manager' .
+	rm -f bin/image/$*/agent
+	[ '$(PROGRAM)' != manager ] || CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -ldflags -s -o bin/image/$*/agent ./cmd/agent
 	chmod -R a+rX bin/image/$*
 
 .PHONY: docker-build
@@ -119,7 +125,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt demo-real test-guest test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -137,8 +143,12 @@ test-libvirt: build ## Test the libvirt provider against a real libvirtd, in a n
 	$(WITH_ASSETS) go test -tags libvirt -count 1 -timeout 30m -exec 'unshare --net' -v ./test/libvirt $(LIBVIRT_FLAGS)
 
 .PHONY: test-guest
-test-guest: build ## Join real guests under QEMU, in a network namespace. Needs root on Debian or its kin.
-	$(WITH_GUEST) $(TEST_GUEST) -ginkgo.label-filter='!control-plane && !demo'
+test-guest: build bin/agent ## Join real guests under QEMU, in a network namespace. Needs root on Debian or its kin.
+	$(WITH_GUEST) $(TEST_GUEST) -ginkgo.label-filter='!control-plane && !demo && !in-place'
+
+.PHONY: test-in-place
+test-in-place: build bin/agent ## Reconfigure, resize, upgrade and reboot a real guest on libvirt. Needs what test-guest needs.
+	$(WITH_GUEST) GUEST_OLD_ASSETS="$$(test/guest/old-assets.sh '$(TOOLS)')" $(TEST_GUEST) -ginkgo.label-filter=in-place
 
 .PHONY: test-guest-control-plane
 test-guest-control-plane: build ## Join a real guest as a second control plane, and remove it, on vSphere and on libvirt.

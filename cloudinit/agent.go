@@ -2,7 +2,6 @@ package cloudinit
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -72,11 +71,11 @@ WantedBy=timers.target
 `
 )
 
-func renewalFiles(dataDir, unit string) []file {
-	return []file{
+func renewalFiles(dataDir, unit string) []File {
+	return []File{
 		newFile("renew.sh", fmt.Appendf(nil, renewScript, shellQuote(dataDir), unit)),
-		{path: "/etc/systemd/system/managednode-renew.service", content: renewService, mode: 0o644},
-		{path: "/etc/systemd/system/managednode-renew.timer", content: renewTimer, mode: 0o644},
+		{Path: "/etc/systemd/system/managednode-renew.service", Content: renewService, Mode: 0o644},
+		{Path: "/etc/systemd/system/managednode-renew.timer", Content: renewTimer, Mode: 0o644},
 	}
 }
 
@@ -93,6 +92,26 @@ func ownLabels(config document) (labels []string) {
 	}
 	slices.Sort(labels)
 	return labels
+}
+
+func kubeletFlagsIn(config document) (flags []string) {
+	if list := config.get("kubelet-arg"); list != nil {
+		for _, item := range list.Content {
+			flags = append(flags, strings.TrimPrefix(item.Value, "--"))
+		}
+	}
+	return flags
+}
+
+// release returns what the official installer is to install, or "" if it does not run.
+func (a Agent) release(m Machine, program string) string {
+	switch {
+	case a.InstallVersion == "" || m.KubernetesVersion == "":
+		return a.InstallVersion
+	case m.InstallCommand != "":
+		return ""
+	}
+	return releaseOf(m.KubernetesVersion, program)
 }
 
 // role returns the k3s and rke2 name for the machine's role.
@@ -123,10 +142,9 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	if labels := args["node-labels"]; labels != "" {
 		args["node-labels"] = strings.Join(append(ownLabels(config), labels), ",")
 	}
-	for _, name := range slices.Sorted(maps.Keys(args)) {
-		if name != "node-ip" {
-			config.add("kubelet-arg", quoted(name+"="+args[name]).node())
-		}
+	delete(args, "node-ip")
+	for _, flag := range flagList(args) {
+		config.add("kubelet-arg", quoted(flag).node())
 	}
 	dataDir := "/var/lib/rancher/" + program
 	if own := config.get("data-dir"); own != nil {
@@ -139,7 +157,7 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	files = append(files, a.Datastore.configure(config)...)
 	content, err := marshal(config.root)
 	path := "/etc/rancher/" + program + "/config.yaml"
-	p := plan{files: append(files, newFile(path, content)), server: a.Endpoint, units: []string{unit}, setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
+	p := plan{program: program, kubeletFlags: kubeletFlagsIn(config), files: append(files, newFile(path, content)), server: a.Endpoint, units: []string{unit}, setLeasedIP: replaceLeasedIP("/^node-ip:/", path)}
 	// In a dual-stack cluster an agent exits unless node-ip, if it is set, has both families.
 	if ip := nodeIP(m); ip != "" && !strings.Contains(ip, ":") && primaryInterface(m.Interfaces).DHCP6 {
 		p.addLeasedIPv6 = `sed -i "/^node-ip: [^:]*\$/s/\"\$/,$ip\"/" ` + shellQuote(path)
@@ -148,7 +166,10 @@ func (a Agent) planFor(program, unit string, m Machine, install string) (plan, e
 	if !m.ControlPlane {
 		p.files, start = append(p.files, renewalFiles(dataDir, unit)...), start+"\nsystemctl enable --now managednode-renew.timer"
 	}
-	p.steps = []step{{program + "-install", install, `[ "$code" -ne 127 ]`}, {program + "-" + role(m), start, always}}
+	if a.release(m, program) == "" {
+		p.steps = installSteps(m, program)
+	}
+	p.steps = append(p.steps, step{program + "-install", install, `[ "$code" -ne 127 ]`}, step{program + "-" + role(m), start, always})
 	return p, err
 }
 

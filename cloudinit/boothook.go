@@ -73,16 +73,16 @@ WantedBy=multi-user.target
 `
 
 // unitFiles start the join script. The second sorts before all of the user's scripts, so that it can take them over.
-var unitFiles = []file{
-	{path: "/etc/systemd/system/managednode-join.service", content: joinUnit, mode: 0o644},
-	{path: "/var/lib/cloud/instance/scripts/" + commandsHook, content: "#!/bin/sh\nexec sh " + Dir + "/join.sh commands\n", mode: 0o700},
+var unitFiles = []File{
+	{Path: "/etc/systemd/system/managednode-join.service", Content: joinUnit, Mode: 0o644},
+	{Path: "/var/lib/cloud/instance/scripts/" + commandsHook, Content: "#!/bin/sh\nexec sh " + Dir + "/join.sh commands\n", Mode: 0o700},
 }
 
-func boothook(files []file) string {
+func boothook(files []File) string {
 	var puts strings.Builder
 	for _, f := range slices.Concat(files, unitFiles) {
-		end := unusedWord("@END", f.content)
-		fmt.Fprintf(&puts, "put %o %s <<'%s'\n%s\n%[3]s\n", f.mode, shellQuote(f.path), end, strings.TrimSuffix(f.content, "\n"))
+		end := unusedWord("@END", f.Content)
+		fmt.Fprintf(&puts, "put %o %s <<'%s'\n%s\n%[3]s\n", f.Mode, shellQuote(f.Path), end, strings.TrimSuffix(f.Content, "\n"))
 	}
 	digest := sha256.Sum256([]byte(puts.String()))
 	return boothookHead + fmt.Sprintf(boothookFiles, digest[:8], puts.String()) + boothookTail

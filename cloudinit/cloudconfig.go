@@ -17,7 +17,7 @@ var listKeys = []string{"runcmd", "bootcmd", "write_files", "ssh_authorized_keys
 const cloudConfigHeader = "#cloud-config\n"
 
 // parseCloudConfig leaves out a list that has no value, on which cloud-init would fail.
-func parseCloudConfig(text string, reserved []file) (document, error) {
+func parseCloudConfig(text string, reserved []File) (document, error) {
 	if err := checkNoJinja(text); err != nil {
 		return document{}, err
 	}
@@ -71,15 +71,15 @@ func oneTypoApart(a, b string) bool {
 	return max(len(a), len(b)) == 1 || len(a) == 2 && b == string([]byte{a[1], a[0]})
 }
 
-func checkReserved(written *yaml.Node, reserved []file) error {
+func checkReserved(written *yaml.Node, reserved []File) error {
 	if written == nil {
 		return nil
 	}
 	for _, entry := range written.Content {
 		name := document{entry}.get("path")
 		for _, f := range reserved {
-			if name != nil && path.Clean(name.Value) == path.Clean(f.path) {
-				return fmt.Errorf("line %d: the operator writes %s; use extraConfig, or another path", name.Line, f.path)
+			if name != nil && path.Clean(name.Value) == path.Clean(f.Path) {
+				return fmt.Errorf("line %d: the operator writes %s; use extraConfig, or another path", name.Line, f.Path)
 			}
 		}
 	}

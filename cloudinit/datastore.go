@@ -7,7 +7,7 @@ type Datastore struct {
 }
 
 // configure adds the datastore's keys to config, and returns the files that they name.
-func (d Datastore) configure(config document) (files []file) {
+func (d Datastore) configure(config document) (files []File) {
 	if d.Endpoint == "" {
 		return nil
 	}
@@ -15,7 +15,7 @@ func (d Datastore) configure(config document) (files []file) {
 	add := func(key, name string, content []byte) {
 		if len(content) > 0 {
 			files = append(files, newFile(name, content))
-			config.set(key, quoted(files[len(files)-1].path).node())
+			config.set(key, quoted(files[len(files)-1].Path).node())
 		}
 	}
 	add("datastore-cafile", "datastore-ca.crt", d.CA)

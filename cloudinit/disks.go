@@ -51,6 +51,10 @@ format_disk() {
   rm "$formatting"
   sync
 }
+add_to_fstab() {
+  grep -qs "^/dev/disk/by-managednode/$1 " /etc/fstab ||
+    printf '\n%s\n' "/dev/disk/by-managednode/$1 $3 $2 defaults,nofail,x-systemd.device-timeout=5min,x-systemd.growfs 0 2" >>/etc/fstab
+}
 mount_disk() {
   device=/dev/disk/by-managednode/$1 formatting=` + Dir + `/formatting-$1 stopped=
   if [ "$(findmnt -rno SOURCE --mountpoint "$3" | tail -n 1)" = "$(readlink -f "$device")" ]; then return 0; fi
@@ -63,7 +67,7 @@ mount_disk() {
     exit 1
   fi
   mkdir -p "$3"
-  grep -qs "^$device " /etc/fstab || printf '\n%s\n' "$device $3 $2 defaults,nofail,x-systemd.device-timeout=5min,x-systemd.growfs 0 2" >>/etc/fstab
+  add_to_fstab "$@"
   systemctl daemon-reload
   systemctl start "$(systemd-escape --path --suffix mount "$3")"
   [ -z "$stopped" ] || systemctl start containerd
@@ -73,27 +77,51 @@ mount_disk() {
 // diskNotAttached is true if the disks step has failed in await_disk. Some clouds attach a disk only after the machine has started.
 const diskNotAttached = `[ "$code" -eq 75 ]`
 
+const diskRules = "/etc/udev/rules.d/90-managednode-disks.rules"
+
 // diskStep returns shell that names the disks, mounts them, and keeps the units from starting without the mounts.
 // A raw disk holds up only the join, since it can be removed from the machine later.
 func diskStep(disks []Disk, units []string) string {
-	var rules, commands, needs, checks strings.Builder
-	// A folder is mounted before those below it.
-	for _, d := range slices.SortedStableFunc(slices.Values(disks), func(a, b Disk) int { return cmp.Compare(a.MountPath, b.MountPath) }) {
-		fmt.Fprintf(&rules, `SUBSYSTEM=="block", ENV{DEVTYPE}=="disk", ENV{ID_SERIAL}=="*%s*", SYMLINK+="disk/by-managednode/%s"`+"\n", d.Serial, d.Name)
-		fmt.Fprintf(&commands, "await_disk %s\n", shellQuote(d.Name))
-		if d.MountPath == "" {
-			continue
-		}
-		fmt.Fprintf(&commands, "mount_disk %s %s %s", shellQuote(d.Name), shellQuote(d.Filesystem), shellQuote(d.MountPath))
-		if d.Blank {
-			commands.WriteString(" blank")
-		}
-		commands.WriteString("\n")
-		fmt.Fprintf(&needs, "RequiresMountsFor=%s\n", d.MountPath)
-		fmt.Fprintf(&checks, "ExecStartPre=/usr/bin/env mountpoint %s\n", d.MountPath)
+	var commands strings.Builder
+	for _, d := range byMountPath(disks) {
+		commands.WriteString(d.mount())
 	}
-	shell := diskFunctions + "mkdir -p -m 700 " + Dir + "\n" + writeText("/etc/udev/rules.d/90-managednode-disks.rules", rules.String()) +
-		"udevadm control --reload\nudevadm trigger --subsystem-match block\nudevadm settle || true\n" + commands.String()
+	return diskFunctions + nameDisks(disks) + commands.String() + requireMounts(disks, units)
+}
+
+// byMountPath puts a folder before those below it.
+func byMountPath(disks []Disk) []Disk {
+	return slices.SortedStableFunc(slices.Values(disks), func(a, b Disk) int { return cmp.Compare(a.MountPath, b.MountPath) })
+}
+
+func nameDisks(disks []Disk) string {
+	var rules strings.Builder
+	for _, d := range byMountPath(disks) {
+		fmt.Fprintf(&rules, `SUBSYSTEM=="block", ENV{DEVTYPE}=="disk", ENV{ID_SERIAL}=="*%s*", SYMLINK+="disk/by-managednode/%s"`+"\n", d.Serial, d.Name)
+	}
+	return "mkdir -p -m 700 " + Dir + "\n" + writeText(diskRules, rules.String()) + "udevadm control --reload\nudevadm trigger --subsystem-match block\nudevadm settle || true\n"
+}
+
+// mount only waits for a raw disk.
+func (d Disk) mount() string {
+	shell := "await_disk " + shellQuote(d.Name) + "\n"
+	if d.MountPath == "" {
+		return shell
+	}
+	if shell += fmt.Sprintf("mount_disk %s %s %s", shellQuote(d.Name), shellQuote(d.Filesystem), shellQuote(d.MountPath)); d.Blank {
+		shell += " blank"
+	}
+	return shell + "\n"
+}
+
+func requireMounts(disks []Disk, units []string) (shell string) {
+	var needs, checks strings.Builder
+	for _, d := range byMountPath(disks) {
+		if d.MountPath != "" {
+			fmt.Fprintf(&needs, "RequiresMountsFor=%s\n", d.MountPath)
+			fmt.Fprintf(&checks, "ExecStartPre=/usr/bin/env mountpoint %s\n", d.MountPath)
+		}
+	}
 	if needs.Len() > 0 {
 		for _, unit := range units {
 			shell += writeText(dropIn(unit, "disks"), "[Unit]\n"+needs.String()+"[Service]\n"+checks.String())

@@ -3,8 +3,6 @@ package cloudinit
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,8 +47,8 @@ func (e External) plan(m Machine) (plan, error) {
 		args["register-with-taints"] = strings.Join(taints, ",")
 	}
 	var flags []byte
-	for _, name := range slices.Sorted(maps.Keys(args)) {
-		flags = fmt.Appendf(flags, "--%s=%s\n", name, args[name])
+	for _, flag := range flagList(args) {
+		flags = fmt.Appendf(flags, "--%s\n", flag)
 	}
 	// exec, so that a command is never taken for a shell's own.
 	words := []string{fmt.Sprintf("KUBELET_ARGS=$(cat kubelet.args)\nexport KUBELET_ARGS CONTROL_PLANE=%t\nexec", m.ControlPlane)}

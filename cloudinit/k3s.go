@@ -38,9 +38,9 @@ func (k K3s) plan(m Machine) (plan, error) {
 		unit = k3sServer
 	}
 	install := needProgram("k3s") + fmt.Sprintf(k3sUnit, unit, role(m))
-	if k.InstallVersion != "" {
+	if release := k.release(m, "k3s"); release != "" {
 		// Without INSTALL_K3S_EXEC the installer makes a server, whatever config.yaml says.
-		install = runInstaller("https://get.k3s.io", "INSTALL_K3S_EXEC="+role(m)+" INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION="+shellQuote(k.InstallVersion))
+		install = runInstaller("https://get.k3s.io", "INSTALL_K3S_EXEC="+role(m)+" INSTALL_K3S_SKIP_ENABLE=true INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION="+shellQuote(release))
 	}
 	return k.planFor("k3s", unit, m, install)
 }

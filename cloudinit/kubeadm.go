@@ -112,19 +112,22 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 
 	var config []byte
 	nodeIPLine := "/^ *node-ip:/"
+	if own, err := version.ParseGeneric(m.KubernetesVersion); err == nil {
+		k.Version = own
+	}
 	if k.Version.AtLeast(firstV1beta4) {
 		var list []namedArg
 		for _, name := range slices.Sorted(maps.Keys(args)) {
 			list = append(list, namedArg{name, quoted(args[name])})
 		}
 		nodeIPLine = "/- name: node-ip$/,/value:/"
-		config, err = marshal(newJoinConfiguration("v1beta4", k, m, discovery.path, list))
+		config, err = marshal(newJoinConfiguration("v1beta4", k, m, discovery.Path, list))
 	} else {
 		byName := map[string]quoted{}
 		for name, value := range args {
 			byName[name] = quoted(value)
 		}
-		config, err = marshal(newJoinConfiguration("v1beta3", k, m, discovery.path, byName))
+		config, err = marshal(newJoinConfiguration("v1beta3", k, m, discovery.Path, byName))
 	}
 	setLeasedIP := replaceLeasedIP(nodeIPLine, "kubeadm.yaml")
 	finish := ":"
@@ -136,13 +139,18 @@ func (k Kubeadm) plan(m Machine) (plan, error) {
 	if m.Guest.Proxy != nil {
 		join = unsetProxy + join
 	}
-	files, steps := containerdRegistries(m.Guest.Registries)
+	files, steps := containerdRegistries(m.Guest.Registries), installSteps(m, programKubeadm)
+	if files != nil {
+		steps = append(steps, step{name: "registries", shell: configureContainerd})
+	}
 	return plan{
-		files:       append(files, discovery, newFile("kubeadm.yaml", config)),
-		server:      k.Server,
-		units:       kubeletUnits,
-		setLeasedIP: setLeasedIP,
-		steps:       append(steps, step{"kubeadm-join", join, discoveryFailed}),
+		program:      programKubeadm,
+		kubeletFlags: flagList(args),
+		files:        append(files, discovery, newFile("kubeadm.yaml", config)),
+		server:       k.Server,
+		units:        kubeletUnits,
+		setLeasedIP:  setLeasedIP,
+		steps:        append(steps, step{"kubeadm-join", join, discoveryFailed}),
 	}, err
 }
 

@@ -56,6 +56,14 @@ func kubeletArgs(m Machine, defaultEviction thresholds) map[string]string {
 	return args
 }
 
+// flagList returns flags as name=value, sorted by name.
+func flagList(args map[string]string) (flags []string) {
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		flags = append(flags, name+"="+args[name])
+	}
+	return flags
+}
+
 // KubeletLabels returns the labels that a kubelet may register with. Any other stops it from starting.
 func KubeletLabels(labels map[string]string) map[string]string {
 	allowed := maps.Clone(labels)

@@ -39,6 +39,9 @@ type Machine struct {
 	Kubelet               v1alpha1.Kubelet
 	ExternalCloudProvider bool
 
+	// KubernetesVersion has no leading v. It is empty for the image's. InstallCommand, if set, installs it.
+	KubernetesVersion, InstallCommand string
+
 	// JoinTimeout is how long the join keeps trying. Zero means the API's default.
 	JoinTimeout time.Duration
 	// ReportCommand is shell that sends the line in "$1" to the operator, or empty.

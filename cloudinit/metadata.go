@@ -39,7 +39,7 @@ type ethernet struct {
 	DHCP4Overrides *dhcpOverrides `yaml:"dhcp4-overrides,omitempty"`
 	DHCP6Overrides *dhcpOverrides `yaml:"dhcp6-overrides,omitempty"`
 	Addresses      []quoted       `yaml:"addresses,omitempty"`
-	Routes         []route        `yaml:"routes,omitempty"`
+	Routes         []NetplanRoute `yaml:"routes,omitempty"`
 	Nameservers    *nameservers   `yaml:"nameservers,omitempty"`
 	MTU            int32          `yaml:"mtu,omitempty"`
 }
@@ -49,11 +49,12 @@ type dhcpOverrides struct {
 	RouteMetric int32 `yaml:"route-metric,omitempty"`
 }
 
-type route struct {
-	To     quoted `yaml:"to"`
-	Via    quoted `yaml:"via"`
-	Metric int32  `yaml:"metric,omitempty"`
-	OnLink bool   `yaml:"on-link,omitempty"`
+// NetplanRoute is a route as netplan has it.
+type NetplanRoute struct {
+	To     quoted `yaml:"to" json:"to"`
+	Via    quoted `yaml:"via" json:"via"`
+	Metric int32  `yaml:"metric,omitempty" json:"metric,omitempty"`
+	OnLink bool   `yaml:"on-link,omitempty" json:"on-link,omitempty"`
 }
 
 type nameservers struct {
@@ -86,7 +87,7 @@ func networkOf(m Machine) (netplan, error) {
 			return network, fmt.Errorf("interface %d has no MAC address to match it by", i)
 		}
 		e := newEthernet(iface, staticRoutes(m.Interfaces, i), defaultMetric(m.Interfaces, i))
-		if len(m.DNS.Nameservers)+len(m.DNS.Search) > 0 && (e.DHCP4 || e.DHCP6 || len(e.Addresses) > 0) {
+		if len(m.DNS.Nameservers)+len(m.DNS.Search) > 0 && iface.configured() {
 			e.Nameservers = &nameservers{Addresses: m.DNS.Nameservers, Search: m.DNS.Search}
 		}
 		network.Ethernets[cmp.Or(iface.Name, interfaceID(m.Interfaces, i))] = e
@@ -158,13 +159,18 @@ func newEthernet(iface Interface, routes []Route, leaseMetric int32) ethernet {
 	for _, p := range iface.Addresses {
 		e.Addresses = append(e.Addresses, quoted(p.String()))
 	}
-	for _, r := range routes {
-		e.Routes = append(e.Routes, route{
-			To: quoted(r.To.String()), Via: quoted(r.Via.String()), Metric: r.Metric, OnLink: offSubnet(iface, r.Via),
-		})
-	}
+	e.Routes = netplanRoutes(iface, routes)
 	return e
 }
+
+func netplanRoutes(iface Interface, routes []Route) (out []NetplanRoute) {
+	for _, r := range routes {
+		out = append(out, NetplanRoute{To: quoted(r.To.String()), Via: quoted(r.Via.String()), Metric: r.Metric, OnLink: offSubnet(iface, r.Via)})
+	}
+	return out
+}
+
+func (i Interface) configured() bool { return i.DHCP4 || i.DHCP6 || len(i.Addresses) > 0 }
 
 // offSubnet reports whether the kernel may refuse via as a next hop unless told that it is on the link.
 // A lease's subnet is not known beforehand. Only IPv6 has a link-local subnet on every interface.

@@ -110,7 +110,7 @@ func render(t *rapid.T, d Distribution) (Machine, map[string]string) {
 	}
 	files := map[string]string{}
 	for _, f := range p.files {
-		files[f.path] = f.content
+		files[f.Path] = f.Content
 	}
 	return m, files
 }
@@ -159,7 +159,7 @@ func TestAgentsReadBack(t *testing.T) {
 // withFiles is a distribution that writes further files.
 type withFiles struct {
 	Distribution
-	files []file
+	files []File
 }
 
 func (w withFiles) plan(m Machine) (plan, error) {
@@ -175,7 +175,7 @@ func TestExternalReadsBackAndItsArgumentsStayData(t *testing.T) {
 		Extra map[string]string `json:"extra"`
 	}
 	var (
-		allFiles []file
+		allFiles []File
 		allArgs  []string
 	)
 	printArgs := func(args []string) []string { return append([]string{"printf", `%s\0`}, args...) }
@@ -192,8 +192,8 @@ func TestExternalReadsBackAndItsArgumentsStayData(t *testing.T) {
 	g := newTestGuest(t, nil)
 	g.runBoothook(minimal(), withFiles{External{ConfigPath: "/etc/join.yaml", Command: printArgs(allArgs)}, allFiles})
 	for _, f := range allFiles {
-		if got := g.read(f.path); got != f.content {
-			t.Errorf("the file %q: got %q, want %q", f.path, got, f.content)
+		if got := g.read(f.Path); got != f.Content {
+			t.Errorf("the file %q: got %q, want %q", f.Path, got, f.Content)
 		}
 	}
 	out, err := g.join()

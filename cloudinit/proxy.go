@@ -26,20 +26,23 @@ var direct = []string{
 const (
 	proxyFile        = Dir + "/proxy.env"
 	runtimeProxyFile = Dir + "/containerd-proxy.env"
+	aptConfig        = "/etc/apt/apt.conf.d/90managednode-proxy"
 	aptScript        = "/etc/apt/managednode-no-proxy"
 
 	// loadProxy gives the proxy to the user's commands, and to the installers.
-	loadProxy = "set -a\n. ./proxy.env\nset +a\n"
+	loadProxy = "set -a\n[ ! -e proxy.env ] || . ./proxy.env\nset +a\n"
 	// unsetProxy is for kubeadm, which would copy the proxy's password into static pods.
 	unsetProxy = "unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY\n"
 )
 
 // configureDNF edits the file in place, since dnf and yum have no folder for drop-ins.
-const configureDNF = `. ` + proxyFile + `
+const configureDNF = `http_proxy=
+[ ! -e proxy.env ] || . ./proxy.env
 for config in /etc/dnf/dnf.conf /etc/yum.conf; do
   [ -f "$config" ] && [ ! -L "$config" ] || continue
   chmod 600 "$config"
-  sed -i -e '/^proxy *=/d' -e "/^\[main\]/a proxy=$http_proxy" "$config"
+  sed -i '/^proxy *=/d' "$config"
+  [ -z "$http_proxy" ] || sed -i "/^\[main\]/a proxy=$http_proxy" "$config"
 done
 `
 
@@ -71,7 +74,11 @@ func (p *Proxy) bypass(m Machine, server string) (all []string) {
 	return all
 }
 
-func (p *Proxy) files(m Machine, join plan) []file {
+// files returns none for a nil p.
+func (p *Proxy) files(m Machine, join plan) []File {
+	if p == nil {
+		return nil
+	}
 	address, bypass := p.address(), p.bypass(m, join.server)
 	var env []byte
 	for _, v := range [][2]string{{"http_proxy", address}, {"https_proxy", address}, {"no_proxy", strings.Join(bypass, ",")}} {
@@ -81,7 +88,7 @@ func (p *Proxy) files(m Machine, join plan) []file {
 	for _, scheme := range []string{"http", "https"} {
 		apt = fmt.Appendf(apt, "Acquire::%s::Proxy %q;\nAcquire::%[1]s::Proxy-Auto-Detect %[3]q;\n", scheme, address, aptScript)
 	}
-	files := []file{newFile(proxyFile, env), newFile("/etc/apt/apt.conf.d/90managednode-proxy", apt), {aptScript, aptBypass(bypass), 0o755}}
+	files := []File{newFile(proxyFile, env), newFile(aptConfig, apt), {aptScript, aptBypass(bypass), 0o755}}
 	for _, unit := range join.units {
 		source := proxyFile
 		if unit == k3sServer {
@@ -89,7 +96,7 @@ func (p *Proxy) files(m Machine, join plan) []file {
 			source = runtimeProxyFile
 			files = append(files, newFile(source, fmt.Appendf(nil, "CONTAINERD_HTTP_PROXY=%s\nCONTAINERD_HTTPS_PROXY=%[1]s\nCONTAINERD_NO_PROXY=%s\n", shellQuote(address), shellQuote(strings.Join(bypass, ",")))))
 		}
-		files = append(files, file{dropIn(unit, "proxy"), "[Service]\nEnvironmentFile=" + source, 0o644})
+		files = append(files, File{dropIn(unit, "proxy"), "[Service]\nEnvironmentFile=" + source, 0o644})
 	}
 	return files
 }

@@ -54,34 +54,45 @@ func logins(registries []Registry) map[string]string {
 	return byHost
 }
 
-// configureContainerd points containerd at certs.d, and adds the logins. It edits the image's own configuration, because
-// before version 2.1 an imported file replaces all settings of a plugin. The plugin's name depends on the file's version.
-const configureContainerd = `config=/etc/containerd/config.toml
-[ -e containerd.orig ] || { cat "$config" 2>/dev/null || echo 'version = 2'; } >containerd.orig
-case $(sed -n 's/^ *version *= *\([0-9]*\).*/\1/p' containerd.orig | head -n 1) in
+const (
+	containerdConfig = "/etc/containerd/config.toml"
+	loginsFile       = Dir + "/containerd-logins.toml"
+)
+
+// configureContainerd points containerd at certs.d, and replaces the logins that containerd-logins.applied lists. It edits the image's own
+// configuration, because before version 2.1 an imported file replaces all settings of a plugin. The plugin's name depends on the file's version.
+const configureContainerd = `config=` + containerdConfig + `
+{ cat "$config" 2>/dev/null || echo 'version = 2'; } >containerd.old
+case $(sed -n 's/^ *version *= *\([0-9]*\).*/\1/p' containerd.old | head -n 1) in
   '' | 1) plugin=cri ;;
   2) plugin='"io.containerd.grpc.v1.cri"' ;;
   *) plugin='"io.containerd.cri.v1.images"' ;;
 esac
-if grep -Eq '^[[:space:]]*\[.*registry\.(mirrors|configs)\..+\]' containerd.orig; then
+if [ ! -e containerd-logins.applied ] && grep -Eq '^[[:space:]]*\[.*registry\.(mirrors|configs)\..+\]' containerd.old; then
   echo "$config has registry mirrors or logins of its own; move them to the group's guest.registries"
   exit 1
 fi
+touch containerd-logins.toml
+grep '^\[' containerd-logins.toml >>containerd-logins.applied || true
 {
-  awk -v table="[plugins.$plugin.registry]" -v path='config_path = "/etc/containerd/certs.d"' '
-    /^[ \t]*\[/ { name = $1; gsub("\047", "\"", name); inside = name == table; if (inside) { seen = 1; print; print path; next } }
-    inside && /^[ \t]*config_path/ { next }
+  awk -v table="[plugins.$plugin.registry]" -v plugin="$plugin" -v path='config_path = "/etc/containerd/certs.d"' '
+    BEGIN { while ((getline line <"containerd-logins.applied") > 0) { sub("@plugin@", plugin, line); ours[line] = 1 } }
+    /^[ \t]*\[/ { name = $1; gsub("\047", "\"", name); inside = name == table; login = name in ours; if (inside) { seen = 1; print; print path; next } }
+    login || inside && /^[ \t]*config_path/ { next }
     { print }
-    END { if (!seen) print table "\n" path }' containerd.orig
+    END { if (!seen) print table "\n" path }' containerd.old
   sed "s/@plugin@/$plugin/" containerd-logins.toml
 } >containerd.toml
 install -m 600 containerd.toml "$config"
+rm containerd.old containerd.toml
 systemctl restart containerd`
 
+func hostsFile(registry string) string { return "/etc/containerd/certs.d/" + registry + "/hosts.toml" }
+
 // containerdRegistries configures a containerd that the image has.
-func containerdRegistries(registries []Registry) (files []file, steps []step) {
+func containerdRegistries(registries []Registry) (files []File) {
 	if len(registries) == 0 {
-		return nil, nil
+		return nil
 	}
 	for _, r := range registries {
 		var hosts strings.Builder
@@ -90,7 +101,7 @@ func containerdRegistries(registries []Registry) (files []file, steps []step) {
 			fmt.Fprintf(&hosts, "[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = %t\n", mirror, path != "")
 		}
 		if hosts.Len() > 0 {
-			files = append(files, file{"/etc/containerd/certs.d/" + r.Host + "/hosts.toml", hosts.String(), 0o644})
+			files = append(files, File{hostsFile(r.Host), hosts.String(), 0o644})
 		}
 	}
 	var toml []byte
@@ -98,11 +109,13 @@ func containerdRegistries(registries []Registry) (files []file, steps []step) {
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		toml = fmt.Appendf(toml, "[plugins.@plugin@.registry.configs.%q.auth]\nauth = %q\n", host, byHost[host])
 	}
-	return append(files, newFile("containerd-logins.toml", toml)), []step{{name: "registries", shell: configureContainerd}}
+	return append(files, newFile(loginsFile, toml))
 }
 
+func registriesFile(program string) string { return "/etc/rancher/" + program + "/registries.yaml" }
+
 // agentRegistries returns the registries.yaml from which k3s or rke2 configures its own containerd.
-func agentRegistries(program string, registries []Registry) ([]file, error) {
+func agentRegistries(program string, registries []Registry) ([]File, error) {
 	if len(registries) == 0 {
 		return nil, nil
 	}
@@ -129,5 +142,5 @@ func agentRegistries(program string, registries []Registry) ([]file, error) {
 		all.Configs[host] = c
 	}
 	content, err := marshal(all)
-	return []file{newFile("/etc/rancher/"+program+"/registries.yaml", content)}, err
+	return []File{newFile(registriesFile(program), content)}, err
 }

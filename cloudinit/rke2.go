@@ -5,8 +5,8 @@ type RKE2 struct{ Agent }
 
 func (r RKE2) plan(m Machine) (plan, error) {
 	install := needProgram("rke2")
-	if r.InstallVersion != "" {
-		install = runInstaller("https://get.rke2.io", "INSTALL_RKE2_TYPE="+role(m)+" INSTALL_RKE2_VERSION="+shellQuote(r.InstallVersion))
+	if release := r.release(m, "rke2"); release != "" {
+		install = runInstaller("https://get.rke2.io", "INSTALL_RKE2_TYPE="+role(m)+" INSTALL_RKE2_VERSION="+shellQuote(release))
 	}
 	return r.planFor("rke2", "rke2-"+role(m), m, install)
 }

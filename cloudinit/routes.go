@@ -63,7 +63,7 @@ const repairHead = "#!/bin/sh\nset -eu\n" + exitUnderNetplan + deviceByMAC + `ra
 
 // routeFiles returns a script for a guest without netplan, if it needs one. For NetworkManager, ifupdown and
 // sysconfig, cloud-init drops on-link, use-routes and, in older versions, a route's metric.
-func routeFiles(m Machine) []file {
+func routeFiles(m Machine) []File {
 	if m.CloudNetwork {
 		return nil
 	}
@@ -90,7 +90,7 @@ func routeFiles(m Machine) []file {
 	if ranks.Len() == 0 && !dropped {
 		return nil
 	}
-	return []file{newFile("routes.sh", []byte(repairHead+ranks.String()+routes.String()))}
+	return []File{newFile("routes.sh", []byte(repairHead+ranks.String()+routes.String()))}
 }
 
 // cloudRoutes needs no device, since a cloud accepts only next hops in the subnet of one.

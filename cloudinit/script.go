@@ -117,7 +117,7 @@ func preparations(m Machine, p plan) (steps []step) {
 	if strings.HasSuffix(m.ProviderID, InstanceIDPlaceholder) {
 		shell := findInstanceID
 		for _, f := range p.files {
-			shell += " " + shellQuote(strings.TrimPrefix(f.path, Dir+"/"))
+			shell += " " + shellQuote(strings.TrimPrefix(f.Path, Dir+"/"))
 		}
 		steps = append(steps, step{name: "provider-id", shell: shell})
 	}

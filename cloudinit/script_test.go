@@ -91,7 +91,7 @@ func TestAnAgentsLabelsAreSetOnlyAtRegistration(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := p.files[0].content; !strings.HasPrefix(got, "node-label:\n  - own=1\nserver:") || !strings.Contains(got, `"node-labels=own=1,tier=db"`) {
+	if got := p.files[0].Content; !strings.HasPrefix(got, "node-label:\n  - own=1\nserver:") || !strings.Contains(got, `"node-labels=own=1,tier=db"`) {
 		t.Errorf("got:\n%s", got)
 	}
 }

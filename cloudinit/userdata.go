@@ -18,8 +18,12 @@ type Distribution interface {
 
 // plan is what a guest does to join.
 type plan struct {
-	files []file
+	files []File
 	steps []step
+	// program is kubeadm, k3s or rke2, or empty if it is not known.
+	program string
+	// kubeletFlags are those that the files give the kubelet, in order, each as name=value.
+	kubeletFlags []string
 	// server is the API server or the supervisor, as a URL or as host:port.
 	server string
 	// units run the kubelet and the container runtime.
@@ -43,17 +47,19 @@ const always = "true"
 // kubeletUnits are the units of a node whose kubelet and containerd are programs of their own.
 var kubeletUnits = []string{"containerd", "kubelet"}
 
-type file struct {
-	path, content string
-	mode          fs.FileMode
+// File is a file in the guest.
+type File struct {
+	Path    string      `json:"path"`
+	Content string      `json:"content"`
+	Mode    fs.FileMode `json:"mode"`
 }
 
 // newFile returns a file that only root can read. It puts a relative name in Dir.
-func newFile(name string, content []byte) file {
+func newFile(name string, content []byte) File {
 	if !path.IsAbs(name) {
 		name = path.Join(Dir, name)
 	}
-	return file{name, string(content), 0o600}
+	return File{name, string(content), 0o600}
 }
 
 // Validate says, by line, what is wrong with the YAML that the user gave d.
@@ -73,7 +79,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := slices.Concat(p.files, routeFiles(m), m.Guest.files(m, p), []file{newFile(systemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
+	files := slices.Concat(p.files, routeFiles(m), m.Guest.files(m, p), []File{newFile(SystemConfigPath, defaults), newFile("join.sh", []byte(joinScript(m, p)))})
 	fromUser, err := userParts(m.CloudConfig, slices.Concat(files, unitFiles))
 	if err != nil {
 		return nil, err
@@ -82,7 +88,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := marshal(cloudConfig{hostNameOf(m), sshKeysOf(m), m.Guest.ntp()})
+	config, err := marshal(cloudConfig{hostNameOf(m), sshKeysOf(m)})
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +100,10 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 type cloudConfig struct {
 	Host hostName `yaml:",inline"`
 	Keys sshKeys  `yaml:",inline"`
-	NTP  *ntp     `yaml:"ntp,omitempty"`
 }
 
-const systemConfigPath = "/etc/cloud/cloud.cfg.d/99-managednode.cfg"
+// SystemConfigPath is the operator's part of cloud-init's configuration.
+const SystemConfigPath = "/etc/cloud/cloud.cfg.d/99-managednode.cfg"
 
 // systemConfig has lower precedence than the user data. It keeps the host name after the user data is wiped.
 type systemConfig struct {

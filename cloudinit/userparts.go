@@ -10,7 +10,7 @@ import (
 )
 
 // userParts checks the user's own user data, and returns it as parts. reserved are the files that it must not write.
-func userParts(text string, reserved []file) ([]part, error) {
+func userParts(text string, reserved []File) ([]part, error) {
 	if len(text) > maxYAMLBytes {
 		return nil, fmt.Errorf("the user data is larger than %d KiB; shorten it", maxYAMLBytes>>10)
 	}
@@ -41,7 +41,7 @@ func CheckSecretUserData(text string) error {
 }
 
 // secretParts is userParts for text from a Secret. Its error tells only where the mistake is, since the usual one may quote the text.
-func secretParts(text string, reserved []file) ([]part, error) {
+func secretParts(text string, reserved []File) ([]part, error) {
 	parts, err := userParts(text, reserved)
 	if err != nil {
 		return nil, fmt.Errorf("%s of the Secret's user data is not valid; to see why, try it as the cloudInit of a NodeGroup, without its secrets",
@@ -56,7 +56,7 @@ func secretParts(text string, reserved []file) ([]part, error) {
 }
 
 // messageParts checks each part as it would be checked alone, and changes none.
-func messageParts(text string, reserved []file) ([]part, error) {
+func messageParts(text string, reserved []File) ([]part, error) {
 	parts, err := readMessage(text)
 	if err != nil {
 		return nil, fmt.Errorf("the multi-part message cannot be read (%w); make it with cloud-init devel make-mime", err)

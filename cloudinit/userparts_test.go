@@ -94,7 +94,7 @@ func TestTheHostNameOutlastsTheUserData(t *testing.T) {
 	g, m := newTestGuest(t, nil), minimal()
 	m.Name, m.Domain = "web-01.example.com", "example.com"
 	g.runBoothook(m, kubeadm("1.34.3"))
-	if got := g.read(systemConfigPath); got != "hostname: \"web-01.example.com\"\nfqdn: \"web-01.example.com\"\n" {
+	if got := g.read(SystemConfigPath); got != "hostname: \"web-01.example.com\"\nfqdn: \"web-01.example.com\"\n" {
 		t.Errorf("got %q", got)
 	}
 	if got := g.read(Dir + "/kubeadm.yaml"); !strings.Contains(got, "hostname-override\n      value: \"web-01.example.com\"") {

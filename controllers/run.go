@@ -35,6 +35,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/cluster/metrics"
 	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/cluster/tasks"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 	cloudmetrics "github.com/managednode/operator/providers/metrics"
@@ -50,7 +51,9 @@ type Options struct {
 	PodName string
 	// ClusterID is part of each machine's ownership tag. If empty, it is loaded from the cluster.
 	ClusterID string
-	Providers []providers.Factory
+	// AgentNamespace is where the agent's Jobs run, or empty to turn it off. AgentImage is empty for the operator's own.
+	AgentNamespace, AgentImage string
+	Providers                  []providers.Factory
 	// Cloud configures the providers. Its Clock is the controllers' too.
 	Cloud providers.Options
 	// Manager and Controller are passed on. Run sets the scheme, the cache and the client.
@@ -62,6 +65,8 @@ type Options struct {
 func (o *Options) BindFlags(fs *flag.FlagSet) {
 	fs.StringVar(&o.Namespace, "namespace", "managednode-system", "The operator's own namespace, which holds the Secrets that NodeGroups name.")
 	fs.StringVar(&o.ClusterID, "cluster-id", "", "The cluster ID in the ownership tag of machines. Default: that on the Nodes, else the UID of kube-system, kept in a ConfigMap.")
+	fs.StringVar(&o.AgentNamespace, "agent-namespace", "managednode-agent", "The namespace of the Jobs that change nodes in place; empty turns them off.")
+	fs.StringVar(&o.AgentImage, "agent-image", "", "The image of those Jobs. Default: that of the operator's own pod.")
 	fs.BoolVar(&o.Manager.LeaderElection, "leader-elect", false, "Elect a leader, so that only one replica acts.")
 	fs.StringVar(&o.Manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz; 0 turns them off.")
 	fs.StringVar(&o.Manager.Metrics.BindAddress, "metrics-bind-address", "0", "The address of /metrics; 0 turns it off.")
@@ -106,7 +111,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	registry := clouds.NewRegistry(mgr.GetCache(), opts.Namespace, opts.Providers, opts.Cloud)
 	defer registry.Shutdown()
 	resolver := bootstrap.Resolver{Client: live, Version: clientset.Discovery(), Namespace: opts.Namespace, Recent: utilcache.NewExpiring()}
-	soldOut := &flavors.SoldOut{}
+	soldOut, self := &flavors.SoldOut{}, client.ObjectKey{Namespace: opts.Namespace, Name: opts.PodName}
 	groups := &nodegroup.Reconciler{
 		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Cloud.Clock,
 		ClusterID: opts.ClusterID, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver,
@@ -115,7 +120,8 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Cloud.Clock,
 		ClusterID: opts.ClusterID, Namespace: opts.Namespace, Clouds: registry, SoldOut: soldOut, Bootstrap: resolver, Tokens: jointoken.Store{Client: live},
 		APIServer: servingcert.APIServer{Client: mgr.GetHTTPClient(), URL: strings.TrimSuffix(clientset.Discovery().RESTClient().Get().URL().String(), "/")},
-		Drainer:   drain.Drainer{Client: live, Attachments: mgr.GetCache(), REST: clientset.CoreV1().RESTClient(), Self: client.ObjectKey{Namespace: opts.Namespace, Name: opts.PodName}},
+		Drainer:   drain.Drainer{Client: live, Attachments: mgr.GetCache(), REST: clientset.CoreV1().RESTClient(), Self: self, AgentNamespace: opts.AgentNamespace},
+		Agent:     tasks.Runner{Client: live, Namespace: opts.AgentNamespace, Image: opts.AgentImage, Self: self},
 	}
 	if err := errors.Join(
 		groups.SetupWithManager(mgr, opts.Controller), managed.SetupWithManager(ctx, mgr, opts.Controller),

@@ -27,8 +27,9 @@ role manager ./controllers/...
 role join ./internal/cluster/jointoken,./internal/cluster/bootstrap
 role control-plane ./internal/cluster/etcd
 role serving-certificates ./internal/cluster/servingcert
+role agent ./internal/cluster/tasks
 role metrics ./internal/cluster/metrics
 role cluster-autoscaler ./plugins/clusterautoscaler/...
 role karpenter ./plugins/karpenter/...
 
-cp config/rbac/{user_roles,control-plane/certificates}.yaml config/policy/deletion_protection.yaml artifacts/monitoring/* "$operator/"
+cp config/rbac/{user_roles,control-plane/certificates,agent/namespace}.yaml config/policy/deletion_protection.yaml artifacts/monitoring/* "$operator/"

@@ -13,6 +13,8 @@ const (
 	ConditionJoined = "Joined"
 	// ConditionUpToDate says whether the machine matches its spec and its group.
 	ConditionUpToDate = "UpToDate"
+	// ConditionStopped takes the place of Ready while the machine is off as spec.powerState asks.
+	ConditionStopped = "Stopped"
 	// ConditionPaused is present while the node has PausedAnnotation.
 	ConditionPaused = "Paused"
 	// ConditionAddressConflict is present while another ManagedNode reports one of this node's addresses.
@@ -46,6 +48,7 @@ const (
 	ReasonDraining          = "Draining"
 	ReasonWaitingForVolumes = "WaitingForVolumes"
 	ReasonShuttingDown      = "ShuttingDown"
+	ReasonStopped           = "Stopped"
 	ReasonDestroying        = "Destroying"
 	ReasonCleaningUp        = "CleaningUp"
 )
@@ -78,6 +81,9 @@ const (
 	ReasonUpdatesHalted        = "UpdatesHalted"
 	ReasonDiffersFromSpec      = "DiffersFromSpec"
 	ReasonDeletionProtected    = "DeletionProtected"
+	ReasonAgentOff             = "AgentOff"
+	ReasonNodeFull             = "NodeFull"
+	ReasonVersionSkew          = "VersionSkew"
 	ReasonApprovalOff          = "ApprovalOff"
 	ReasonDrainBlocked         = "DrainBlocked"
 	ReasonOperatorCannotMove   = "OperatorCannotMove"

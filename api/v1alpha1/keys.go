@@ -15,8 +15,18 @@ const ForceDeleteAnnotation = Group + "/force-delete"
 // PausedAnnotation stops all action on a ManagedNode, its deletion included, while it is "true".
 const PausedAnnotation = Group + "/paused"
 
-// ApproveUpdateAnnotation approves one update. Its value is that update's status.update.id.
+// ApproveUpdateAnnotation approves parts of an update. Its value lists their IDs, separated by commas, as status.update.id does.
 const ApproveUpdateAnnotation = Group + "/approve-update"
+
+// AcceptUpdateAnnotation keeps a machine as it is, in spite of differences that need a replacement. Its value is the ID of that part of the update.
+const AcceptUpdateAnnotation = Group + "/accept-update"
+
+// RebootAnnotation and ReplaceAnnotation ask once for a reboot and for a replacement. The value names what is to end: the Node's boot ID,
+// or status.machine.incarnation. So neither acts again after a restore. To repeat a request that has failed, append a slash and any text.
+const (
+	RebootAnnotation  = Group + "/reboot"
+	ReplaceAnnotation = Group + "/replace"
+)
 
 // DeleteDiskAnnotation on a NodeGroup asks the operator to delete the retained disk with that ID. The operator removes it afterwards.
 const DeleteDiskAnnotation = Group + "/delete-disk"

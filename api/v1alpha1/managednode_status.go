@@ -13,6 +13,7 @@ const (
 	PhaseReady        Phase = "Ready"
 	PhaseNotReady     Phase = "NotReady"
 	PhaseUpdating     Phase = "Updating"
+	PhaseStopped      Phase = "Stopped"
 	PhaseDraining     Phase = "Draining"
 	PhaseDeleting     Phase = "Deleting"
 	PhaseFailed       Phase = "Failed"
@@ -25,7 +26,7 @@ type ManagedNodeStatus struct {
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Phase is Pending, Provisioning, Joining, Ready, NotReady, Updating, Draining, Deleting or Failed.
+	// Phase is Pending, Provisioning, Joining, Ready, NotReady, Updating, Stopped, Draining, Deleting or Failed.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
@@ -33,7 +34,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	PhaseSince *metav1.Time `json:"phaseSince,omitempty"`
 
-	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict, SharedHost and CertificatePending.
+	// Conditions are Ready, Reconciling, Stalled, Provisioned, Joined, UpToDate, Stopped, Paused, AddressConflict, NodeKeyConflict, SharedHost and CertificatePending.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -80,6 +81,10 @@ type ManagedNodeStatus struct {
 	// +optional
 	Size *ActualSize `json:"size,omitempty"`
 
+	// KubernetesVersion is the version that the Node's kubelet reports.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
 	// MachineType is the machine's flavor, on a cloud that has flavors.
 	// +optional
 	MachineType string `json:"machineType,omitempty"`
@@ -116,7 +121,7 @@ type ManagedNodeStatus struct {
 	// +optional
 	ForceDeleteUsed bool `json:"forceDeleteUsed,omitempty"`
 
-	// Operations counts the operations that have begun, so that an approval cannot be used twice.
+	// Operations counts the operations that have begun.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
@@ -223,6 +228,22 @@ type MachineRecord struct {
 	// Origin is what the machine was built from.
 	// +optional
 	Origin *Origin `json:"origin,omitempty"`
+
+	// Begun counts the operations that have begun on this machine, by action, so that an approval cannot be used twice.
+	// +optional
+	Begun map[UpdateAction]int64 `json:"begun,omitempty"`
+
+	// Requests has the last request for a reboot, and the last for a replacement, that has been acted on.
+	// +optional
+	Requests map[UpdateAction]string `json:"requests,omitempty"`
+
+	// Growth is present until the guest uses what a resize has added.
+	// +optional
+	Growth *Growth `json:"growth,omitempty"`
+
+	// Stopped is true if the operator has shut the machine down because of spec.powerState.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
 
 	// Resizing describes how the machine's size can change.
 	// +optional

@@ -111,7 +111,15 @@ type ManagedNodeSpec struct {
 
 	NodeSettings `json:",inline"`
 
-	// UpdatePolicy says which updates run without approval: none with Manual, Resize and Reboot
+	// KubernetesVersion is the version of the node's kubelet. An edit upgrades the node in place. Default: the group's, or else the image's.
+	// +optional
+	KubernetesVersion KubernetesVersion `json:"kubernetesVersion,omitempty"`
+
+	// PowerState is Running or Stopped. A stopped node is drained and shut down, and its machine is kept. Default: Running.
+	// +optional
+	PowerState PowerState `json:"powerState,omitempty"`
+
+	// UpdatePolicy says which updates run without approval: none with Manual, all but Replace
 	// with InPlace, and all with Replace. Default: the group's.
 	// +optional
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`

@@ -34,7 +34,7 @@ type NodeSettings struct {
 	// +kubebuilder:validation:MaxItems=32
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 
-	// Kubelet has kubelet settings, which are applied when the node joins.
+	// Kubelet has kubelet settings. An edit restarts the kubelet, and leaves its pods running.
 	// +optional
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 }

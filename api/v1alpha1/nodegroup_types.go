@@ -103,6 +103,14 @@ type NodeGroupSpec struct {
 
 	NodeSettings `json:",inline"`
 
+	// KubernetesVersion applies to the nodes that set none of their own. Default: whatever the image has.
+	// +optional
+	KubernetesVersion KubernetesVersion `json:"kubernetesVersion,omitempty"`
+
+	// Upgrade says how a node gets its kubernetesVersion.
+	// +optional
+	Upgrade Upgrade `json:"upgrade,omitzero"`
+
 	// MachineTypes are named sizes for ManagedNodes to choose from.
 	// +optional
 	// +listType=map
@@ -231,7 +239,7 @@ type Totals struct {
 // Timeouts limit how long the operator waits for a join, a drain or a shutdown.
 type Timeouts struct {
 	// Join is how long a node may take from power-on to registering. After that, the node is
-	// Stalled and its token is revoked. Its machine is kept. Default: 30m.
+	// Stalled and its token is revoked. Its machine is kept. It also limits a change that the agent makes. Default: 30m.
 	// +optional
 	Join *Duration `json:"join,omitempty"`
 
@@ -297,6 +305,10 @@ type NodeGroupStatus struct {
 	// +optional
 	// +listType=atomic
 	Unsupported []Unsupported `json:"unsupported,omitempty"`
+
+	// GuestCredentials is a salted digest of the Secrets that spec.guest names.
+	// +optional
+	GuestCredentials string `json:"guestCredentials,omitempty"`
 
 	// HeldAddresses are in use by existing machines, and are not allocated to other nodes.
 	// +optional

@@ -23,30 +23,60 @@ type UpdateAction string
 const (
 	// ActionRetaint makes an adopted control-plane Node follow allowDeployment.
 	ActionRetaint UpdateAction = "Retaint"
-	// ActionResize resizes the running machine.
+	// ActionReconfigure changes the settings of the running guest.
+	ActionReconfigure UpdateAction = "Reconfigure"
+	// ActionResize resizes the running machine, and has the guest use the new size.
 	ActionResize UpdateAction = "Resize"
+	// ActionUpgrade drains the Node, and installs another version of Kubernetes.
+	ActionUpgrade UpdateAction = "Upgrade"
 	// ActionReboot drains the Node, and resizes the machine while it is off.
 	ActionReboot UpdateAction = "Reboot"
 	// ActionReplace drains the Node, destroys the machine, and creates a new one.
 	ActionReplace UpdateAction = "Replace"
 )
 
-// Update describes how a machine differs from its spec, and the action that would make them match.
+// The operations that follow spec.powerState.
+const (
+	// ActionStop drains the Node, and shuts the machine down.
+	ActionStop UpdateAction = "Stop"
+	// ActionStart starts a stopped machine, and uncordons its Node.
+	ActionStart UpdateAction = "Start"
+)
+
+// Update describes how a machine differs from its spec, and the actions that would make them match.
 type Update struct {
-	// ID identifies this update. To approve it, set the annotation nodemanager.aldunelabs.com/approve-update to this value.
+	// ID lists the IDs of all parts. To approve them all, set the annotation nodemanager.aldunelabs.com/approve-update to this value.
 	ID string `json:"id"`
 
-	// Action is Retaint, Resize, Reboot or Replace.
+	// Action is the most disruptive one among the parts.
 	Action UpdateAction `json:"action"`
 
-	// Differences are each written as field: old -> new.
+	// Differences are those of all parts, each written as field: old -> new.
 	// +listType=atomic
 	Differences []string `json:"differences"`
+
+	// Parts has one item for each action, from least to most disruptive. Each can be approved by itself.
+	// +optional
+	// +listType=atomic
+	Parts []UpdatePart `json:"parts,omitempty"`
 
 	// DestroysDisks lists the disks that a Replace destroys with the machine, and the removed data disks whose deletionPolicy is Delete.
 	// +optional
 	// +listType=atomic
 	DestroysDisks []ActualDisk `json:"destroysDisks,omitempty"`
+}
+
+// UpdatePart is one action, and the differences that it ends.
+type UpdatePart struct {
+	// ID approves this part, as an item of the annotation nodemanager.aldunelabs.com/approve-update.
+	ID string `json:"id"`
+
+	// Action is Retaint, Reconfigure, Resize, Upgrade, Reboot or Replace.
+	Action UpdateAction `json:"action"`
+
+	// Differences are each written as field: old -> new.
+	// +listType=atomic
+	Differences []string `json:"differences"`
 }
 
 // Rollout says how an update moves from one node of a group to the next.
@@ -73,7 +103,7 @@ type Updated struct {
 
 // Operation is an update or a repair that has begun. A failed operation stays in status until it is fixed.
 type Operation struct {
-	// Action is Resize, Reboot or Replace.
+	// Action is Reconfigure, Resize, Upgrade, Reboot, Replace, Stop or Start.
 	Action UpdateAction `json:"action"`
 
 	// Repair is true if the operation repairs an unhealthy node.
@@ -83,6 +113,10 @@ type Operation struct {
 	// Approved is true if a person approved the operation, and false if a policy started it.
 	// +optional
 	Approved bool `json:"approved,omitempty"`
+
+	// Request is the value of the annotation that asked for this reboot or replacement.
+	// +optional
+	Request string `json:"request,omitempty"`
 
 	// OverBudget is true if the operation could begin only because the node was down. It is canceled if the node recovers first.
 	// +optional
@@ -97,6 +131,20 @@ type Operation struct {
 	// Target is the size after a resize.
 	// +optional
 	Target Fit `json:"target,omitzero"`
+
+	// Fields names the settings that the operation changes in the guest.
+	// +optional
+	// +listType=atomic
+	Fields []string `json:"fields,omitempty"`
+
+	// NewDisks names the data disks that the operation creates.
+	// +optional
+	// +listType=atomic
+	NewDisks []string `json:"newDisks,omitempty"`
+
+	// Task is the agent's work in the guest, once that has begun.
+	// +optional
+	Task *Task `json:"task,omitempty"`
 
 	// Addresses are reserved for this node while it has no machine.
 	// +optional
@@ -117,6 +165,10 @@ type Operation struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	Attempts int32 `json:"attempts,omitempty"`
 
+	// WasOff is true once the machine has been seen off.
+	// +optional
+	WasOff bool `json:"wasOff,omitempty"`
+
 	// ResumedAt is when the machine was seen running again.
 	// +optional
 	ResumedAt *metav1.Time `json:"resumedAt,omitempty"`
@@ -125,9 +177,25 @@ type Operation struct {
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
+	// Earlier is an update with another action that has failed. It is the operation again once this one has ended.
+	// +optional
+	Earlier *FailedUpdate `json:"earlier,omitempty"`
+
 	// Ended is true once a failed operation takes no further action.
 	// +optional
 	Ended bool `json:"ended,omitempty"`
+}
+
+// FailedUpdate is what is kept of a failed operation while another one runs.
+type FailedUpdate struct {
+	// Action is that of the failed operation.
+	Action UpdateAction `json:"action"`
+
+	// Goal is that of the failed operation.
+	Goal string `json:"goal"`
+
+	// Failure is why it failed.
+	Failure string `json:"failure"`
 }
 
 // Fit is the size that was chosen for a requested size.
@@ -172,83 +240,6 @@ type Resizing struct {
 	// Disk is true if the boot disk can grow while the machine runs.
 	// +optional
 	Disk bool `json:"disk,omitempty"`
-}
-
-// Origin is what a machine was built from. Its Node has a copy, which survives a restore without status.
-type Origin struct {
-	// Version is the format of settings. It is absent in format 1.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=2147483647
-	Version int32 `json:"version,omitempty"`
-
-	// Settings are the normalized settings that only a replacement can change, each as field=value or field=#digest.
-	// +optional
-	// +listType=atomic
-	Settings []string `json:"settings,omitempty"`
-
-	// References are the cloud objects that the settings name. With them, another name for the same object is not a difference.
-	// +optional
-	// +listType=atomic
-	References []Reference `json:"references,omitempty"`
-
-	// Fit is the flavor that was chosen, if the cloud has flavors.
-	// +optional
-	Fit Fit `json:"fit,omitzero"`
-
-	// Adoption is present if the operator did not create the machine.
-	// +optional
-	Adoption *Adoption `json:"adoption,omitempty"`
-}
-
-// ReferenceKind is a kind of object in the cloud that can have several names.
-type ReferenceKind string
-
-// The kinds of reference.
-const (
-	ReferenceImage   ReferenceKind = "Image"
-	ReferenceNetwork ReferenceKind = "Network"
-)
-
-// Reference is an object in the cloud that a machine was built from.
-type Reference struct {
-	// Kind is Image or Network.
-	Kind ReferenceKind `json:"kind"`
-
-	// Name is how the manifest named the object when the machine was built.
-	Name string `json:"name"`
-
-	// ID is the cloud's ID for the object.
-	ID string `json:"id"`
-
-	// Aliases are other names that a manifest can use for the object.
-	// +optional
-	// +listType=atomic
-	Aliases []string `json:"aliases,omitempty"`
-}
-
-// Adoption records the state of a machine when it was adopted. Differences from that time always need approval.
-type Adoption struct {
-	// Asked is the size in the spec at the time of adoption.
-	// +optional
-	Asked Size `json:"asked,omitzero"`
-
-	// AllowsDeployment is whether a control-plane Node's taints allow workloads. It is set while that differs from the spec.
-	// +optional
-	AllowsDeployment *bool `json:"allowsDeployment,omitempty"`
-}
-
-// Predecessor is what kubernetes-vmware-autoscaler left in status. It is kept until the machine is adopted.
-type Predecessor struct {
-	// NodeName is the earlier status.nodename.
-	// +optional
-	NodeName string `json:"nodeName,omitempty"`
-
-	// Code is the earlier status.code.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=2147483647
-	Code int32 `json:"code,omitempty"`
 }
 
 // Repair configures the repair of nodes that were Ready and no longer are.

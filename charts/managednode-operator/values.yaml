@@ -34,6 +34,10 @@ features:
   controlPlane: false
   approveServingCertificates: false
 
+# Changes nodes in place, with privileged Jobs in the namespace managednode-agent; see docs/reference/security.md.
+agent:
+  enabled: true
+
 # Refuses the deletion of a protected ManagedNode, if the cluster supports ValidatingAdmissionPolicies.
 deletionProtectionPolicy: true
 

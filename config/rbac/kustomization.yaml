@@ -6,4 +6,5 @@ resources:
   - user_roles.yaml
   - manager
   - join
+  - agent
   - metrics

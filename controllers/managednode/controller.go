@@ -24,6 +24,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/finalizer"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/cluster/servingcert"
+	"github.com/managednode/operator/internal/cluster/tasks"
 	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
@@ -49,6 +50,7 @@ type Reconciler struct {
 	Tokens    jointoken.Store
 	APIServer servingcert.APIServer
 	Drainer   drain.Drainer
+	Agent     tasks.Runner
 
 	claims   claims
 	indexes  nodeIndexes

@@ -32,6 +32,7 @@ func (p *pass) readMembers(ctx context.Context, plane *lifecycle.ControlPlane) (
 	if p.controlPlane, err = p.Bootstrap.ControlPlane(ctx, p.o.Group.NodeGroup); err != nil {
 		return err
 	}
+	plane.Version = p.controlPlane.Version()
 	var all corev1.NodeList
 	if err := p.listAll(ctx, &all); err != nil {
 		return err

@@ -47,6 +47,8 @@ var actions = map[lifecycle.Action]func(*pass, context.Context) error{
 	lifecycle.PowerOffMachine:   setPower(providers.PowerOff),
 	lifecycle.PowerOnMachine:    setPower(providers.PowerOn),
 	lifecycle.RestartMachine:    (*pass).restart,
+	lifecycle.StartTask:         (*pass).startTask,
+	lifecycle.MarkOff:           recording((*lifecycle.Observation).RecordOff),
 	lifecycle.MarkResumed:       recording((*lifecycle.Observation).RecordResumed),
 
 	lifecycle.TakeTurn:         (*pass).takeTurn,

@@ -2,6 +2,7 @@ package managednode
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,7 +50,7 @@ func (p *pass) reserveAddresses(ctx context.Context) error {
 }
 
 func (p *pass) removeFinalizer(ctx context.Context) error {
-	if err := p.revokeToken(ctx); err != nil {
+	if err := errors.Join(p.revokeToken(ctx), p.removeTasks(ctx)); err != nil {
 		return err
 	}
 	err := finalizer.Set(ctx, p.Client, p.o.Stored.DeepCopy(), v1alpha1.MachineFinalizer, false)

@@ -3,6 +3,7 @@ package managednode
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -33,6 +34,8 @@ const (
 	byWaiting      = "waiting"
 	bySpread       = "spread"
 	byControlPlane = "controlPlane"
+	// byAwaitingPlane has the nodes whose upgrade may wait for the control plane's.
+	byAwaitingPlane = "awaitingPlane"
 )
 
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
@@ -43,6 +46,9 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, mn, byIdentity, lifecycle.Identities),
 		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{spec.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
+		index(ctx, indexer, mn, byAwaitingPlane, func(m managed) []string {
+			return only(m.Status.Update != nil && slices.ContainsFunc(m.Status.Update.Parts, func(p v1alpha1.UpdatePart) bool { return p.Action == v1alpha1.ActionUpgrade }), "true")
+		}),
 		index(ctx, indexer, mn, bySpread, spreadGroup),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
 		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),

@@ -69,7 +69,7 @@ func (p *pass) situation() string {
 	if m := p.o.Machine; m != nil && m.Power != providers.Broken {
 		power = string(m.Power)
 	}
-	return fmt.Sprint(mn.UID, mn.Generation, p.revision, power, mn.Annotations[v1alpha1.ApproveUpdateAnnotation])
+	return fmt.Sprint(mn.UID, mn.Generation, p.revision, power, mn.Annotations[v1alpha1.ApproveUpdateAnnotation], mn.Annotations[v1alpha1.RebootAnnotation], mn.Annotations[v1alpha1.ReplaceAnnotation])
 }
 
 // backoff returns the one that still applies, or nil.

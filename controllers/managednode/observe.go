@@ -34,7 +34,7 @@ func (p *pass) observe(ctx context.Context, mn *v1alpha1.ManagedNode) error {
 	if hadRecord && p.o.MachineRecord() == nil {
 		p.reportUnproven(ctx)
 	}
-	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readSpread, p.readControlPlane, p.readWorkload, p.readCertificateRequests} {
+	for _, read := range []func(context.Context) error{p.readToken, p.readPeers, p.readSpread, p.readVersions, p.readControlPlane, p.readWorkload, p.readCertificateRequests} {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []c
 }
 
 func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err error) {
-	details = lifecycle.Details{BackingOff: p.backoff() != nil, Rewrite: p.memory.rewrite}
+	details = lifecycle.Details{BackingOff: p.backoff() != nil, Rewrite: p.memory.rewrite, AgentOff: p.Agent.Namespace == ""}
 	// During an uninstall, the rights for the other reads may be gone already.
 	if details.Uninstalling, err = p.deletedByUninstall(ctx, p.o.ManagedNode); err != nil || details.Uninstalling {
 		return details, err
@@ -116,6 +116,11 @@ func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err 
 	for _, name := range p.o.UnknownNames() {
 		found, err := p.Clouds.Identify(ctx, p.cloud, p.revision, name)
 		details.Lookups = append(details.Lookups, lifecycle.Lookup{Name: name, Reference: found, Err: err})
+	}
+	if task := p.o.RunningTask(); task != nil {
+		if details.Task, err = p.Agent.Observe(ctx, task.Name); err != nil {
+			return details, err
+		}
 	}
 	if details.LeaseRenewed, err = p.leaseRenewed(ctx, p.o.NodeToProbe()); err != nil {
 		return details, err

@@ -17,21 +17,29 @@ import (
 // beginOperation records an update or a repair, once all that can be checked beforehand says that it will work.
 func (p *pass) beginOperation(ctx context.Context) (err error) {
 	var size v1alpha1.Size
-	switch change := p.d.Change; {
-	case change == nil || change.Action == v1alpha1.ActionReplace:
-		if size, err = p.dryRun(ctx); err != nil {
-			return err
-		}
-	case change.Action == v1alpha1.ActionRetaint:
+	switch part := p.d.Part; {
+	case part == nil || part.Action == v1alpha1.ActionReplace:
+		size, err = p.dryRun(ctx)
+	case part.Action == v1alpha1.ActionRetaint:
 		return p.claim(ctx, func() error { p.o = p.o.RecordBegin(p.d); return nil })
 	default:
-		size = change.Target.Given
+		if err = p.checkTask(ctx); part.InCloud {
+			size = part.Target.Given
+		}
+	}
+	if err == nil {
+		err = p.removeTasks(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	return p.claim(ctx, func() error {
 		if err := p.confirmBudget(ctx); err != nil {
 			return err
 		}
-		p.o = p.o.RecordBegin(p.d)
+		if p.o = p.o.RecordBegin(p.d); size == (v1alpha1.Size{}) {
+			return nil
+		}
 		return p.admit(ctx, size)
 	})
 }
@@ -48,7 +56,7 @@ func (p *pass) confirmBudget(ctx context.Context) error {
 		if peer.Name == p.o.ManagedNode.Name {
 			continue
 		}
-		if !peer.Down && members[i].Status.NodeName != "" {
+		if !peer.Down && members[i].Status.NodeName != "" && members[i].Status.Phase != v1alpha1.PhaseStopped {
 			var node corev1.Node
 			err := p.Client.Get(ctx, client.ObjectKey{Name: members[i].Status.NodeName}, &node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
 			if client.IgnoreNotFound(err) != nil {
@@ -107,9 +115,12 @@ func (p *pass) failOperation(context.Context) error {
 	return nil
 }
 
-// endOperation and cancelOperation uncordon the Node before they free the group's budget.
+// endOperation and cancelOperation uncordon the Node before they free the group's budget. A stopped machine's stays cordoned.
 func (p *pass) endOperation(ctx context.Context) error {
-	err := p.editNode(ctx, nodes.Uncordon)
+	err := p.removeTasks(ctx)
+	if err == nil && !p.o.RecordEnd(p.d).MachineRecord().Stopped {
+		err = p.editNode(ctx, nodes.Uncordon)
+	}
 	if err == nil {
 		p.o = p.o.RecordEnd(p.d)
 	}
@@ -117,7 +128,10 @@ func (p *pass) endOperation(ctx context.Context) error {
 }
 
 func (p *pass) cancelOperation(ctx context.Context) error {
-	err := p.editNode(ctx, nodes.Uncordon)
+	err := p.removeTasks(ctx)
+	if err == nil {
+		err = p.editNode(ctx, nodes.Uncordon)
+	}
 	if err == nil {
 		p.o = p.o.RecordCancel()
 	}

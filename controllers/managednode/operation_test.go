@@ -35,7 +35,7 @@ func TestTheBudgetGoesByThePeersNodes(t *testing.T) {
 	peer := running("b", "")
 	peer.Status.Phase, peer.Status.NodeName = v1alpha1.PhaseReady, "b"
 	f := newFixture(t, running("a", ""), peer, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "b"}})
-	f.d = lifecycle.Decision{Phase: v1alpha1.PhaseReady, Change: &drift.Change{Update: v1alpha1.Update{Action: v1alpha1.ActionReboot}}}
+	f.d = lifecycle.Decision{Phase: v1alpha1.PhaseReady, Part: &drift.Part{UpdatePart: v1alpha1.UpdatePart{Action: v1alpha1.ActionReboot}}}
 	f.Expect(f.do(lifecycle.BeginOperation)).To(HaveField("Reason", v1alpha1.ReasonWaitingForTurn))
 	f.Expect(f.stored().Status.Operation).To(BeNil())
 }

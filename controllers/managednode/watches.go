@@ -93,7 +93,8 @@ func nodeChanged(before, after *corev1.Node) bool {
 	return was.Status != is.Status || was.Message != is.Message || nodes.Identity(before) != nodes.Identity(after) ||
 		before.Status.NodeInfo.BootID != after.Status.NodeInfo.BootID || nodes.LegacyOwner(before) != nodes.LegacyOwner(after) ||
 		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
-		!equality.Semantic.DeepEqual(before.Spec, after.Spec) || !slices.Equal(before.Status.Addresses, after.Status.Addresses)
+		!equality.Semantic.DeepEqual(before.Spec, after.Spec) || !slices.Equal(before.Status.Addresses, after.Status.Addresses) ||
+		before.Status.NodeInfo.KubeletVersion != after.Status.NodeInfo.KubeletVersion || !equality.Semantic.DeepEqual(before.Status.Capacity, after.Status.Capacity)
 }
 
 func (r *Reconciler) ofGroup(ctx context.Context, group *v1alpha1.NodeGroup) []reconcile.Request {
@@ -142,6 +143,9 @@ func (r *Reconciler) wakePeers() handler.TypedEventHandler[*v1alpha1.ManagedNode
 		}
 		if before.Status.ControlPlaneTurn && !after.Status.ControlPlaneTurn {
 			peers = append(peers, r.requests(ctx, byControlPlane, "true")...)
+		}
+		if before.Spec.ControlPlane && before.Status.KubernetesVersion != after.Status.KubernetesVersion {
+			peers = append(peers, r.requests(ctx, byAwaitingPlane, "true")...)
 		}
 		for _, peer := range peers {
 			if peer.Name != before.Name {

@@ -100,7 +100,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if access.Cloud != nil {
 		cloud := access.Group.Description
 		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(cloud.Unsupported), cloud.Zones, cloud.DiskTypes
-		group.Status.GPUTypes = slices.Sorted(maps.Keys(cloud.GPUTypes))
+		group.Status.GPUTypes, group.Status.GuestCredentials = slices.Sorted(maps.Keys(cloud.GPUTypes)), access.Group.Credentials
 	}
 	r.setRetainedDisks(group, all)
 	after := max(result.expires.Sub(r.Clock.Now()), time.Millisecond)

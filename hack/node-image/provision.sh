@@ -9,7 +9,7 @@ set -eu
 version=v${1#v}
 export DEBIAN_FRONTEND=noninteractive
 
-packages="containerd runc containernetworking-plugins conntrack iptables iproute2 procps ca-certificates curl e2fsprogs xfsprogs"
+packages="containerd runc containernetworking-plugins conntrack iptables iproute2 procps ca-certificates curl e2fsprogs xfsprogs cloud-guest-utils"
 [ "${PLATFORM:-}" != vsphere ] || packages="$packages open-vm-tools"
 # shellcheck disable=SC2086 # It is a list.
 if [ "$(dpkg-query --show --showformat='${db:Status-Status}\n' $packages 2>/dev/null | grep -cx installed)" != "$(echo $packages | wc -w)" ]; then

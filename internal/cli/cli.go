@@ -36,6 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	})
 	c := newCluster(root)
 	root.AddCommand(planCommand(c), statusCommand(c), updateCommand(c), disksCommand(c), importCommand(c))
+	root.AddCommand(powerCommands(c)...)
 
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {

@@ -92,6 +92,27 @@ func (c *cluster) list(ctx context.Context, kind string) ([]unstructured.Unstruc
 	return list.Items, nil
 }
 
+// managedNode returns one that can still be changed.
+func (c *cluster) managedNode(ctx context.Context, name string) (*v1alpha1.ManagedNode, error) {
+	mn := &v1alpha1.ManagedNode{}
+	switch err := c.client.Get(ctx, client.ObjectKey{Name: name}, mn); {
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("there is no ManagedNode %s", name)
+	case err != nil:
+		return nil, err
+	case mn.DeletionTimestamp != nil:
+		return nil, fmt.Errorf("%s is being deleted", name)
+	}
+	return mn, nil
+}
+
+func (c *cluster) completeOneNode(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(given) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return c.completeNodes(cmd, given, prefix)
+}
+
 func (c *cluster) completeNodes(cmd *cobra.Command, given []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()

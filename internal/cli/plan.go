@@ -106,7 +106,10 @@ func readCluster(cmd *cobra.Command, c *cluster, req *plan.Request) (err error) 
 	if req.Cluster.NodeGroups, err = c.list(cmd.Context(), schema.NodeGroup); err != nil {
 		return err
 	}
-	req.Bootstrap, err = c.bootstrap()
+	resolver, err := c.bootstrap()
+	if req.Bootstrap = resolver; err == nil {
+		req.Cluster.Version, err = resolver.ServerVersion()
+	}
 	return err
 }
 
@@ -194,13 +197,7 @@ func details(item plan.Item) []string {
 		}
 	}
 	if u := item.Update; u != nil {
-		add("differs", u.Differences...)
-		if u.Meanwhile != "" {
-			add("first", strings.ToLower(string(u.Meanwhile))+", which runs by itself")
-		}
-		if u.ID != "" {
-			add("approve", v1alpha1.ApproveUpdateAnnotation+"="+u.ID)
-		}
+		describeParts(*u, add)
 	}
 	add("destroys", describeDisks(item.DestroysDisks)...)
 	for _, d := range item.Disks {
@@ -212,6 +209,23 @@ func details(item plan.Item) []string {
 		lines = slices.Concat(lines, block("user data", data.UserData), block("metadata", data.Metadata))
 	}
 	return lines
+}
+
+func describeParts(u plan.Update, add func(label string, texts ...string)) {
+	for _, part := range u.Parts {
+		add("action", fmt.Sprintf("%s (%s)", strings.ToLower(string(part.Action)), triggers[part.Runs]))
+		describeParts(part, add)
+	}
+	if len(u.Parts) > 0 {
+		return
+	}
+	add("differs", u.Differences...)
+	if u.Meanwhile != "" {
+		add("first", "some of that runs by itself")
+	}
+	if u.ID != "" {
+		add("approve", v1alpha1.ApproveUpdateAnnotation+"="+u.ID)
+	}
 }
 
 func block(title, text string) []string {

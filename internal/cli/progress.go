@@ -61,6 +61,9 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		p.Step, p.Message = ready.Reason, printable.WithoutYAMLValues(ready.Message)
 	}
+	if stopped := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStopped); stopped != nil {
+		p.Step, p.Message = stopped.Reason, stopped.Message
+	}
 	if mn.DecodeError != "" {
 		p.Blockers = append(p.Blockers, blocker{v1alpha1.ReasonUndecodable, mn.DecodeError})
 	}

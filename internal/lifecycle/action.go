@@ -46,6 +46,7 @@ const (
 	EvictOperator       Action = "evict the operator"
 	RemoveEtcdMember    Action = "remove the etcd member"
 	RemoveStaleNode     Action = "remove the stale Node"
+	StartTask           Action = "start the agent"
 	RemoveForceDelete   Action = "remove the force-delete annotation"
 	// SwitchToDuplicate removes the Node of a destroyed machine, so that the deletion starts again for its duplicate.
 	SwitchToDuplicate Action = "switch to a duplicate machine"
@@ -68,6 +69,7 @@ const (
 	EndOperation      Action = "end an update"
 	CancelOperation   Action = "cancel an update"
 	AwaitVolumes      Action = "await volumes"
+	MarkOff           Action = "record the shutdown"
 	MarkResumed       Action = "record the restart"
 )
 

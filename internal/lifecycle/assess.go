@@ -60,10 +60,15 @@ func (o *Observation) Assess(details Details) *Observation {
 			return
 		}
 		o.acceptTaints()
+		o.trackStopped()
+		o.trackGrowth()
+		o.assessTask()
 		if o.Resolved != nil {
 			drift.Migrate(o.ManagedNode, o.Resolved)
 			o.recordLookups()
-			o.Change = drift.Compare(o.ManagedNode, o.Resolved, o.Stock.Offerings)
+			if o.Change = drift.Compare(o.ManagedNode, o.Resolved, o.Stock.Offerings); o.Change.Accept(o.ManagedNode) {
+				o.Change = drift.Compare(o.ManagedNode, o.Resolved, o.Stock.Offerings)
+			}
 		}
 		o.trackUpdated()
 		if op := o.Operation(); o.changingOldMachine() && op.Action != v1alpha1.ActionReplace && o.Cloud.Failure != nil {
@@ -129,7 +134,7 @@ func (o *Observation) dropRecord() {
 func (o *Observation) forgetMachine() {
 	status := o.Status()
 	status.ProviderID, status.NodeName, status.MachineType, status.Zone, status.Location = "", "", "", "", ""
-	status.Deletion, status.GPUs = v1alpha1.DeletionRecord{}, v1alpha1.GPUs{}
+	status.Deletion, status.GPUs, status.KubernetesVersion = v1alpha1.DeletionRecord{}, v1alpha1.GPUs{}, ""
 	if record := o.MachineRecord(); record != nil {
 		record.SystemUUID, record.StartedAt, record.JoinedAt, record.PromotedAt = "", nil, nil, nil
 	}
@@ -176,7 +181,7 @@ func (o *Observation) trackUpdated() {
 
 // trackHealth records since when a node that has been Ready is not, in a group that repairs.
 func (o *Observation) trackHealth() {
-	if record := &o.Status().Repair; o.Group.Spec.Repair == nil || !o.joined() || o.nodeReady() {
+	if record := &o.Status().Repair; o.Group.Spec.Repair == nil || !o.joined() || o.nodeReady() || o.wantsStop() || o.MachineRecord().Stopped {
 		*record = v1alpha1.RepairRecord{}
 	} else if o.unreadyPhase() == v1alpha1.PhaseNotReady && !o.changingOldMachine() {
 		o.stamp(&record.UnhealthySince)

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,15 @@ func (o *Observation) setConditions(d Decision, addressConflict string) {
 // before Ready, so a health check fails, while the node stays Ready for the autoscalers.
 func setReady(c conditions.Writer, d Decision, blocked *problem.Problem) {
 	ready := d.Phase == v1alpha1.PhaseReady
+	if d.Phase == v1alpha1.PhaseStopped {
+		// For kstatus, an object without Ready has reached its goal.
+		c.Set(v1alpha1.ConditionStopped, metav1.ConditionTrue, d.Reason, d.Message)
+		for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
+			c.Remove(kind)
+		}
+		return
+	}
+	c.Remove(v1alpha1.ConditionStopped)
 	switch {
 	case blocked != nil && ready:
 		c.Set(v1alpha1.ConditionReady, metav1.ConditionTrue, d.Reason, d.Message)
@@ -105,7 +115,10 @@ func (o *Observation) setUpToDate(c conditions.Writer, d Decision) *problem.Prob
 	case o.Change != nil:
 		o.Status().Update = &o.Change.Update
 		p = new(*o.outlook(d))
-		p.Message = fmt.Sprintf("The action %s is due. %s.%s The differences: %s", o.Change.Action, p.Message, describeDisks(o.Change.DestroysDisks), strings.Join(o.Change.Differences, "; "))
+		p.Message = fmt.Sprintf("%s due. %s.%s The differences: %s", describeActions(o.Change.Parts), p.Message, describeDisks(o.Change.DestroysDisks), strings.Join(o.Change.Differences, "; "))
+	case d.Blocker != nil && o.Asked() != nil:
+		p = new(*d.Blocker)
+		p.Message = fmt.Sprintf("The action %s has been asked for. %s", o.Asked().Action, p.Message)
 	case failure != "":
 		p = problem.Stalledf(v1alpha1.ReasonUpdateFailed, "%s", failure)
 	case !o.Provisioned() || o.Group == nil || o.Deleting():
@@ -114,13 +127,28 @@ func (o *Observation) setUpToDate(c conditions.Writer, d Decision) *problem.Prob
 	case o.SpecProblem != nil:
 		p = o.SpecProblem
 	default:
-		c.Set(kind, metav1.ConditionTrue, v1alpha1.ReasonMatchesSpec, "The machine matches its spec and its group")
+		message := "The machine matches its spec and its group"
+		if origin := o.MachineRecord().Origin; origin != nil && len(origin.Accepted) > 0 {
+			message += ", apart from what has been accepted: " + strings.Join(origin.Accepted, "; ")
+		}
+		c.Set(kind, metav1.ConditionTrue, v1alpha1.ReasonMatchesSpec, message)
 		return nil
 	}
 	if c.Set(kind, metav1.ConditionFalse, p.Reason, p.Message); !p.Stalled {
 		return nil
 	}
 	return p
+}
+
+func describeActions(parts []v1alpha1.UpdatePart) string {
+	var names []string
+	for _, part := range parts {
+		names = append(names, string(part.Action))
+	}
+	if last := len(names) - 1; last > 0 {
+		return "The actions " + strings.Join(names[:last], ", ") + " and " + names[last] + " are"
+	}
+	return "The action " + names[0] + " is"
 }
 
 func describeDisks(disks []v1alpha1.ActualDisk) string {
@@ -142,12 +170,27 @@ func (o *Observation) outlook(d Decision) *problem.Problem {
 		return d.Blocker
 	case failure != "":
 		return problem.Stalledf(v1alpha1.ReasonUpdateFailed, "The last attempt has failed: %s. %s", failure, approve)
-	case o.Change.Refusal != nil:
-		return o.Change.Refusal
-	case o.diskRefusal(o.Change.Action) != nil:
-		return o.diskRefusal(o.Change.Action)
+	case o.Refusal() != nil:
+		return o.Refusal()
+	case o.wantsStop():
+		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It waits until powerState is Running")
+	case o.AgentOff && slices.ContainsFunc(o.Change.All(), o.NeedsAgent):
+		return problem.Transientf(v1alpha1.ReasonAgentOff, "%s", o.agentProblem().Message)
 	case o.Change.Action == v1alpha1.ActionReplace && why != "":
-		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "It cannot run, because %s. To keep the machine, revert the edit", why)
+		return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "The machine cannot be replaced, because %s. Revert the edit, or accept it with kubectl managednode update --accept", why)
 	}
 	return problem.Transientf(v1alpha1.ReasonDiffersFromSpec, "%s", approve)
+}
+
+// Refusal says why a part of the Change cannot be carried out even if it is approved, or is nil.
+func (o *Observation) Refusal() *problem.Problem {
+	p := o.Change.Refusal()
+	for _, part := range o.Change.All() {
+		if isSizing(part.Action) {
+			p = cmp.Or(p, o.diskRefusal(part.Action))
+		} else if skew := o.upgradeSkew(); part.Action == v1alpha1.ActionUpgrade && skew != nil && skew.Stalled {
+			p = cmp.Or(p, skew)
+		}
+	}
+	return p
 }

@@ -29,6 +29,8 @@ type ControlPlane struct {
 	HasEtcd bool
 	Members quorum.Members
 	Member  *quorum.Member
+	// Version is the one that kubeadm gives to the programs of a control-plane node. It is empty for another distribution.
+	Version string
 	// Alone says that no other control-plane Node is Ready.
 	Alone bool
 }
@@ -40,7 +42,7 @@ func (o *Observation) Promoting() bool {
 
 // NeedsControlPlane reports whether the node joins or leaves the control plane, or may be about to.
 func (o *Observation) NeedsControlPlane() bool {
-	return o.ManagedNode.Spec.ControlPlane && o.Group != nil && (o.Promoting() || o.Leaving() || o.Change != nil || o.Unhealthy())
+	return o.ManagedNode.Spec.ControlPlane && o.Group != nil && (o.Promoting() || o.Leaving() || o.Change != nil || o.Unhealthy() || o.Asked() != nil || o.Operation() != nil)
 }
 
 // MayNeedNewMachine reports whether ControlPlane.Unfit matters.
@@ -116,6 +118,26 @@ func (o *Observation) quorumRisk(temporary bool) *problem.Problem {
 	return o.ControlPlane.Problem
 }
 
+// taskRisk says why the agent may not restart a control-plane node's programs. One or two members have
+// no quorum without each of them, and must be upgraded all the same. They need only be healthy.
+func (o *Observation) taskRisk() *problem.Problem {
+	if p := o.ControlPlane; p.Member != nil && len(p.Members) > 2 {
+		return p.Members.MayPause(*p.Member)
+	}
+	if i := slices.IndexFunc(o.ControlPlane.Members, func(m quorum.Member) bool { return !m.Healthy }); i >= 0 {
+		return problem.Transientf(v1alpha1.ReasonEtcdUnhealthy, "etcd member %s is not healthy. Fix it first", o.ControlPlane.Members[i])
+	}
+	return o.ControlPlane.Problem
+}
+
+// currentRisk is the risk in what is being done to the node.
+func (o *Observation) currentRisk() *problem.Problem {
+	if op := o.Operation(); o.rebooting() && (op.Action == v1alpha1.ActionReconfigure || op.Action == v1alpha1.ActionUpgrade) {
+		return o.taskRisk()
+	}
+	return o.quorumRisk(o.rebooting())
+}
+
 // rejoinRisk says why etcd would not accept the replacement of this node's member.
 func (o *Observation) rejoinRisk() *problem.Problem {
 	p := o.ControlPlane
@@ -124,11 +146,11 @@ func (o *Observation) rejoinRisk() *problem.Problem {
 
 // waitsForQuorum is asked again at every step of taking a control-plane node out of service.
 func (o *Observation) waitsForQuorum() bool {
-	return o.ManagedNode.Spec.ControlPlane && o.Provisioned() && (!o.Status().ControlPlaneTurn || o.quorumRisk(o.rebooting()) != nil)
+	return o.ManagedNode.Spec.ControlPlane && o.Provisioned() && (!o.Status().ControlPlaneTurn || o.currentRisk() != nil)
 }
 
 func decideWaitingForQuorum(o *Observation) Decision {
-	switch risk := o.quorumRisk(o.rebooting()); {
+	switch risk := o.currentRisk(); {
 	case !o.Status().ControlPlaneTurn && o.ControlPlane.Turn != nil:
 		return waiting(v1alpha1.PhaseDeleting, o.ControlPlane.Turn).Within(Recheck)
 	case risk != nil:

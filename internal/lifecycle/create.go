@@ -80,6 +80,8 @@ func create(o *Observation) Decision {
 		return creating.Within(Recheck)
 	case refusal != nil:
 		return waiting(v1alpha1.PhasePending, refusal)
+	case o.joinSkew() != nil:
+		return waiting(v1alpha1.PhasePending, o.joinSkew()).Within(Recheck)
 	case o.ConflictingNode != nil:
 		return nameTaken(o, v1alpha1.PhasePending)
 	case o.joinBlocker() != nil:

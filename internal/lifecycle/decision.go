@@ -30,8 +30,8 @@ type Decision struct {
 	Problem *problem.Problem
 	// RequeueAfter is when to come back. Zero waits for an event.
 	RequeueAfter time.Duration
-	// Change is what BeginOperation begins, or nil for a repair. Blocker is why a permitted change cannot begin.
-	Change  *drift.Change
+	// Part is what BeginOperation begins, or nil for a repair. Blocker is why a permitted part cannot begin.
+	Part    *drift.Part
 	Blocker *problem.Problem
 	// Disk is the one that a disk action is for. Of one that the cloud does not have, it has only the tag.
 	Disk providers.Disk
@@ -48,6 +48,7 @@ func Decide(o *Observation) Decision {
 	case o.Deleting() && o.deletionWaitsForReboot():
 		d = d.inPhase(v1alpha1.PhaseDeleting).Within(Recheck)
 	case o.Deleting(), state == StateWaitingForGroup, state == StateAdopting, state == StateBinding:
+	case state == StateStopped:
 	case o.changingOldMachine() && d.Phase != v1alpha1.PhaseNotReady:
 		d = startOperation(o, d.inPhase(v1alpha1.PhaseUpdating))
 	case o.changingOldMachine():
@@ -69,7 +70,7 @@ func Decide(o *Observation) Decision {
 }
 
 func paused(d Decision) Decision {
-	if d.Phase == v1alpha1.PhaseReady {
+	if d.Phase == v1alpha1.PhaseReady || d.Phase == v1alpha1.PhaseStopped {
 		return Decision{Phase: d.Phase, Reason: d.Reason, Message: d.Message}
 	}
 	return stalled(d.Phase, v1alpha1.ReasonPaused, "The node is paused. Its next step is: %s. To go on, remove the annotation %s", d.Action, v1alpha1.PausedAnnotation)
@@ -110,7 +111,7 @@ func (d Decision) Failed(o *Observation, p *problem.Problem, retry time.Duration
 	if d.Phase != v1alpha1.PhaseReady {
 		d.Reason, d.Message, d.Stalled = p.Reason, p.Message, p.Stalled
 	}
-	if d.Change != nil {
+	if d.Part != nil {
 		d.Blocker = p
 	}
 	d.Action, d.Problem, d.RequeueAfter = NoAction, p, max(retry, soon)

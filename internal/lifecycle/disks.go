@@ -211,8 +211,13 @@ func (o *Observation) RecordDiskClaim() *Observation {
 
 // beginDiskChanges records what an update does to the disks. A replacement adds and grows disks once its new machine is due.
 func (o *Observation) beginDiskChanges(action v1alpha1.UpdateAction, removed []string) {
-	if action != v1alpha1.ActionReplace && o.Group.KeepsDisks() {
+	if action == v1alpha1.ActionResize && o.Group.KeepsDisks() {
 		o.Status().Disks = o.claimedDisks()
+		for _, record := range o.Status().Disks {
+			if record.Blank {
+				o.Operation().NewDisks = append(o.Operation().NewDisks, record.Name)
+			}
+		}
 	}
 	for _, name := range removed {
 		o.Status().Disk(name).Removing = true

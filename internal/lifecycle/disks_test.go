@@ -133,12 +133,21 @@ func TestDisksOfANewMachine(t *testing.T) {
 func TestDisksInAnUpdate(t *testing.T) {
 	var (
 		running   = then(rawDisk, readyWithDisk)
-		comesBack = then(executes(PowerOnMachine, MarkResumed), reboots, executes(EndOperation))
+		comesBack = then(executes(MarkOff, PowerOnMachine, MarkResumed), reboots, executes(EndOperation, SyncNode))
 	)
 	run(t, []row{
-		{"a disk is added without a drain", then(ready, inPlace, rawDisk, begins, executes(CreateDisk, AttachDisk, EndOperation)), want{update: "True MatchesSpec"}},
+		{"a disk is added without a drain", then(ready, inPlace, rawDisk, begins, executes(CreateDisk, AttachDisk), agentWorks, executes(SyncNode)), want{update: "True MatchesSpec"}},
 		{"not without approval", then(ready, rawDisk), want{update: "disks[data]: unset -> 1Gi"}},
-		{"it grows", then(running, inPlace, disks("{name: data, size: 2Gi}"), begins, executes(GrowDisk, EndOperation), status("Disks", ConsistOf(HaveField("SizeInMb", int64(2048))))), want{update: "True MatchesSpec"}},
+		{"a new one is formatted without being read to its end", then(ready, inPlace, disks("{name: data, size: 1Gi, filesystem: xfs, mountPath: /data}"), begins, executes(CreateDisk, AttachDisk, StartTask),
+			func(s *scene) {
+				s.Expect(s.task.Steps[0].Shell).To(ContainSubstring("mount_disk 'data' 'xfs' '/data' blank"))
+			}), want{}},
+		{"a mount is taken out of the guest after the drain, and before the shutdown", then(running, inPlace, disks("{name: data, size: 1Gi, filesystem: xfs, mountPath: /data}"), begins, executes(StartTask),
+			func(s *scene) {
+				s.Expect(s.task.Steps[0].Shell).To(ContainSubstring("mount_disk 'data' 'xfs' '/data'\n"))
+			}, succeeds, executes(EndOperation, SyncNode),
+			disks(""), begins, executes(CordonNode, StartTask, NoAction), succeeds, executes(ShutDownMachine), powerIs(providers.Stopped), executes(DetachDisk, ReleaseDisk), comesBack), want{update: "True MatchesSpec"}},
+		{"it grows", then(running, inPlace, disks("{name: data, size: 2Gi}"), begins, executes(GrowDisk), agentWorks, status("Disks", ConsistOf(HaveField("SizeInMb", int64(2048))))), want{update: "True MatchesSpec"}},
 		{"it never shrinks", then(running, byPolicy, disks("{name: data, size: 512Mi}")), want{update: "InvalidDisk: spec.disks[0].size"}},
 		{"another unit is no change", then(running, disks("{name: data, size: 1024Mi}")), want{update: "True MatchesSpec"}},
 		{"a file system stays what it is", then(mountedDisk, readyWithDisk, byPolicy, disks("{name: data, size: 1Gi, filesystem: ext4, mountPath: /data}")), want{update: "InvalidDisk: spec.disks[0].filesystem"}},

@@ -51,6 +51,8 @@ func decideDrain(o *Observation) Decision {
 		return d.do(EvictPods)
 	case !o.forced() && slices.ContainsFunc(w.Pods, o.hasGraceLeft):
 		return progress(phase, v1alpha1.ReasonDraining, "The drain has timed out. Deleting the pods of Node %s regardless of their disruption budgets", o.Node.Name).do(DeletePods).Within(drainPoll)
+	case w.Self != nil && !o.OperatorCanMove && o.rebooting() && o.Operation().Action == v1alpha1.ActionUpgrade:
+		// An upgrade leaves a pod running, and a cluster of one node needs upgrades too.
 	case w.Self != nil && w.Self.DeletionTimestamp == nil && !o.OperatorCanMove:
 		return stalled(phase, v1alpha1.ReasonOperatorCannotMove,
 			"The operator runs on Node %s, and no other Node would take it. Add a Node that it can run on", o.Node.Name).Within(drainPoll)

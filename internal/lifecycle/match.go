@@ -74,6 +74,9 @@ func Match(in Inventory) *Observation {
 		o.recordDisks()
 		o.recordHost()
 		o.recordGPUs()
+		if o.Node != nil {
+			o.Status().KubernetesVersion = o.Node.Status.NodeInfo.KubeletVersion
+		}
 		o.expireForceDelete()
 		if o.Machine != nil && !o.Deleting() {
 			o.Report = guestreport.Parse(o.Machine.Report)

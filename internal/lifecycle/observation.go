@@ -17,6 +17,7 @@ import (
 	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/guestreport"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/internal/lifecycle/skew"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/flavors"
@@ -86,6 +87,10 @@ type Details struct {
 	// ForceDeleteRemovable says that a used force-delete annotation does not come from a manifest.
 	ForceDeleteRemovable bool
 	Rewrite              Rewrite
+	// Task is how the RunningTask stands.
+	Task TaskReport
+	// AgentOff says that nothing can be run on a node.
+	AgentOff bool
 }
 
 // Surroundings are read last, and only as far as the Needs methods ask for them.
@@ -101,6 +106,7 @@ type Surroundings struct {
 	// OperatorCanMove says that another Node would take the operator's pod.
 	OperatorCanMove bool
 	SpreadMembers   []SpreadMember
+	Versions        skew.Cluster
 	// RuleValidFor is how much longer the cloud counts as having the SpreadRule.
 	RuleValidFor time.Duration
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle/drift"
@@ -10,34 +11,55 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-// RecordBegin records the operation that d begins. Without d.Change it is a repair.
+// RecordBegin records the operation that d begins. Without d.Part it is a repair.
 func (o *Observation) RecordBegin(d Decision) *Observation {
-	change := d.Change
+	part := cmp.Or(d.Part, &drift.Part{UpdatePart: v1alpha1.UpdatePart{Action: v1alpha1.ActionReplace}})
 	op := &v1alpha1.Operation{
-		Action: v1alpha1.ActionReplace, Repair: change == nil, InstanceUID: o.MachineRecord().InstanceUID, Goal: o.goal(),
+		Action: part.Action, Repair: d.Part == nil, Approved: part.Approved(o.ManagedNode), Request: part.Request, InstanceUID: o.MachineRecord().InstanceUID,
 		// One that takes over from a failed operation may find the machine stopped. One that starts over has nothing to go back to.
-		Committed: o.outOfService() || o.startsOver(),
+		Committed: o.outOfService() || o.startsOver(), OverBudget: d.Part != nil && !isPower(part.Action) && o.overBudget(),
 	}
-	if change != nil {
-		op.Action, op.Target, op.Approved, op.OverBudget = change.Action, change.Target, change.Approved(o.ManagedNode), o.overBudget()
+	if o.Resolved != nil {
+		op.Goal = o.goal()
 	}
 	if op.Action == v1alpha1.ActionReplace {
 		op.Addresses = o.Resolved.StaticAddresses()
+	} else if op.Fields = part.Fields; part.InCloud {
+		op.Target = part.Target
+	}
+	if was := o.Operation(); was != nil && op.Action != v1alpha1.ActionReplace {
+		if op.Earlier = was.Earlier; was.Failure != "" && was.Action != op.Action && o.Change.Part(was.Action) != nil {
+			op.Earlier = &v1alpha1.FailedUpdate{Action: was.Action, Goal: was.Goal, Failure: was.Failure}
+		}
+	}
+	if op.Earlier != nil && op.Earlier.Action == op.Action {
+		op.Earlier = nil
 	}
 	if o.Node != nil {
 		op.BootID = o.Node.Status.NodeInfo.BootID
 	}
 	return o.With(func(o *Observation) {
-		if o.Status().Operations++; change != nil && change.Retaints {
-			o.MachineRecord().Origin.Adoption.AllowsDeployment = nil
+		status, record := o.Status(), o.MachineRecord()
+		status.Operations++
+		if record.Begun = withItem(record.Begun, op.Action, record.Begun[op.Action]+1); op.Request != "" {
+			record.Requests = withItem(record.Requests, op.Action, op.Request)
 		}
-		if op.Action != v1alpha1.ActionRetaint {
-			o.Status().Operation, o.Status().Updated = op, nil
+		if op.Action == v1alpha1.ActionRetaint {
+			record.Origin.Adoption.AllowsDeployment = nil
+			return
 		}
-		if change != nil && op.Action != v1alpha1.ActionRetaint {
-			o.beginDiskChanges(op.Action, change.RemovesDisks)
-		}
+		status.Operation, status.Updated = op, nil
+		o.beginDiskChanges(op.Action, part.RemovesDisks)
+		o.beginStart()
 	})
+}
+
+func withItem[V string | int64](items map[v1alpha1.UpdateAction]V, action v1alpha1.UpdateAction, value V) map[v1alpha1.UpdateAction]V {
+	if items == nil {
+		items = map[v1alpha1.UpdateAction]V{}
+	}
+	items[action] = value
+	return items
 }
 
 // outOfService reports whether an operation may have stopped the machine, and has not brought it back.
@@ -49,21 +71,34 @@ func (o *Observation) outOfService() bool {
 func (o *Observation) unwanted() bool {
 	op, mn := o.Operation(), o.ManagedNode
 	switch {
-	case op.Failure != "" || op.Committed:
+	case op.Failure != "" || op.Committed || op.Task != nil, op.Action == v1alpha1.ActionStart:
 		return false
-	case o.Resolved == nil || op.Action == v1alpha1.ActionReplace && drift.Irreplaceable(mn) != "":
+	case op.Action == v1alpha1.ActionStop:
+		return !o.wantsStop()
+	case o.Resolved == nil, o.wantsStop(), op.Action == v1alpha1.ActionReplace && drift.Irreplaceable(mn) != "":
 		return true
 	case op.Repair:
 		return o.Group.Spec.Repair == nil || spec.Retains(mn) || o.nodeReady()
-	case op.Goal != o.goal(), op.OverBudget && o.nodeReady() && o.overBudget():
+	case op.OverBudget && o.nodeReady() && o.overBudget():
 		return true
-	case op.Action != v1alpha1.ActionReplace && (o.Change == nil || o.resized()):
+	case op.Request != "":
+		return mn.Annotations[requestAnnotations[op.Action]] != op.Request
+	}
+	return op.Goal != o.goal() || o.overtaken()
+}
+
+// overtaken reports whether an update, whose spec has not been edited, is no longer needed or no longer permitted.
+func (o *Observation) overtaken() bool {
+	op := o.Operation()
+	switch {
+	case op.Target != (v1alpha1.Fit{}) && op.Action != v1alpha1.ActionReplace && o.resized() && len(op.Fields) == 0:
 		return false // It has reached its goal, and ends.
 	case o.Change == nil:
 		return true
+	case op.Action == v1alpha1.ActionReplace:
+		return !op.Approved && !drift.ReplacesByPolicy(o.ManagedNode, o.Resolved)
 	}
-	change := o.PermittedChange()
-	return !op.Approved && (change == nil || change.Action != v1alpha1.ActionReplace && op.Action == v1alpha1.ActionReplace)
+	return !op.Approved && !slices.ContainsFunc(o.PermittedParts(), func(p *drift.Part) bool { return p.Action == op.Action })
 }
 
 func decideCancel(*Observation) Decision {
@@ -77,7 +112,7 @@ func (o *Observation) MustRecheck() (bool, *problem.Problem) {
 	if o.Deleting() || !o.changingOldMachine() || op.Action != v1alpha1.ActionReplace {
 		return false, nil
 	}
-	if p := cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.DiskProblem()); p != nil {
+	if p := cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.DiskProblem(), o.joinSkew()); p != nil {
 		return false, p
 	}
 	return !op.Committed || op.Goal != o.goal(), nil
@@ -119,7 +154,7 @@ func (o *Observation) RecordFailure(why string) *Observation {
 	return o.With(func(o *Observation) { o.Operation().Failure = why })
 }
 
-// RecordEnd ends the operation after d. A resize that has failed is kept, to halt the rollout.
+// RecordEnd ends the operation after d. A change in place that has failed is kept, to halt the rollout.
 func (o *Observation) RecordEnd(d Decision) *Observation {
 	return o.With(func(o *Observation) {
 		op, status := o.Operation(), o.Status()
@@ -133,25 +168,37 @@ func (o *Observation) RecordEnd(d Decision) *Observation {
 			if op.Ended = op.Failure != ""; op.Ended {
 				return
 			}
-			if o.Group.Flavors {
+			if o.Group.Flavors && op.Target != (v1alpha1.Fit{}) {
 				o.MachineRecord().Origin.Fit = op.Target
 			}
+			o.MachineRecord().Stopped = op.Action == v1alpha1.ActionStop
+			o.forgetRawDisks()
 		}
 		// A machine can be resized while its Node is not Ready, which is then not the update's doing.
-		if status.Operation = nil; !o.Deleting() && o.nodeReady() {
+		if status.Operation = earlierFailure(op); !o.Deleting() && o.nodeReady() && op.Action != v1alpha1.ActionStop {
 			status.Updated, _ = rollout.Track(o.Group.NodeGroup, v1alpha1.Updated{}, rollout.Health{Now: o.Now})
 		}
 	})
 }
 
+// earlierFailure returns the failed operation that op has interrupted, or nil.
+func earlierFailure(op *v1alpha1.Operation) *v1alpha1.Operation {
+	if op.Earlier == nil {
+		return nil
+	}
+	return &v1alpha1.Operation{Action: op.Earlier.Action, Goal: op.Earlier.Goal, Failure: op.Earlier.Failure, InstanceUID: op.InstanceUID, Ended: true}
+}
+
 // RecordCancel forgets the operation.
 func (o *Observation) RecordCancel() *Observation {
 	return o.With(func(o *Observation) {
-		if !o.Operation().Ended {
-			o.useForceDelete()
+		if op := o.Operation(); !op.Ended {
+			if o.useForceDelete(); op.Request != "" {
+				delete(o.MachineRecord().Requests, op.Action) // It has not been carried out.
+			}
 		}
 		o.endDiskChanges()
-		o.Status().Operation, o.Status().Deletion = nil, v1alpha1.DeletionRecord{}
+		o.Status().Operation, o.Status().Deletion = earlierFailure(o.Operation()), v1alpha1.DeletionRecord{}
 	})
 }
 

@@ -25,7 +25,7 @@ const (
 func (o *Observation) deletionWaitsForReboot() bool {
 	patient := o.left(o.ManagedNode.DeletionTimestamp, releasePatience) > 0
 	switch op := o.Operation(); {
-	case !o.changingOldMachine() || !op.Committed || op.Action == v1alpha1.ActionReplace:
+	case !o.changingOldMachine() || !op.Committed || op.Action == v1alpha1.ActionReplace || op.Action == v1alpha1.ActionStop:
 		return false
 	case o.Uninstalling:
 		return o.CloudProblem == nil && patient

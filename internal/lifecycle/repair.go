@@ -58,7 +58,7 @@ func repair(o *Observation, d Decision) Decision {
 	}
 	remedy := o.Remedy()
 	next, why := progress(v1alpha1.PhaseNotReady, v1alpha1.ReasonRepairing, "Replacing the machine, because its Node stays unhealthy").do(BeginOperation).Within(soon), remedy.NoReplace
-	blocker := cmp.Or(o.BudgetProblem(next), o.Blocker(v1alpha1.ActionReplace))
+	blocker := cmp.Or(o.BudgetProblem(next), o.replaceBlocker())
 	if remedy.Restart {
 		next, why = progress(v1alpha1.PhaseNotReady, v1alpha1.ReasonRepairing, "Restarting the machine, because its Node is not Ready").do(RestartMachine).Within(Recheck), ""
 		if blocker = nil; o.powerIs(providers.Running) {

@@ -9,15 +9,18 @@ import (
 // maxResizeAttempts is more resize calls than any cloud needs for one update.
 const maxResizeAttempts = 5
 
-// resized reports whether the machine has the size and the disks that the operation leads to.
+// resized reports whether the machine has the size and the disks that the operation leads to, if it leads to any.
 func (o *Observation) resized() bool {
 	has, want := o.Status().Size, o.Operation().Target.Given
-	return has.VCPUs == want.VCPUs && has.MemorySizeInMb == want.MemorySizeInMb && has.DiskSizeInMb >= want.DiskSizeInMb && !o.diskWorkLeft()
+	return want == (v1alpha1.Size{}) || has.VCPUs == want.VCPUs && has.MemorySizeInMb == want.MemorySizeInMb && has.DiskSizeInMb >= want.DiskSizeInMb && !o.diskWorkLeft()
 }
 
 func decideResize(o *Observation) Decision {
 	op := o.Operation()
 	resizing := progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdating, "Resizing the machine to %s", ActualSize(op.Target.Given).Summary).Within(Recheck)
+	if op.Target == (v1alpha1.Fit{}) {
+		resizing.Message = "Waiting for the cloud"
+	}
 	step, changesDisk := o.nextDiskStep(v1alpha1.PhaseUpdating, o.diskProvision)
 	switch {
 	case o.Cloud.Busy:
@@ -30,6 +33,8 @@ func decideResize(o *Observation) Decision {
 		return step.do(FailOperation).Within(soon)
 	case changesDisk:
 		return step
+	case o.resized():
+		return resizing.do(MarkOff).Within(soon)
 	case op.Attempts >= maxResizeAttempts:
 		return stalled(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdateFailed,
 			"The machine still has its old size after %d resize requests. Check its tasks in the cloud", maxResizeAttempts).do(FailOperation).Within(soon)
@@ -53,6 +58,8 @@ func decideResume(o *Observation) Decision {
 	op := o.Operation()
 	starting := progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonStarting, "Waiting for the machine to start, and its Node to be Ready")
 	switch left := o.left(op.ResumedAt, o.Group.JoinTimeout()); {
+	case op.Action == v1alpha1.ActionStop && op.Failure == "":
+		return progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonShuttingDown, "The machine is off").do(EndOperation).Within(soon)
 	case o.outOfService() && o.powerIs(providers.Stopped):
 		return starting.do(PowerOnMachine).Within(Recheck)
 	case o.Status().Deletion.ShutdownAt != nil:
@@ -60,7 +67,7 @@ func decideResume(o *Observation) Decision {
 	case op.ResumedAt == nil || o.isBack():
 		return progress(v1alpha1.PhaseUpdating, v1alpha1.ReasonUpdating, "Ending the update").do(EndOperation).Within(soon)
 	case left <= 0:
-		return stalled(v1alpha1.PhaseNotReady, v1alpha1.ReasonUpdateFailed, "The Node did not come back after the resize. Look at the machine's console").do(EndOperation).Within(soon)
+		return stalled(v1alpha1.PhaseNotReady, v1alpha1.ReasonUpdateFailed, "The Node did not come back after the restart. Look at the machine's console").do(EndOperation).Within(soon)
 	case o.ManagedNode.Spec.ControlPlane:
 		return starting.Within(etcdPoll)
 	default:

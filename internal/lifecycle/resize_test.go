@@ -30,8 +30,8 @@ func TestResize(t *testing.T) {
 	)
 	run(t, []row{
 		{"a disk grows without a drain", resizing, want{state: StateResizing, action: ResizeMachine, phase: v1alpha1.PhaseUpdating, says: "2cpu/2Gi/20Gi", update: "Updating"}},
-		{"and that is all", then(resizing, executes(ResizeMachine, EndOperation)), want{state: StateReady, update: "True MatchesSpec"}},
-		{"it ends although a replacement is due too", then(ready, inPlace, newDomain, nodeSpec("diskSizeInMb: 20480"), begins, executes(ResizeMachine)), want{action: EndOperation}},
+		{"and then its file system", then(resizing, executes(ResizeMachine), agentWorks), want{state: StateReady, update: "True MatchesSpec"}},
+		{"it ends although a replacement is due too", then(ready, inPlace, newDomain, nodeSpec("diskSizeInMb: 20480"), begins, executes(ResizeMachine, StartTask), succeeds), want{action: EndOperation}},
 		{"the disk grows before a reboot", then(ready, inPlace, nodeSpec("vcpus: 4, diskSizeInMb: 20480"), begins), want{action: ResizeMachine}},
 		{"the cloud is busy", then(resizing, busy(true)), want{state: StateResizing}},
 		{"the cloud cannot be read", then(resizing, unreachable), want{state: StateCloudUnreachable, phase: v1alpha1.PhaseUpdating}},

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
@@ -39,6 +40,8 @@ type scene struct {
 	// ruleSeen is the spread group whose rule was last found as it should be.
 	ruleSeen string
 	event    *Event
+	// task is the last one that was started.
+	task cloudinit.Task
 }
 
 // step is something that a user, the cloud or the operator does.
@@ -120,6 +123,9 @@ func (s *scene) observe() *Observation {
 		}
 		if rule := o.SpreadRule(); rule != nil && !rule.Leave && rule.Group == s.ruleSeen {
 			o.RuleValidFor = RuleRecheck
+		}
+		if o.NeedsVersions() {
+			o.Versions = s.around.Versions
 		}
 		if o.NeedsPeers() {
 			o.Peers, o.GroupHealth = s.around.Peers, s.around.GroupHealth
@@ -223,7 +229,9 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 	case CordonNode:
 		s.nodes[0] = *nodes.Cordon(o.Node)
 	case EndOperation, CancelOperation:
-		s.nodes[0] = *nodes.Uncordon(o.Node)
+		if action == CancelOperation || o.Operation().Action != v1alpha1.ActionStop {
+			s.nodes[0] = *nodes.Uncordon(o.Node)
+		}
 	case RetireMachine, SwitchToDuplicate:
 		s.nodes = nil
 	case RevokeToken:
@@ -234,7 +242,7 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 var records = map[Action]func(*Observation) *Observation{
 	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, MarkResumed: (*Observation).RecordResumed,
 	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired, RestartMachine: (*Observation).RecordRestart,
-	SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
+	MarkOff: (*Observation).RecordOff, SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
 }
 
 func (s *scene) record(o *Observation, d Decision) *Observation {
@@ -263,6 +271,12 @@ func (s *scene) record(o *Observation, d Decision) *Observation {
 		return o.RecordSync(s.nodes[0].DeepCopy())
 	case BeginOperation:
 		return o.RecordBegin(d)
+	case StartTask:
+		var err error
+		s.task, err = cloudinit.NewTask(o.Edit(), o.Resolved.Guest(s.mn), cloudinit.Kubeadm{Version: cloudinit.OldestKubeadm})
+		s.Expect(err).NotTo(HaveOccurred())
+		s.task.ID, s.details.Task = o.TaskName(), TaskReport{}
+		return o.RecordTask(s.task)
 	case FailOperation:
 		return o.RecordFailure(d.Message)
 	case EndOperation:

@@ -32,6 +32,8 @@ const (
 	StateNotReady State = "NotReady"
 	// StateReady: the Node is Ready.
 	StateReady State = "Ready"
+	// StateStopped: the machine is off, as spec.powerState asks.
+	StateStopped State = "Stopped"
 )
 
 // The states of an update, a repair or a deletion.
@@ -52,7 +54,9 @@ const (
 	StateStopping State = "Stopping"
 	// StateResizing: the machine is being given another size.
 	StateResizing State = "Resizing"
-	// StateResuming: the resize has ended, and the node is being brought back.
+	// StateConfiguring: the agent is changing the guest.
+	StateConfiguring State = "Configuring"
+	// StateResuming: the change has ended, and the node is being brought back.
 	StateResuming State = "Resuming"
 	// StateDestroying: the machine is being destroyed.
 	StateDestroying State = "Destroying"
@@ -74,6 +78,8 @@ var deciders = map[State]func(*Observation) Decision{
 	StateJoining:          decideJoining,
 	StateNotReady:         decideJoined,
 	StateReady:            decideJoined,
+	StateStopped:          decideStopped,
+	StateConfiguring:      decideTask,
 	StateCloudUnreachable: decideCloudUnreachable,
 	StateCanceling:        decideCancel,
 	StateProtected:        decideProtected,
@@ -101,6 +107,8 @@ func StateOf(o *Observation) State {
 		return StateBinding
 	case o.changingOldMachine():
 		return operationState(o)
+	case o.keptStopped():
+		return StateStopped
 	case o.joined() && readiness(o).Phase == v1alpha1.PhaseReady:
 		return StateReady
 	case o.joined():
@@ -141,6 +149,8 @@ func operationState(o *Observation) State {
 		return StateCloudUnreachable
 	case o.unwanted() && !o.Cloud.Busy:
 		return StateCanceling
+	case o.Operation().Action == v1alpha1.ActionReconfigure, o.Operation().Action == v1alpha1.ActionUpgrade:
+		return taskState(o)
 	case o.Operation().Action != v1alpha1.ActionReplace:
 		return resizeState(o)
 	case o.ManagedNode.Spec.DeletionProtection && o.Machine != nil:
@@ -166,7 +176,20 @@ func removalState(o *Observation) State {
 	return StateDestroying
 }
 
-// resizeState grows the disks first, since that needs no drain and may fail.
+// taskState is for an operation that changes only the guest.
+func taskState(o *Observation) State {
+	switch op := o.Operation(); {
+	case op.Failure != "", op.Task != nil:
+		return StateConfiguring
+	case disturbs(op.Action, op.Fields) && o.waitsForQuorum():
+		return StateWaitingForQuorum
+	case op.Action == v1alpha1.ActionUpgrade && o.draining():
+		return StateDraining
+	}
+	return StateConfiguring
+}
+
+// resizeState is for an operation that changes the machine's size, its disks or its power. It grows the disks first, since that needs no drain and may fail.
 func resizeState(o *Observation) State {
 	op, shutDown := o.Operation(), o.Status().Deletion.ShutdownAt != nil
 	if o.Cloud.Busy || o.Machine == nil || o.powerIs(providers.Broken) {
@@ -174,14 +197,29 @@ func resizeState(o *Observation) State {
 	}
 	_, changesDisk := o.nextDiskStep(v1alpha1.PhaseUpdating, o.diskProvision)
 	switch grown := o.Status().Size.DiskSizeInMb >= op.Target.Given.DiskSizeInMb && !changesDisk; {
-	case op.Failure != "", op.ResumedAt != nil, o.resized():
+	case op.Failure != "", op.ResumedAt != nil:
+		return StateResuming
+	case op.Action == v1alpha1.ActionResize && o.resized() && (op.Task != nil || o.guestWorkLeft() && o.agentProblem() == nil):
+		return StateConfiguring
+	case o.resized() && !o.mustStop():
 		return StateResuming
 	case !grown, op.Action == v1alpha1.ActionResize, op.Attempts >= maxResizeAttempts, shutDown && o.powerIs(providers.Stopped):
 		return StateResizing
-	case !shutDown && o.waitsForQuorum():
+	}
+	return stopState(o)
+}
+
+// stopState is for a machine that is to be off for a while.
+func stopState(o *Observation) State {
+	switch task := o.Operation().Task; {
+	case task != nil && task.Outcome == "":
+		return StateConfiguring
+	case o.Status().Deletion.ShutdownAt == nil && o.waitsForQuorum():
 		return StateWaitingForQuorum
 	case o.draining():
 		return StateDraining
+	case task == nil && o.guestWorkLeft():
+		return StateConfiguring
 	}
 	return StateStopping
 }

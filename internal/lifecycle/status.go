@@ -61,7 +61,7 @@ func legacyCode(phase v1alpha1.Phase, reason string) (int32, string) {
 		return 3, "StatusManagedNodeCreationFailed"
 	case reason == v1alpha1.ReasonNodeGone || reason == v1alpha1.ReasonMachineMissing:
 		return 5, "StatusManagedNodeDeleted"
-	case phase == v1alpha1.PhaseReady || phase == v1alpha1.PhaseNotReady || phase == v1alpha1.PhaseUpdating:
+	case phase == v1alpha1.PhaseReady || phase == v1alpha1.PhaseNotReady || phase == v1alpha1.PhaseUpdating || phase == v1alpha1.PhaseStopped:
 		return 2, "StatusManagedNodeCreated"
 	case phase == v1alpha1.PhasePending:
 		return 0, "StatusManagedNodeNeedToCreated"

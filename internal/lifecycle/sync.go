@@ -40,7 +40,11 @@ func (o *Observation) DesiredNode() nodes.Desired {
 
 // SyncedNode returns a copy of the Node that has them.
 func (o *Observation) SyncedNode() *corev1.Node {
-	return nodes.Apply(o.Node, o.DesiredNode(), o.MachineRecord().Registration)
+	synced := nodes.Apply(o.Node, o.DesiredNode(), o.MachineRecord().Registration)
+	if o.MachineRecord().Stopped {
+		return nodes.Cordon(synced)
+	}
+	return synced
 }
 
 // RecordSync records that the Node has been written as synced.

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,57 +30,77 @@ func startOperation(o *Observation, d Decision) Decision {
 	case o.CloudProblem != nil, o.Cloud.Busy, o.MachineRecord() == nil:
 		return d
 	case o.startsOver() && d.Action != RevokeToken && d.Action != RenewToken:
-		return beginUpdate(o, d.do(NoAction), o.PermittedChange())
+		return beginUpdate(o, d.do(NoAction), o.PermittedParts())
 	case d.Action != NoAction && !o.changingOldMachine():
 		return d
 	case op != nil && op.Failure == "":
-		// A replacement that has joined and is not Ready need not wait for the join timeout.
-		if change := o.dueChange(); o.replacementOutdated() && change != nil && change.Action == v1alpha1.ActionReplace {
-			return beginUpdate(o, d, change)
-		}
-		return d
+		return replaceAgain(o, d)
 	case d.Action == MarkResumed:
 		return d // Another operation would take the last shutdown for its own, and cut the power.
+	case o.changingOldMachine() && (d.Action == EndOperation || d.Action == PowerOnMachine) && len(o.dueParts()) > 0 && !isSizing(o.dueParts()[0].Action):
+		return d // Only a resize or a replacement can take over a machine that is off.
 	case o.failureResolved() && d.Phase == v1alpha1.PhaseReady:
 		return d.do(CancelOperation).Within(soon)
 	}
-	if change := o.dueChange(); change != nil {
-		return beginUpdate(o, d, change)
+	if due := o.dueParts(); len(due) > 0 {
+		return beginUpdate(o, d, due)
 	}
 	return repair(o, d)
 }
 
-// failureResolved reports whether the edit of a failed resize has been taken back.
-func (o *Observation) failureResolved() bool {
-	return o.Operation() != nil && o.Operation().Ended && o.Resolved != nil && o.Change == nil
+// replaceAgain takes an edit to a replacement that has joined and is not Ready, so that it need not wait for the join timeout.
+func replaceAgain(o *Observation, d Decision) Decision {
+	if due := o.dueParts(); o.replacementOutdated() && len(due) > 0 && due[0].Action == v1alpha1.ActionReplace {
+		return beginUpdate(o, d, due[:1])
+	}
+	return d
 }
 
-// PermittedChange returns as much of the Change as needs no further approval, or nil.
+func isSizing(action v1alpha1.UpdateAction) bool {
+	return action == v1alpha1.ActionResize || action == v1alpha1.ActionReboot || action == v1alpha1.ActionReplace
+}
+
+// failureResolved reports whether the edit of a failed change in place has been taken back, or the node has come to match it.
+func (o *Observation) failureResolved() bool {
+	op, plane := o.Operation(), o.ControlPlane
+	return op != nil && op.Ended && o.Resolved != nil && o.Change.Part(op.Action) == nil && plane.Problem == nil && (plane.Member == nil || plane.Member.Healthy)
+}
+
+// PermittedParts returns as much of the Change as needs no further approval, in the order in which it is carried out.
 // By policy alone, a machine that someone has stopped or lost is left as it is.
-func (o *Observation) PermittedChange() *drift.Change {
+func (o *Observation) PermittedParts() []*drift.Part {
 	switch {
 	case o.Change == nil:
 		return nil
 	case o.startsOver():
-		change := *o.Change
-		change.Action, change.RemovesDisks = v1alpha1.ActionReplace, nil
-		return &change
-	case !o.powerIs(providers.Running) && !o.Change.Approved(o.ManagedNode) && !o.changingOldMachine():
+		return []*drift.Part{{UpdatePart: v1alpha1.UpdatePart{Action: v1alpha1.ActionReplace, Differences: o.Change.Differences}}}
+	case o.wantsStop() && o.joined():
 		return nil
 	}
-	return o.Change.Permitted(o.ManagedNode, o.Resolved)
+	return slices.DeleteFunc(o.Change.Permitted(o.ManagedNode, o.Resolved), func(p *drift.Part) bool {
+		return !o.powerIs(providers.Running) && !p.Approved(o.ManagedNode) && !o.changingOldMachine()
+	})
 }
 
-// dueChange is PermittedChange once the machine is ready for it. A reboot must not cut the join short.
-func (o *Observation) dueChange() *drift.Change {
-	change := o.PermittedChange()
-	switch {
-	case change == nil || !o.started() && !o.joined():
+// dueParts is what is asked for or permitted, once the machine is ready for it. A reboot must not cut the join short.
+func (o *Observation) dueParts() []*drift.Part {
+	due := o.PermittedParts()
+	switch asked := o.Asked(); {
+	case !o.started() && !o.joined():
 		return nil
-	case change.Action != v1alpha1.ActionReplace && (o.Machine == nil || !o.joined() || o.Promoting() || o.Report.Running && o.joinTimeLeft() > 0):
-		return nil
+	case asked == nil:
+	case isPower(asked.Action):
+		due = []*drift.Part{asked}
+	case asked.Action == v1alpha1.ActionReplace && (len(due) == 0 || due[0].Action != asked.Action):
+		due = slices.Insert(due, 0, asked)
+	default:
+		due = append(due, asked) // An update may restart the machine anyway.
 	}
-	return change
+	if len(due) > 1 && due[0].Action == v1alpha1.ActionReplace && o.BackingOff {
+		due = append(due[1:], due[0]) // The cloud has refused it, which must not hold back the rest.
+	}
+	joining := o.Machine == nil || !o.joined() || o.Promoting() || o.Report.Running && o.joinTimeLeft() > 0
+	return slices.DeleteFunc(due, func(p *drift.Part) bool { return joining && p.Action != v1alpha1.ActionReplace })
 }
 
 // replacementOutdated reports whether the spec was edited after the machine of a replacement that is under way was created.
@@ -93,35 +114,60 @@ func (o *Observation) startsOver() bool {
 	return o.replacementOutdated() && !o.joined() && drift.Irreplaceable(o.ManagedNode) == ""
 }
 
-func beginUpdate(o *Observation, d Decision, change *drift.Change) Decision {
-	begin := d.do(BeginOperation).Within(soon)
-	if begin.Change = change; change.Action == v1alpha1.ActionRetaint {
-		return begin
+// beginUpdate begins the first of the parts that nothing blocks.
+func beginUpdate(o *Observation, d Decision, parts []*drift.Part) Decision {
+	for _, part := range parts {
+		begin := d.do(BeginOperation).Within(soon)
+		if begin.Part, begin.Blocker = part, nil; part.Action == v1alpha1.ActionRetaint {
+			return begin
+		}
+		budget := o.BudgetProblem(begin)
+		if budget != nil {
+			d.Blocker = budget
+			return d.Within(queueRecheck)
+		}
+		blocker := o.Blocker(part)
+		if blocker == nil {
+			return begin
+		}
+		d.Blocker = cmp.Or(d.Blocker, blocker)
 	}
-	if d.Blocker = o.BudgetProblem(begin); d.Blocker != nil {
-		return d.Within(queueRecheck)
-	}
-	if d.Blocker = o.Blocker(change.Action); d.Blocker != nil {
-		return d.Within(Recheck)
-	}
-	return begin
+	return d.Within(Recheck)
 }
 
-// Blocker says why an operation cannot begin now, whatever the group's budget.
-func (o *Observation) Blocker(action v1alpha1.UpdateAction) *problem.Problem {
-	switch action {
-	case v1alpha1.ActionResize:
-		return o.DiskProblem()
-	case v1alpha1.ActionReboot:
-		return cmp.Or(o.DiskProblem(), o.quorumRisk(true))
-	case v1alpha1.ActionReplace:
-		var refusal *problem.Problem
-		if o.Change != nil {
-			refusal = o.Change.Refusal
+// Blocker says why a part cannot begin now, whatever the group's budget.
+func (o *Observation) Blocker(part *drift.Part) *problem.Problem {
+	var agent *problem.Problem
+	if o.NeedsAgent(part) {
+		agent = o.agentProblem()
+	}
+	switch part.Action {
+	case v1alpha1.ActionReconfigure:
+		if !disturbs(part.Action, part.Fields) {
+			return agent
 		}
-		return cmp.Or(o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.unidentified, refusal, o.diskRefusal(action), o.ControlPlane.Unfit, o.quorumRisk(false), o.rejoinRisk())
+		return cmp.Or(agent, o.taskRisk())
+	case v1alpha1.ActionResize:
+		return cmp.Or(o.DiskProblem(), agent)
+	case v1alpha1.ActionUpgrade:
+		return cmp.Or(o.upgradeSkew(), agent, o.taskRisk())
+	case v1alpha1.ActionReboot:
+		return cmp.Or(o.DiskProblem(), agent, o.powerProblem(), o.quorumRisk(true))
+	case v1alpha1.ActionStop:
+		return o.quorumRisk(true)
+	case v1alpha1.ActionReplace:
+		return o.replaceBlocker()
 	}
 	return nil
+}
+
+func (o *Observation) replaceBlocker() *problem.Problem {
+	var kept *problem.Problem
+	if why := drift.Irreplaceable(o.ManagedNode); why != "" {
+		kept = problem.Transientf(v1alpha1.ReasonDeletionProtected, "The machine is not replaced, because %s", why)
+	}
+	return cmp.Or(kept, o.SpecProblem, GroupProblem(o.Group.NodeGroup), o.unidentified, o.Change.Refusal(), o.diskRefusal(v1alpha1.ActionReplace),
+		o.joinSkew(), o.ControlPlane.Unfit, o.quorumRisk(false), o.rejoinRisk())
 }
 
 // diskRefusal says why the action would not leave the node with its disks.
@@ -133,11 +179,14 @@ func (o *Observation) diskRefusal(action v1alpha1.UpdateAction) *problem.Problem
 	return p
 }
 
-// BudgetProblem says why the group cannot afford d.Change, or without one a repair.
+// BudgetProblem says why the group cannot afford d.Part, or without one a repair. Stopping and starting a machine are not part of a rollout.
 func (o *Observation) BudgetProblem(d Decision) *problem.Problem {
 	self := rollout.MemberOf(o.ManagedNode)
-	if d.Change == nil {
+	switch {
+	case d.Part == nil:
 		return rollout.MayRepair(o.Group.NodeGroup, self, o.Peers)
+	case isPower(d.Part.Action):
+		return nil
 	}
 	self.Down = d.Phase != v1alpha1.PhaseReady && (self.Failed || self.Updating || !o.justWentDown())
 	return rollout.MayUpdate(o.Group.NodeGroup, self, o.Peers)
@@ -161,5 +210,5 @@ func (o *Observation) overBudget() bool {
 
 // NeedsPeers reports whether an update or a repair may have to wait for the group's other nodes.
 func (o *Observation) NeedsPeers() bool {
-	return o.Group != nil && !o.Deleting() && (o.Change != nil || o.Unhealthy())
+	return o.Group != nil && !o.Deleting() && (o.Change != nil || o.Unhealthy() || o.Asked() != nil || o.changingOldMachine() && o.Operation().OverBudget)
 }

@@ -41,7 +41,7 @@ func TestWhenAnUpdateBegins(t *testing.T) {
 		{"approved, and edited again", then(ready, moreCPUs, approve, nodeSpec("vcpus: 8")), want{update: "DiffersFromSpec"}},
 		{"in place", then(ready, inPlace, moreCPUs), want{action: BeginOperation}},
 		{"in place does not replace", then(ready, inPlace, newDomain), want{update: "It destroys these disks: root (10Gi)"}},
-		{"a protected node is not replaced", then(nodeSpec("deletionProtection: true"), ready, byPolicy, groupSpec("cloudInit: 'runcmd: [echo secret]'")), want{update: "DiffersFromSpec: The action Replace is due. It cannot run, because deletionProtection is set. To keep the machine, revert the edit. It destroys these disks: root (10Gi). The differences: cloudInit: changed"}},
+		{"a protected node is not replaced", then(nodeSpec("deletionProtection: true"), ready, byPolicy, groupSpec("cloudInit: 'runcmd: [echo secret]'")), want{update: "DiffersFromSpec: The action Replace is due. The machine cannot be replaced, because deletionProtection is set. Revert the edit, or accept it with kubectl managednode update --accept. It destroys these disks: root (10Gi). The differences: cloudInit: changed"}},
 		{"not even if approved", then(nodeSpec("deletionProtection: true"), ready, byPolicy, newDomain, approve), want{update: "deletionProtection"}},
 		{"a retained node is not replaced by policy", then(nodeSpec("deletionPolicy: Retain"), ready, byPolicy, newDomain), want{update: "The action Replace is due"}},
 		{"a stopped machine is not updated by policy", then(ready, inPlace, powerIs(providers.Stopped), moreCPUs), want{stalled: true, update: "DiffersFromSpec"}},

@@ -165,7 +165,9 @@ func (s Settings) normalizeDisks(f Fields, cloud providers.Description) {
 	for _, d := range s.Disks {
 		f.set(DiskField(d.Name)+".filesystem", d.Filesystem)
 		f.set(DiskField(d.Name)+".mountPath", d.MountPath)
-		if !cloud.KeepsDisks() {
+		if cloud.KeepsDisks() {
+			f.set(DiskField(d.Name)+".device", "/dev/disk/by-managednode/"+d.Name)
+		} else {
 			f.set(DiskField(d.Name)+".sizeInMb", strconv.FormatInt(d.SizeInMb, 10))
 			f.set(DiskField(d.Name)+".type", cmp.Or(append([]string{d.Type}, cloud.DiskTypes...)...))
 		}

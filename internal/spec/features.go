@@ -56,6 +56,9 @@ func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
 	r.check(mn.Spec.ProviderID != "", providers.Adoption, "spec.providerID")
 	r.check(mn.Spec.NodeName != "", providers.NodeName, "spec.nodeName")
 	r.check(mn.Spec.Spread != nil, providers.Spread, "spec.spread")
+	if mn.Spec.PowerState == v1alpha1.PowerStateStopped && !spec.Group.PowerControl {
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.powerState: this cloud cannot stop a machine. Remove the field")
+	}
 	for _, d := range spec.Disks {
 		r.check(d.MountPath == "", providers.RawDisks, d.Field+".mountPath")
 		r.check(d.Filesystem == "xfs", providers.XFS, d.Field+".filesystem")

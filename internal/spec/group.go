@@ -12,7 +12,9 @@ import (
 type Group struct {
 	*v1alpha1.NodeGroup
 	providers.Description
-	describe providers.Describer
+	// Credentials is status.guestCredentials, or a newer value if the Secrets have been read.
+	Credentials string
+	describe    providers.Describer
 }
 
 // NewGroup returns nil for nil. A group whose provider is unknown has an empty Description.
@@ -21,12 +23,12 @@ func NewGroup(group *v1alpha1.NodeGroup, describe providers.Describer) *Group {
 		return nil
 	}
 	description, _ := describe(group.Spec.Provider)
-	return &Group{NodeGroup: group, Description: description, describe: describe}
+	return &Group{NodeGroup: group, Description: description, Credentials: group.Status.GuestCredentials, describe: describe}
 }
 
 // Check refuses what is wrong with the group whatever its nodes ask for.
 func (g *Group) Check() error {
-	return cmp.Or(g.Invalid, checkGroupFeatures(g), CheckPools(g.NodeGroup), g.checkGuest())
+	return cmp.Or(g.Invalid, checkGroupFeatures(g), CheckPools(g.NodeGroup), g.checkGuest(), g.checkUpgrade())
 }
 
 // timeouts are the defaults for a group that does not exist.

@@ -17,7 +17,7 @@ func (s *Resolved) Guest(mn *v1alpha1.ManagedNode) cloudinit.Machine {
 		Interfaces: withOnLinkGateways(s.Interfaces, g.Networks), DNS: g.DNS, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudConfig: g.CloudInit,
 		Labels: DesiredNode(mn, group, "").Labels, Taints: RegistrationTaints(mn, group),
 		Kubelet: s.Kubelet, ExternalCloudProvider: g.ExternalCloudProvider, JoinTimeout: s.Group.JoinTimeout(),
-		CloudNetwork: s.Group.CloudNetwork, ReportCommand: s.Group.ReportCommand,
+		CloudNetwork: s.Group.CloudNetwork, ReportCommand: s.Group.ReportCommand, KubernetesVersion: s.KubernetesVersion, InstallCommand: g.Upgrade.Command,
 	}
 	guest.Disks = s.GuestDisks(&mn.Status)
 	if prefix := s.Group.ProviderIDPrefix; prefix != "" {

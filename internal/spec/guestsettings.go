@@ -29,7 +29,11 @@ const maxSecretUserData = 32768
 
 // GuestSecrets names the Secrets that GuestSettings needs.
 func (g *Group) GuestSecrets() []string {
-	names := []string{string(g.Spec.CloudInitSecret)}
+	return slices.DeleteFunc(asSet(append(g.CredentialsSecrets(), string(g.Spec.CloudInitSecret))), func(name string) bool { return name == "" })
+}
+
+// CredentialsSecrets names those of them whose content reaches running nodes too.
+func (g *Group) CredentialsSecrets() (names []string) {
 	if proxy := g.Spec.Guest.Proxy; proxy != nil {
 		names = append(names, string(proxy.CredentialsSecret))
 	}

@@ -30,6 +30,8 @@ type Resolved struct {
 	DiskType     string
 	Disks        []Disk
 	ControlPlane bool
+	// KubernetesVersion has no leading v. It is empty for the image's.
+	KubernetesVersion string
 	// Fields are the normalized Settings, which must not be changed.
 	Fields Fields
 }
@@ -69,7 +71,7 @@ func (s *Resolved) overlay(mn *v1alpha1.ManagedNode) (err error) {
 	if s.Requirements, err = requirements(mn, group.NodeGroup); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.setGPUs(mn), s.setDisks(mn)); err != nil {
+	if err := cmp.Or(s.setGPUs(mn), s.setDisks(mn), s.setVersion(mn)); err != nil {
 		return err
 	}
 	if group.CheckMachine != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Settings is all that a machine takes only when it is created, as the manifests spell it.
+// Settings is all that a machine is configured with, as the manifests spell it.
 type Settings struct {
 	Provider          v1alpha1.Provider
 	Bootstrap         v1alpha1.Bootstrap
@@ -27,11 +27,12 @@ type Settings struct {
 	// ControlPlaneConfig is the group's controlPlane.extraConfig, on a control-plane node.
 	ControlPlaneConfig string
 	// DiskType is the node's own.
-	DiskType   string
-	Disks      []Disk
-	GPUs       v1alpha1.GPUs
-	Kubelet    v1alpha1.Kubelet
-	Interfaces []Interface
+	DiskType          string
+	Disks             []Disk
+	GPUs              v1alpha1.GPUs
+	Kubelet           v1alpha1.Kubelet
+	Interfaces        []Interface
+	KubernetesVersion string
 
 	describe providers.Describer
 }
@@ -42,7 +43,7 @@ func (s *Resolved) Settings() Settings {
 	out := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
 		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: s.DiskType, Kubelet: s.Kubelet, Interfaces: s.interfaces(), describe: s.Group.describe,
-		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs,
+		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs, KubernetesVersion: s.KubernetesVersion,
 	}
 	if g.Bootstrap != nil {
 		out.Bootstrap = *g.Bootstrap.DeepCopy()
@@ -79,8 +80,9 @@ func (s Settings) Normalize() Fields {
 	f.setList("dns.search", WithoutRepeats(mapped(s.DNS.Search, canonicalDomain)))
 	f.set("domain", canonicalDomain(s.Domain))
 	keys := slices.DeleteFunc(mapped(s.SSHAuthorizedKeys, cloudinit.CanonicalSSHKey), func(key string) bool { return key == "" })
-	f.setSecret("sshAuthorizedKeys", asSet(keys)...)
+	f.setSecret(FieldSSHKeys, asSet(keys)...)
 	f.setSecret("cloudInit", cloudinit.CanonicalUserData(s.CloudInit))
+	f.set(FieldVersion, s.KubernetesVersion)
 	f.setFlag("externalCloudProvider", s.ExternalCloudProvider)
 	return f
 }

@@ -39,6 +39,12 @@ func (f Fields) set(name, value string) {
 	}
 }
 
+// Put sets a field, or removes it if the value is empty.
+func (f Fields) Put(name, value string) {
+	delete(f, name)
+	f.set(name, value)
+}
+
 func (f Fields) setFlag(name string, on bool) {
 	if on {
 		f[name] = "true"

@@ -31,7 +31,7 @@ var saboteurs = []struct {
 	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.request)", "println(p.request.UserData); handle, err = c.post(ctx, p.request)"},
 }}, {[]string{sandbox.VSphere, sandbox.Bizfly}, []sabotage{
 	{oneAddress, "internal/lifecycle/admission/admit.go", "cmp.Or(c.Allocator.Check(resolved), ", "cmp.Or("},
-	{converges, "internal/lifecycle/drift/drift.go", `if c.Action == "" {`, "if true {"},
+	{converges, "internal/lifecycle/drift/drift.go", "if len(all) == 0 {", "if true {"},
 	{noLeak, "internal/lifecycle/removal.go", "case len(orphaned) > 0:", "case false:"},
 }}, {[]string{sandbox.VSphere}, []sabotage{
 	{disksKept, "internal/lifecycle/disksteps.go", "destroys := record.DeletionPolicy == v1alpha1.DeletionPolicyDelete", "destroys := true"},

@@ -3,8 +3,10 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -25,6 +27,9 @@ const (
 	contested = poolFrom + 1
 )
 
+// clusterMinor is the beginning of the versions that nodes ask for.
+var clusterMinor = strings.Join(strings.Split(cmp.Or(os.Getenv("KUBERNETES_VERSION"), "1.34"), ".")[:2], ".")
+
 // slot is a name, and the spec that the user wants for it. Edits follow from the seed alone, whatever the operator does.
 type slot struct {
 	name   string
@@ -42,16 +47,20 @@ type slot struct {
 type editKind string
 
 const (
-	create    editKind = "create"
-	relabel   editKind = "relabel"
-	resize    editKind = "resize"
-	growDisk  editKind = "grow the disk of"
-	redisk    editKind = "change the data disks of"
-	replace   editKind = "replace"
-	readdress editKind = "readdress"
-	remove    editKind = "delete"
-	recreate  editKind = "delete and create"
-	attach    editKind = "attach a volume to"
+	create      editKind = "create"
+	relabel     editKind = "relabel"
+	resize      editKind = "resize"
+	growDisk    editKind = "grow the disk of"
+	redisk      editKind = "change the data disks of"
+	reconfigure editKind = "change the kubelet of"
+	upgrade     editKind = "change the version of"
+	power       editKind = "stop or start"
+	reboot      editKind = "ask to reboot"
+	replace     editKind = "ask to replace"
+	readdress   editKind = "readdress"
+	remove      editKind = "delete"
+	recreate    editKind = "delete and create"
+	attach      editKind = "attach a volume to"
 )
 
 // configureGroup gives a cloud's group a pool, and lets it replace nodes by itself.
@@ -71,7 +80,7 @@ func (s *slot) nextEdit(rng *rand.Rand) editKind {
 	if s.spec == nil {
 		return create
 	}
-	return pick(rng, relabel, relabel, resize, resize, growDisk, redisk, redisk, replace, readdress, remove, recreate, attach, attach)
+	return pick(rng, relabel, relabel, resize, resize, growDisk, redisk, redisk, reconfigure, upgrade, power, reboot, replace, readdress, remove, recreate, attach, attach)
 }
 
 // change applies an edit to the wanted spec.
@@ -81,7 +90,7 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	case create, recreate:
 		s.mustDelete = s.mustDelete || kind == recreate
 		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
-		for _, part := range []editKind{relabel, resize, redisk, replace, readdress} {
+		for _, part := range []editKind{relabel, resize, redisk, reconfigure, readdress} {
 			s.change(rng, part)
 		}
 	case remove:
@@ -95,8 +104,18 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 		s.spec.DiskSizeInMb += 1024
 	case redisk:
 		s.changeDisks(rng)
-	case replace:
+	case reconfigure:
 		s.spec.Kubelet.MaxPods = new(32 + rng.Int32N(200))
+	case upgrade:
+		if version := fmt.Sprint(clusterMinor, ".", rng.IntN(9)); keepsDisks(s.name) {
+			s.spec.KubernetesVersion = v1alpha1.KubernetesVersion(version)
+		}
+	case power:
+		if s.spec.PowerState != "" || !keepsDisks(s.name) {
+			s.spec.PowerState = ""
+		} else {
+			s.spec.PowerState = v1alpha1.PowerStateStopped
+		}
 	case readdress:
 		leased := s.network()
 		leased[0].DHCP = new(true)
@@ -129,8 +148,11 @@ func (s *slot) static(last int) []v1alpha1.Network {
 	return networks
 }
 
-// releaseContested gives up the contested address, which not all can have.
-func (s *slot) releaseContested() {
+// settle starts a stopped node, and gives up the contested address, which not all can have.
+func (s *slot) settle() {
+	if s.spec != nil && s.spec.PowerState != "" {
+		s.spec.PowerState, s.dirty = "", true
+	}
 	if s.spec != nil && len(s.spec.Networks) > 0 && s.spec.Networks[0].Address == s.static(contested)[0].Address {
 		s.spec.Networks, s.dirty = s.static(staticFrom+s.number), true
 	}

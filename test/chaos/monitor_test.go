@@ -123,17 +123,21 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 
 func (m *monitor) state(ctx context.Context) (s state, err error) {
 	var (
-		objects v1alpha1.ManagedNodeList
-		groups  v1alpha1.NodeGroupList
-		nodes   corev1.NodeList
-		tokens  corev1.SecretList
+		objects       v1alpha1.ManagedNodeList
+		groups        v1alpha1.NodeGroupList
+		nodes         corev1.NodeList
+		tokens, tasks corev1.SecretList
 	)
 	notPlanted, err := labels.Parse("!" + plantedLabel)
 	ours := client.MatchingLabelsSelector{Selector: notPlanted}
 	err = errors.Join(err, m.k8s.List(ctx, &objects), m.k8s.List(ctx, &groups), m.k8s.List(ctx, &nodes, ours), m.k8s.List(ctx, &tokens, ours, client.InNamespace(metav1.NamespaceSystem)))
+	err = errors.Join(err, m.k8s.List(ctx, &tasks, client.InNamespace("managednode-agent")))
 	s.objects, s.groups, s.nodes = objects.Items, groups.Items, nodes.Items
 	for _, token := range tokens.Items {
-		s.tokens = append(s.tokens, token.Name+" of "+token.Annotations[v1alpha1.OwnerAnnotation])
+		s.secrets = append(s.secrets, "join token "+token.Name+" of "+token.Annotations[v1alpha1.OwnerAnnotation])
+	}
+	for _, task := range tasks.Items {
+		s.secrets = append(s.secrets, "task "+task.Name)
 	}
 	for _, c := range m.clouds {
 		s.machines, s.leftovers = append(s.machines, c.machines()...), append(s.leftovers, c.leftovers()...)

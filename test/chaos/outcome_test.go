@@ -17,11 +17,12 @@ import (
 
 // state is all that exists at one moment, without what was planted.
 type state struct {
-	objects  []v1alpha1.ManagedNode
-	groups   []v1alpha1.NodeGroup
-	nodes    []corev1.Node
-	disks    []dataDisk
-	tokens   []string
+	objects []v1alpha1.ManagedNode
+	groups  []v1alpha1.NodeGroup
+	nodes   []corev1.Node
+	disks   []dataDisk
+	// secrets describes the join tokens and the agent's tasks.
+	secrets  []string
 	machines []machine
 	// leftovers are the machines, disks and ports.
 	leftovers []string
@@ -52,8 +53,8 @@ func unconverged(wanted map[string]v1alpha1.ManagedNodeSpec, s state) (found []v
 			add("Node %s has no machine", node.Name)
 		}
 	}
-	for _, token := range s.tokens {
-		add("the join token %s is still there", token)
+	for _, secret := range s.secrets {
+		add("the %s is still there", secret)
 	}
 	return found
 }
@@ -117,6 +118,8 @@ func nodeShortfall(spec v1alpha1.ManagedNodeSpec, node *corev1.Node) string {
 	switch {
 	case node.Spec.Unschedulable:
 		return "has a Node that is cordoned"
+	case spec.KubernetesVersion != "" && node.Status.NodeInfo.KubeletVersion != "v"+string(spec.KubernetesVersion):
+		return fmt.Sprintf("asks for %s and has a Node of %s", spec.KubernetesVersion, node.Status.NodeInfo.KubeletVersion)
 	case node.Status.Capacity.Pods().Value() != int64(maxPodsOf(spec)):
 		return fmt.Sprintf("asks for %d pods and has a Node for %s", maxPodsOf(spec), node.Status.Capacity.Pods())
 	}
@@ -156,8 +159,8 @@ func leaks(s state) (found []violation) {
 	for _, node := range s.nodes {
 		found = append(found, violation{noLeak, "Node " + node.Name})
 	}
-	for _, token := range s.tokens {
-		found = append(found, violation{noLeak, "join token " + token})
+	for _, secret := range s.secrets {
+		found = append(found, violation{noLeak, secret})
 	}
 	return found
 }

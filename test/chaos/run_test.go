@@ -184,7 +184,7 @@ func (r *run) awaitConvergence(ctx context.Context) {
 		in.arm(callPlan{})
 	}
 	for _, s := range r.user.slots {
-		s.releaseContested()
+		s.settle()
 	}
 	r.await(ctx, func(s state) []violation { return append(unconverged(r.user.wanted(), s), unreported(s)...) })
 }

@@ -92,7 +92,7 @@ func TestRuleOnConvergence(t *testing.T) {
 		"Node b has no machine": func(_ *spec, s *state) {
 			s.nodes = append(s.nodes, corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "b"}})
 		},
-		"join token t": func(_ *spec, s *state) { s.tokens = []string{"t"} },
+		"join token t": func(_ *spec, s *state) { s.secrets = []string{"join token t"} },
 	} {
 		wanted, s := converged()
 		injectNetworkFault(&wanted, &s)
@@ -105,7 +105,7 @@ func TestRuleOnLeaks(t *testing.T) {
 	expect(t, leaks(state{}), noLeak, "")
 	expect(t, leaks(state{leftovers: []string{"port p"}}), noLeak, "port p")
 	expect(t, leaks(state{nodes: s.nodes}), noLeak, "Node a")
-	expect(t, leaks(state{tokens: []string{"t"}}), noLeak, "join token t")
+	expect(t, leaks(state{secrets: []string{"join token t"}}), noLeak, "join token t")
 }
 
 func TestRulesOnDisks(t *testing.T) {

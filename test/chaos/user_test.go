@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -59,8 +60,12 @@ func (u *user) make(s *slot, kind editKind) {
 func (u *user) act(ctx context.Context) {
 	s := pick(u.rng, u.slots...)
 	kind := s.nextEdit(u.rng)
-	if kind == attach {
+	switch kind {
+	case attach:
 		u.attach(ctx, s)
+		return
+	case reboot, replace:
+		u.request(ctx, s, kind)
 		return
 	}
 	u.make(s, kind)
@@ -93,6 +98,24 @@ func (u *user) attach(ctx context.Context, s *slot) {
 			u.monitor.guard(volume)
 		}
 	}
+}
+
+// request does what the plugin's commands of these names do.
+func (u *user) request(ctx context.Context, s *slot, kind editKind) {
+	var (
+		mn   v1alpha1.ManagedNode
+		node corev1.Node
+	)
+	if u.k8s.Get(ctx, client.ObjectKey{Name: s.name}, &mn) != nil || mn.Status.Machine == nil {
+		return
+	}
+	before := mn.DeepCopy()
+	if kind == replace {
+		metav1.SetMetaDataAnnotation(&mn.ObjectMeta, v1alpha1.ReplaceAnnotation, mn.Status.Machine.InstanceUID)
+	} else if keepsDisks(s.name) && u.k8s.Get(ctx, client.ObjectKey{Name: s.name}, &node) == nil {
+		metav1.SetMetaDataAnnotation(&mn.ObjectMeta, v1alpha1.RebootAnnotation, node.Status.NodeInfo.BootID)
+	}
+	u.journal.note("USER %s %s, error: %v", kind, s.name, u.k8s.Patch(ctx, &mn, client.MergeFrom(before)))
 }
 
 func (u *user) all() []*slot { return append(u.slots[:len(u.slots):len(u.slots)], u.blocked...) }

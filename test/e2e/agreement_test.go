@@ -108,15 +108,17 @@ func (now snapshot) effectSince(was snapshot) *effect {
 		e.Ran = v1alpha1.ActionReplace
 	case now.node.Status.NodeInfo.BootID != was.node.Status.NodeInfo.BootID:
 		e.Ran = v1alpha1.ActionReboot
-	case status.Operations != was.mn.Status.Operations:
+	case status.Machine.Begun[v1alpha1.ActionResize] != was.mn.Status.Machine.Begun[v1alpha1.ActionResize]:
 		e.Ran = v1alpha1.ActionResize
+	case status.Operations != was.mn.Status.Operations:
+		e.Ran = v1alpha1.ActionReconfigure
 	default:
 		e.NodeChanged = !maps.Equal(now.node.Labels, was.node.Labels) || now.node.Annotations["owner"] != was.node.Annotations["owner"] ||
 			!maps.Equal(nodes.TaintValues(now.node), nodes.TaintValues(was.node))
 		if status.Update != nil {
 			e.Differences = status.Update.Differences
 		}
-		if status.Update != nil && !now.mn.Spec.DeletionProtection || e.Pending == v1alpha1.ActionReboot || e.Pending == v1alpha1.ActionResize {
+		if status.Update != nil && !now.mn.Spec.DeletionProtection || e.Pending != "" && e.Pending != v1alpha1.ActionReplace {
 			e.ID = status.Update.ID
 		}
 	}

@@ -36,7 +36,6 @@ func interrupt(op *operator, mn *v1alpha1.ManagedNode, change func(*v1alpha1.Man
 }
 
 var _ = Describe("An edit that is reverted", func() {
-	rebuild := func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = new(int32(50)) }
 	caughtUp := func(mn *v1alpha1.ManagedNode) {
 		GinkgoHelper()
 		Eventually(overTime(time.Second, current(mn)), etcdTimeout, 100*time.Millisecond).Should(And(beUpToDate(), HaveField("Status.Operation", BeNil())))
@@ -100,7 +99,7 @@ var _ = Describe("An edit that is reverted", func() {
 		mn := joined("a")
 		edit(mn, rebuild)
 		Eventually(latest(mn)).Should(haveCondition(ready, "False", reason))
-		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = nil })
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Networks = nil })
 		caughtUp(mn)
 		Expect(get(mn).Status.ProviderID).To(Equal(mn.Status.ProviderID))
 		fix()

@@ -209,7 +209,7 @@ var _ = Describe("A data disk", func() {
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Zone = "HN1" })
 		becomes(mn, beReady(), beStalled(v1alpha1.ReasonInvalidDisk, "spec.zone", "HN2"))
 		Expect(h.cloud.Count(iaas.Delete)).To(BeZero())
-		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Zone, m.Spec.Kubelet.MaxPods = "", new(int32(50)) })
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Zone = ""; rebuild(m) })
 		becomes(mn, beUpToDate(), HaveField("Status.ProviderID", Not(Equal(mn.Status.ProviderID))), HaveField("Status.Zone", "HN2"))
 		destroy(mn)
 	})

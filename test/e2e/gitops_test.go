@@ -97,11 +97,11 @@ func updateBlocked(mn *v1alpha1.ManagedNode) bool {
 		return false
 	}
 	// These say that something is not ready yet, or else that a person must act.
-	if slices.Contains([]string{v1alpha1.ReasonGroupNotReady, v1alpha1.ReasonQuorumAtRisk, v1alpha1.ReasonEtcdUnhealthy}, c.Reason) {
+	if slices.Contains([]string{v1alpha1.ReasonGroupNotReady, v1alpha1.ReasonQuorumAtRisk, v1alpha1.ReasonEtcdUnhealthy, v1alpha1.ReasonAgentOff}, c.Reason) {
 		return meta.IsStatusConditionTrue(mn.Status.Conditions, stalled)
 	}
 	return slices.Contains([]string{
-		v1alpha1.ReasonUpdateFailed, v1alpha1.ReasonUpdatesHalted,
+		v1alpha1.ReasonUpdateFailed, v1alpha1.ReasonVersionSkew, v1alpha1.ReasonNodeFull, v1alpha1.ReasonUpdatesHalted,
 		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonInvalidTemplate, v1alpha1.ReasonInvalidPlacement, v1alpha1.ReasonInvalidNetwork,
 		v1alpha1.ReasonInvalidBootstrap, v1alpha1.ReasonInvalidControlPlane, v1alpha1.ReasonInvalidCredentials, v1alpha1.ReasonInvalidDisk, v1alpha1.ReasonDiskMissing,
 		v1alpha1.ReasonUnsupported, v1alpha1.ReasonLimitReached, v1alpha1.ReasonNameConflict, v1alpha1.ReasonAddressConflict, v1alpha1.ReasonPoolExhausted,
@@ -113,9 +113,9 @@ func updateBlocked(mn *v1alpha1.ManagedNode) bool {
 func healthMismatch(mn *v1alpha1.ManagedNode) string {
 	flux, argo := kstatus.InProgressStatus, "Progressing"
 	if status := mn.Status; status.ObservedGeneration == mn.Generation {
-		if status.Phase == v1alpha1.PhaseReady {
+		if status.Phase == v1alpha1.PhaseReady || status.Phase == v1alpha1.PhaseStopped {
 			flux, argo = kstatus.CurrentStatus, "Healthy"
-			if updateBlocked(mn) {
+			if status.Phase == v1alpha1.PhaseReady && updateBlocked(mn) {
 				flux, argo = kstatus.FailedStatus, "Degraded"
 			}
 		} else if status.Phase == v1alpha1.PhaseFailed || meta.IsStatusConditionTrue(status.Conditions, stalled) {

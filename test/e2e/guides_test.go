@@ -64,9 +64,7 @@ var _ = Describe("The guide for", func() {
 		By("keeping a fourth waiting, also while a member is replaced")
 		fourth := becomes(create(newNode("ceph-04", "spread: {group: ceph}")), waitFor(v1alpha1.ReasonSpreadNotMet, "has ceph-01"))
 		first := get(newNode("ceph-01"))
-		edit(first, func(m *v1alpha1.ManagedNode) {
-			m.Spec.UpdatePolicy, m.Spec.Kubelet.MaxPods = v1alpha1.UpdatePolicyReplace, new(int32(50))
-		})
+		must(plugin("", "replace", first.Name, "--yes"))
 		becomes(first, beUpToDate(), HaveField("Status.ProviderID", Not(Equal(first.Status.ProviderID))))
 		Expect(hosts[vmOf(first).Host]).To(Equal("ceph-01"))
 		inRules("ceph-01", "ceph-02", "ceph-03")
@@ -109,7 +107,9 @@ var _ = Describe("The guide for", func() {
 		group, mn := followGuide("proxy"), newNode("site-01")
 		Expect(userData(mn)).To(And(ContainSubstring("nodes:proxy-password@proxy.example.com:3128"), ContainSubstring("enrollment-key")))
 
-		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.UpdatePolicy = v1alpha1.UpdatePolicyReplace })
+		edit(group, func(g *v1alpha1.NodeGroup) {
+			g.Spec.UpdatePolicy, g.Spec.MaxUnavailable = v1alpha1.UpdatePolicyReplace, 2
+		})
 		proxy := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: "proxy"}}
 		edit(proxy, func(s *corev1.Secret) { s.Data["password"] = []byte("rotated-password\n") })
 		next := create(newNode("site-02"))
@@ -117,6 +117,8 @@ var _ = Describe("The guide for", func() {
 		release()
 		becomes(mn, beUpToDate())
 		becomes(next, beUpToDate())
+		becomes(mn, beUpToDate(), haveEnded(1))
+		Expect(guestOf(mn).Files).To(HaveKeyWithValue("/var/lib/managednode/proxy.env", ContainSubstring("nodes:rotated-password@")))
 		Expect(vc.Clones()).To(HaveLen(2))
 
 		By("a Secret that is missing holds up only new machines")

@@ -69,7 +69,7 @@ func violation(mn *v1alpha1.ManagedNode) string {
 		return ""
 	}
 	trueConditions := 0
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
+	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled, v1alpha1.ConditionStopped} {
 		if meta.IsStatusConditionTrue(conditions, kind) {
 			trueConditions++
 		}

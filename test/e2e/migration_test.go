@@ -102,7 +102,7 @@ var _ = Describe("Migration", func() {
 		Eventually(latest(failed)).Should(beStalled(v1alpha1.ReasonCannotAdopt))
 
 		By("leaving what differs for approval, whatever the policy")
-		Eventually(latest(clamped)).Should(And(beReady(), haveUpdate(v1alpha1.ActionReplace, "vcpus: 2 -> 1"), haveUpdate(v1alpha1.ActionReplace, "172.30.0.0/16")))
+		Eventually(latest(clamped)).Should(And(beReady(), haveUpdate(v1alpha1.ActionReboot, "vcpus: 2 -> 1"), haveUpdate(v1alpha1.ActionReboot, "172.30.0.0/16")))
 		Eventually(latest(master)).Should(And(beReady(), haveUpdate(v1alpha1.ActionRetaint, "allowDeployment: false -> true")))
 		roleTaint := HaveField("Spec.Taints", ContainElement(HaveField("Key", controlPlaneRole)))
 		Consistently(latest(registered(master))).Should(roleTaint)
@@ -115,8 +115,10 @@ var _ = Describe("Migration", func() {
 
 		By("keeping the name through a replacement, and giving a new node a free address")
 		Eventually(latest(group)).Should(beReady())
-		approve(clamped)
+		adopted := vmOf(clamped).ID
+		annotate(clamped, v1alpha1.ReplaceAnnotation, get(clamped).Status.Machine.InstanceUID)
 		Eventually(latest(clamped)).Should(And(haveCPUs(1), HaveField("Status.NodeName", "lab-managed-04")))
+		Expect(vmOf(clamped).ID).NotTo(Equal(adopted))
 		Expect(vmOf(clamped).Name).To(Equal("lab-managed-04"))
 		Expect(readyNode("new").Status.Addresses).To(ConsistOf("10.0.0.102"))
 	})

@@ -120,7 +120,10 @@ var _ = Describe("The kubectl plugin", func() {
 		kubectlApply(bigger)
 		Expect(run("", "update", "a", "--yes")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("stale"))))
 		startOperator()
-		Eventually(latest(mn)).Should(HaveField("Status.Update", Equal(&v1alpha1.Update{ID: predicted.ID, Action: predicted.Action, Differences: predicted.Differences})))
+		Eventually(latest(mn)).Should(HaveField("Status.Update", Equal(&v1alpha1.Update{
+			ID: predicted.ID, Action: predicted.Action, Differences: predicted.Differences,
+			Parts: []v1alpha1.UpdatePart{{ID: predicted.ID, Action: predicted.Action, Differences: predicted.Differences}},
+		})))
 		Expect(run("", "status").Out).To(MatchRegexp(`a +lab +Ready +\S+ +3/3 NodeReady +DiffersFromSpec: .*vcpus: 2 -> 4`))
 		Expect(run("", "update", "a").Code).To(Equal(1))
 		Expect(run("", "update", "a", "--dry-run", "-o", "yaml").Out).To(ContainSubstring("approved: false"))
@@ -129,7 +132,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Eventually(latest(mn)).Should(And(beReady(), HaveField("Status.Size.VCPUs", int32(4)), HaveField("Status.Operation", BeNil())))
 
 		By("refusing to approve the replacement of a protected machine")
-		kubectlApply(node("a", "vcpus: 4", "deletionProtection: true", "kubelet: {maxPods: 50}"))
+		kubectlApply(node("a", "vcpus: 4", "deletionProtection: true", "networks: [{network: VM Network, nic: eth9}]"))
 		Eventually(latest(mn)).Should(HaveField("Status.Update", Not(BeNil())))
 		Expect(run("", "update", "a", "--yes")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("deletionProtection"))))
 	})

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	batchv1 "k8s.io/api/batch/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -84,7 +85,7 @@ func emptyCluster() {
 	for _, list := range []client.ObjectList{
 		&v1alpha1.ManagedNodeList{}, &v1alpha1.NodeGroupList{}, &corev1.NodeList{}, &corev1.PodList{}, &corev1.SecretList{}, &corev1.EventList{},
 		&corev1.PersistentVolumeClaimList{}, &policyv1.PodDisruptionBudgetList{}, &storagev1.VolumeAttachmentList{}, &coordinationv1.LeaseList{},
-		&certificatesv1.CertificateSigningRequestList{},
+		&certificatesv1.CertificateSigningRequestList{}, &batchv1.JobList{},
 	} {
 		Expect(k8s.List(ctx, list)).To(Succeed())
 		Expect(meta.EachListItem(list, func(item runtime.Object) error {
@@ -102,7 +103,7 @@ func remove(obj client.Object) {
 	if len(obj.GetFinalizers()) > 0 {
 		Expect(client.IgnoreNotFound(k8s.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))).To(Succeed())
 	}
-	Expect(client.IgnoreNotFound(k8s.Delete(ctx, obj, client.GracePeriodSeconds(0)))).To(Succeed())
+	Expect(client.IgnoreNotFound(k8s.Delete(ctx, obj, client.GracePeriodSeconds(0), client.PropagationPolicy("Background")))).To(Succeed())
 }
 
 func must[T any](value T, err error) T {

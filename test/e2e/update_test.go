@@ -125,7 +125,10 @@ var _ = Describe("An update", func() {
 			m.Spec.Size = v1alpha1.Size{VCPUs: 4, MemorySizeInMb: 8192, DiskSizeInMb: 20480}
 			m.Spec.Networks = []v1alpha1.Network{{Network: vcenter.DistributedNetwork}}
 		})
-		Eventually(latest(mn)).Should(And(beReady(), HaveField("Status.Size.Summary", "4cpu/8Gi/20Gi"), haveUpdate(v1alpha1.ActionReplace, "networks[1]")))
+		becomes(mn, beReady(), HaveField("Status.Size.Summary", "4cpu/8Gi/20Gi"), haveUpdate(v1alpha1.ActionReplace, "networks[1]"))
+		Expect(guestOf(mn).Steps).To(ContainElement("grow"))
+		capacity := get(nodeOf(mn)).Status.Capacity
+		Expect([]int64{capacity.Cpu().Value(), capacity.Memory().Value()}).To(Equal([]int64{4, 8 << 30}))
 		Expect(get(pod).DeletionTimestamp).To(BeNil())
 		Expect(guestOf(mn).Boots).To(Equal(1))
 
@@ -232,7 +235,10 @@ var _ = Describe("An update", func() {
 		Expect(get(nodeOf(mn)).Spec.Unschedulable).To(BeFalse())
 	},
 		Entry("of a resize", func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs = 4 }, 0),
-		Entry("of a replacement", func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs, m.Spec.Kubelet.MaxPods = 4, new(int32(50)) }, 1),
+		Entry("of a replacement", func(m *v1alpha1.ManagedNode) { m.Spec.VCPUs = 4; rebuild(m) }, 1),
+		Entry("of a change in the guest", func(m *v1alpha1.ManagedNode) {
+			m.Spec.VCPUs, m.Spec.DiskSizeInMb, m.Spec.Kubelet.MaxPods = 4, 20480, new(int32(50))
+		}, 0),
 	)
 
 	It("is still due after a restore without status", func() {
@@ -276,13 +282,21 @@ var _ = Describe("An update", func() {
 		kept := get(mn).Status.ProviderID == mn.Status.ProviderID
 		Expect(kept).To(Equal(action == v1alpha1.ActionReboot))
 
-		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Kubelet.MaxPods = new(int32(50)) })
-		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "kubelet"))
-		approve(mn)
-		Eventually(overTime(time.Second, current(mn))).Should(And(beUpToDate(), HaveField("Status.Addresses", ConsistOf("10.0.0.80"))))
+		old := get(mn).Status.ProviderID
+		must(plugin("", "replace", "a", "--yes"))
+		Eventually(overTime(time.Second, current(mn))).Should(And(beUpToDate(), HaveField("Status.ProviderID", Not(Equal(old))), HaveField("Status.Addresses", ConsistOf("10.0.0.80"))))
 		destroy(mn)
 	},
 		Entry("reboots a Bizfly server into another flavor", anyCloud(onBizfly), v1alpha1.ActionReboot),
 		Entry("replaces a CCE node", anyCloud(onCCE), v1alpha1.ActionReplace),
 	)
 })
+
+// rebuild makes an edit that needs a new machine on every cloud.
+func rebuild(m *v1alpha1.ManagedNode) {
+	if len(m.Spec.Networks) == 0 {
+		m.Spec.Networks = []v1alpha1.Network{{Network: vcenter.StandardNetwork, Address: "10.0.0.81/24"}}
+	} else {
+		m.Spec.Networks[0].NIC = "eth9"
+	}
+}

@@ -6,8 +6,8 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +24,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/managednode/operator/test/sandbox"
 )
@@ -31,6 +32,7 @@ import (
 const (
 	// No guest can resolve these names, so it reaches them only through the proxy.
 	mirrorHost, packageURL = "mirror.example.com", "http://packages.example.com/Release"
+	downloadHost           = "dl.k8s.io"
 	proxyLogin             = `corp\nodes:p@ss 'word'&$`
 	mirrorLogin            = "puller:mirror-password"
 	// shellImage has /pause and busybox.
@@ -40,14 +42,26 @@ const (
 // site is a proxy, a registry mirror and a time server on the libvirt network lan.
 type site struct {
 	mirror *httptest.Server
+	ca     []byte
 	proxy  string
+	// downloads is the folder that downloadHost and the package server serve.
+	downloads string
 	// served has a line for each request that was let in.
 	served *gbytes.Buffer
 }
 
 func startSite() *site {
-	s := &site{served: gbytes.NewBuffer()}
-	s.mirror = httptest.NewTLSServer(s.guarded("Authorization", mirrorLogin, "WWW-Authenticate", http.StatusUnauthorized, registry()))
+	s := &site{served: gbytes.NewBuffer(), downloads: GinkgoT().TempDir()}
+	routes := http.NewServeMux()
+	routes.Handle(mirrorHost+"/", s.guarded("Authorization", mirrorLogin, "WWW-Authenticate", http.StatusUnauthorized,
+		registry(map[string]string{"pause": filepath.Join(image, "pause/pause"), "bin/sh": filepath.Join(image, "rootfs/bin/busybox")})))
+	routes.Handle(mirrorHost+"/v2/library/managednode-operator/", registry(map[string]string{"agent": filepath.Join(sandbox.Root(), "bin", "agent")}))
+	routes.Handle(downloadHost+"/", http.FileServer(http.Dir(s.downloads)))
+	certificate, key, err := cert.GenerateSelfSignedCertKey(mirrorHost, nil, []string{downloadHost})
+	Expect(err).NotTo(HaveOccurred())
+	s.mirror, s.ca = httptest.NewUnstartedServer(routes), certificate
+	s.mirror.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}}
+	s.mirror.StartTLS()
 	DeferCleanup(s.mirror.Close)
 
 	proxy := httptest.NewUnstartedServer(s.guarded("Proxy-Authorization", proxyLogin, "Proxy-Authenticate", http.StatusProxyAuthRequired, s.forward))
@@ -83,12 +97,11 @@ func createSecret(name string, data map[string]string) {
 
 // guest returns a NodeGroup's settings for the site.
 func (s *site) guest() string {
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.mirror.Certificate().Raw})
 	return `
 guest:
   proxy: {url: "` + s.proxy + `", credentialsSecret: proxy}
-  trustedCAs: [` + strconv.Quote(string(ca)) + `]
-  registries: [{host: images.test, mirrors: ["https://` + mirrorHost + `"], credentialsSecret: mirror}]
+  trustedCAs: [` + strconv.Quote(string(s.ca)) + `]
+  registries: [{host: images.test, mirrors: ["https://` + mirrorHost + `"], credentialsSecret: mirror}, {host: docker.io, mirrors: ["https://` + mirrorHost + `"], credentialsSecret: mirror}]
   ntpServers: [` + lanNet + `1]
   sysctls: {vm.max_map_count: "262144"}
   kernelModules: [iscsi_tcp]
@@ -112,7 +125,7 @@ func (s *site) forward(w http.ResponseWriter, r *http.Request) {
 	switch r.RequestURI {
 	case packageURL:
 		fmt.Fprintln(w, "Origin: test")
-	case mirrorHost + ":443":
+	case mirrorHost + ":443", downloadHost + ":443":
 		mirror, errDial := new(net.Dialer).DialContext(ctx, "tcp", s.mirror.Listener.Addr().String())
 		guest, _, err := http.NewResponseController(w).Hijack()
 		if errors.Join(errDial, err) != nil {
@@ -126,16 +139,20 @@ func (s *site) forward(w http.ResponseWriter, r *http.Request) {
 		go pipe(mirror, guest)
 		pipe(guest, mirror)
 	default:
-		w.WriteHeader(http.StatusForbidden)
+		if r.Host == "packages.example.com" {
+			http.FileServer(http.Dir(s.downloads)).ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusForbidden)
+		}
 	}
 }
 
-// registry serves one image under every name.
-func registry() http.HandlerFunc {
+// registry serves one image under every name. programs has the source of each of its files.
+func registry(programs map[string]string) http.HandlerFunc {
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
-	for name, source := range map[string]string{"pause": "pause/pause", "bin/sh": "rootfs/bin/busybox"} {
-		content := must(os.ReadFile(filepath.Join(image, source)))
+	for name, source := range programs {
+		content := must(os.ReadFile(source))
 		Expect(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))})).To(Succeed())
 		must(archive.Write(content))
 	}

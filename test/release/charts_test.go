@@ -98,6 +98,7 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 		By("uninstalling, and finding everything again afterwards")
 		machines := cloud.Machines()
 		helm("uninstall", "managednode-crds", "managednode-operator")
+		Expect(cluster.FinishAgentNamespaceDeletion(ctx)).To(Succeed())
 		second.Kill()
 		Expect(kubectl("get", "managednodes,nodegroups,crds", "--output=jsonpath={.items[*].metadata.deletionTimestamp}")).To(BeEmpty())
 		Expect(cloud.Machines()).To(Equal(machines))
@@ -110,9 +111,11 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 		deleteNodes()
 	})
 
-	It("need no right in kube-system for CCE, and name the feature that another group lacks", func() {
+	It("need no right in kube-system for CCE, none for an agent that is off, and name the feature that another group lacks", func() {
 		startEnvironment(sandbox.Huawei)
-		installCharts(sandbox.Huawei, "--set=features.joinTokens=false,extraArgs={--cloud-poll-interval=100ms}")
+		installCharts(sandbox.Huawei, "--set=features.joinTokens=false,agent.enabled=false,extraArgs={--cloud-poll-interval=100ms}")
+		Expect(can(operator, "create jobs --namespace=managednode-agent")).To(BeFalse())
+		Expect(cluster.OperatorArgs).To(ContainElement("--agent-namespace="))
 		Expect(can(operator, "get secrets --namespace=kube-system")).To(BeFalse())
 		startManager(dist("manager-linux-*"))
 		applyNodes()

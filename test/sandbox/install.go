@@ -70,6 +70,16 @@ func (c *Cluster) FinishNamespaceDeletion(ctx context.Context) error {
 		return err
 	}
 	namespace.Spec.Finalizers = nil
+	return errors.Join(c.Client.SubResource("finalize").Update(ctx, namespace), c.FinishAgentNamespaceDeletion(ctx))
+}
+
+// FinishAgentNamespaceDeletion does the same for the agent's namespace, if that is Terminating.
+func (c *Cluster) FinishAgentNamespaceDeletion(ctx context.Context) error {
+	namespace := &corev1.Namespace{}
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: "managednode-agent"}, namespace); err != nil || namespace.DeletionTimestamp == nil {
+		return client.IgnoreNotFound(err)
+	}
+	namespace.Spec.Finalizers = nil
 	return c.Client.SubResource("finalize").Update(ctx, namespace)
 }
 

@@ -179,10 +179,25 @@ func beUpToDate() types.GomegaMatcher {
 	)
 }
 
-// needReplacement matches a Ready node whose replacement is due and has not begun.
-func needReplacement() types.GomegaMatcher {
+// needUpdate matches a Ready node whose update is due and has not begun.
+func needUpdate() types.GomegaMatcher {
 	return And(
 		haveCondition(v1alpha1.ConditionReady), HaveField("Operation", BeNil()),
-		HaveField("Update", Not(BeNil())), HaveField("Update.Action", v1alpha1.ActionReplace),
+		HaveField("Update", Not(BeNil())), HaveField("Update.Action", BeElementOf(v1alpha1.ActionReplace, v1alpha1.ActionReconfigure)),
 	)
+}
+
+// awaitMaxPods waits until a node's kubelet has a new maxPods. Only a cloud that manages the kubelet needs another machine for that.
+func (e *env) awaitMaxPods(name, oldProviderID string, maxPods int32) {
+	e.t.Helper()
+	if e.group(e.managedNode(name).Spec.NodeGroup).Spec.Bootstrap == nil {
+		e.awaitReplacement(name, oldProviderID, maxPods)
+		return
+	}
+	e.eventually(func() int64 { return e.node(e.managedNode(name)).Status.Capacity.Pods().Value() }).Should(BeEquivalentTo(maxPods))
+	e.await(name, And(beUpToDate(), HaveField("ProviderID", oldProviderID)))
+}
+
+func (e *env) askForReplacement(name string) {
+	e.annotate(name, v1alpha1.ReplaceAnnotation, e.managedNode(name).Status.Machine.InstanceUID)
 }

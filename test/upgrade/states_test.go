@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// editedMaxPods is a kubelet setting that no fixture has. It takes a new machine on every provider.
+	// editedMaxPods is a kubelet setting that no fixture has. In the release it takes a new machine on every provider.
 	editedMaxPods = 33
 	// unjoinedNode is the node whose replacement never boots.
 	unjoinedNode = "failed-replacement"
@@ -43,11 +43,15 @@ func storedStates(e *env) []state {
 	}, {
 		name: "an update that waits for approval", outcome: "runs once approved",
 		node: "unapproved", policy: v1alpha1.UpdatePolicyManual,
-		store: storeDueUpdate, stored: needReplacement(), check: checkApproval,
+		store: storeDueUpdate, stored: needUpdate(), check: checkApproval,
+	}, {
+		name: "an update that InPlace did not allow", outcome: "still needs approval",
+		node: "not-in-place", policy: v1alpha1.UpdatePolicyInPlace,
+		store: storeDueUpdate, stored: needUpdate(), check: checkApproval,
 	}, {
 		name: "an update that only the Node records", outcome: "ends when its edit is taken back",
 		node: "unapproved-restored", policy: v1alpha1.UpdatePolicyManual, restored: true,
-		store: storeDueUpdate, stored: needReplacement(), check: checkRevert,
+		store: storeDueUpdate, stored: needUpdate(), check: checkRevert,
 	}, {
 		name: "a used force-delete annotation", outcome: "no longer overrides a budget",
 		node: "forced", policy: v1alpha1.UpdatePolicyReplace,
@@ -85,7 +89,7 @@ func (e *env) setMaxPods(node string, pods int32) {
 }
 
 func (e *env) approve(node string) {
-	e.await(node, needReplacement())
+	e.await(node, needUpdate())
 	e.annotate(node, v1alpha1.ApproveUpdateAnnotation, e.managedNode(node).Status.Update.ID)
 }
 
@@ -114,13 +118,13 @@ func checkNotRetried(e *env, node string) {
 
 func storeDueUpdate(e *env, node string) {
 	e.setMaxPods(node, editedMaxPods)
-	e.await(node, needReplacement())
+	e.await(node, needUpdate())
 }
 
 func checkApproval(e *env, node string) {
 	old := e.managedNode(node).Status.ProviderID
 	e.approve(node)
-	e.awaitReplacement(node, old, editedMaxPods)
+	e.awaitMaxPods(node, old, editedMaxPods)
 }
 
 func checkRevert(e *env, node string) {
@@ -141,12 +145,12 @@ func storeForcedUpdate(e *env, node string) {
 func checkBudgetBlocks(e *env, node string) {
 	old := e.managedNode(node).Status.ProviderID
 	e.runProtectedPod(node, node)
-	e.setMaxPods(node, editedMaxPods+1)
+	e.askForReplacement(node)
 	e.await(node, Or(haveReason(v1alpha1.ReasonDrainBlocked), HaveField("ProviderID", Not(Equal(old)))))
 	e.Expect(e.managedNode(node).Status.ProviderID).To(Equal(old), "the machine was destroyed in spite of the budget")
 	e.Expect(e.pod(node).DeletionTimestamp).To(BeNil())
 	e.deleteBudget(node)
-	e.awaitReplacement(node, old, editedMaxPods+1)
+	e.awaitReplacement(node, old, editedMaxPods)
 }
 
 func storeBlockedUpdate(e *env, node string) {

@@ -67,7 +67,10 @@ func upgradeFrom(e *env, release string) {
 	for _, edit := range e.fixture.realEdits {
 		e.run("an update is due after "+edit.name, func(e *env) { checkRealEdit(e, edit) })
 	}
-	e.run("an edit replaces the nodes", checkReplacement)
+	if len(e.group(pooledGroup).Spec.SSHAuthorizedKeys) > 0 {
+		e.run("an SSH key is changed in place", checkKeyRotation)
+	}
+	e.run("an edit reaches the nodes, and they can be replaced", checkReplacement)
 	for _, s := range states {
 		e.run(s.name+" "+s.outcome, func(e *env) { s.check(e, s.node) })
 	}
@@ -137,15 +140,31 @@ func checkRealEdit(e *env, edit edit) {
 	}()
 	e.editGroup(pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.UpdatePolicy = v1alpha1.UpdatePolicyManual })
 	edit.apply(e)
-	e.await(pooledNode, needReplacement())
-	e.await(restoredNode, needReplacement())
+	e.await(pooledNode, needUpdate())
+	e.await(restoredNode, needUpdate())
+}
+
+func checkKeyRotation(e *env) {
+	const next = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl carol@example.test"
+	before, keys := e.snapshot(), e.group(pooledGroup).Spec.SSHAuthorizedKeys
+	keysOf := func(name string) []string { return e.fleet.StateOfNode(e.managedNode(name).Status.NodeName).SSHKeys }
+	e.Expect(keysOf(pooledNode)).To(ConsistOf(keys))
+	e.editGroup(pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.SSHAuthorizedKeys = []string{keys[0], next} })
+	for _, name := range []string{pooledNode, restoredNode} {
+		e.eventually(func() []string { return keysOf(name) }).Should(ConsistOf(keys[0], next))
+		e.await(name, And(beUpToDate(), HaveField("ProviderID", before.Nodes[name].ProviderID)))
+	}
+	e.Expect(e.snapshot().Machines).To(Equal(before.Machines))
 }
 
 func checkReplacement(e *env) {
 	before := e.snapshot()
 	e.editGroup(pooledGroup, func(g *v1alpha1.NodeGroupSpec) { g.Kubelet.MaxPods = new(int32(editedMaxPods)) })
 	for _, name := range []string{pooledNode, restoredNode} {
-		e.awaitReplacement(name, before.Nodes[name].ProviderID, editedMaxPods)
+		e.awaitMaxPods(name, before.Nodes[name].ProviderID, editedMaxPods)
+		old := e.managedNode(name).Status.ProviderID
+		e.askForReplacement(name)
+		e.awaitReplacement(name, old, editedMaxPods)
 		e.Expect(e.managedNode(name).Status.Addresses[0]).To(Equal(before.Nodes[name].Addresses[0]), "the address from the pool")
 	}
 	after := e.snapshot()

@@ -224,8 +224,8 @@ spec:
                 - type
                 type: object
               kubelet:
-                description: Kubelet has kubelet settings, which are applied when
-                  the node joins.
+                description: Kubelet has kubelet settings. An edit restarts the kubelet,
+                  and leaves its pods running.
                 properties:
                   cpuCFSQuota:
                     description: CPUCFSQuota enforces CPU limits.
@@ -399,6 +399,15 @@ spec:
                         x-kubernetes-int-or-string: true
                     type: object
                 type: object
+              kubernetesVersion:
+                description: 'KubernetesVersion is the version of the node''s kubelet.
+                  An edit upgrades the node in place. Default: the group''s, or else
+                  the image''s.'
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: must be a whole version such as 1.34.3, or 1.34.3+k3s2
+                  rule: self.matches('^v?1[.][1-9][0-9]{1,2}[.](0|[1-9][0-9]{0,2})([+](k3s|rke2r)[0-9]{1,2})?$')
               labels:
                 description: Labels are set on the Node, each written as key=value.
                   Edits apply to the running Node.
@@ -666,6 +675,13 @@ spec:
                 x-kubernetes-validations:
                 - message: must be the name of a NodeGroup
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+              powerState:
+                description: 'PowerState is Running or Stopped. A stopped node is
+                  drained and shut down, and its machine is kept. Default: Running.'
+                enum:
+                - Running
+                - Stopped
+                type: string
               providerID:
                 description: ProviderID adopts the machine of an existing Node instead
                   of creating one. The group must set allowAdoption. Immutable.
@@ -784,7 +800,7 @@ spec:
                 x-kubernetes-list-type: map
               updatePolicy:
                 description: |-
-                  UpdatePolicy says which updates run without approval: none with Manual, Resize and Reboot
+                  UpdatePolicy says which updates run without approval: none with Manual, all but Replace
                   with InPlace, and all with Replace. Default: the group's.
                 enum:
                 - Manual
@@ -844,8 +860,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Reconciling, Stalled, Provisioned,
-                  Joined, UpToDate, Paused, AddressConflict, NodeKeyConflict, SharedHost
-                  and CertificatePending.
+                  Joined, UpToDate, Stopped, Paused, AddressConflict, NodeKeyConflict,
+                  SharedHost and CertificatePending.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1041,6 +1057,10 @@ spec:
                 description: KeptName is the name of an adopted Node. A replacement
                   gets the same name.
                 type: string
+              kubernetesVersion:
+                description: KubernetesVersion is the version that the Node's kubelet
+                  reports.
+                type: string
               lastUpdateTime:
                 description: LastUpdateTime is when this status last changed.
                 format: date-time
@@ -1054,6 +1074,13 @@ spec:
                 description: Machine is the operator's record of the machine. It is
                   present as soon as a machine may exist.
                 properties:
+                  begun:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: Begun counts the operations that have begun on this
+                      machine, by action, so that an approval cannot be used twice.
+                    type: object
                   disks:
                     description: Disks are the disks that are destroyed with the machine.
                     items:
@@ -1078,6 +1105,30 @@ spec:
                     description: Failure is why the create request failed. It is kept
                       until the request's leftover resources are removed.
                     type: string
+                  growth:
+                    description: Growth is present until the guest uses what a resize
+                      has added.
+                    properties:
+                      bootID:
+                        description: BootID is the Node's boot ID at that time. A
+                          guest that has restarted uses all that it has.
+                        type: string
+                      compute:
+                        description: Compute is true if vCPUs or memory were added.
+                        type: boolean
+                      disks:
+                        description: Disks names the disks that have grown. The boot
+                          disk is root.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      memoryBefore:
+                        description: MemoryBefore is the Node's memory capacity in
+                          bytes before memory was added.
+                        format: int64
+                        type: integer
+                    type: object
                   handle:
                     description: Handle is the cloud's ID for the create request,
                       such as a task ID.
@@ -1094,6 +1145,13 @@ spec:
                   origin:
                     description: Origin is what the machine was built from.
                     properties:
+                      accepted:
+                        description: Accepted are the differences that need a replacement,
+                          and that a person has accepted.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
                       adoption:
                         description: Adoption is present if the operator did not create
                           the machine.
@@ -1129,6 +1187,10 @@ spec:
                                 type: integer
                             type: object
                         type: object
+                      credentials:
+                        description: Credentials is the group's status.guestCredentials
+                          that the machine has.
+                        type: string
                       fit:
                         description: Fit is the flavor that was chosen, if the cloud
                           has flavors.
@@ -1187,6 +1249,14 @@ spec:
                                 type: integer
                             type: object
                         type: object
+                      held:
+                        description: |-
+                          Held are the settings, each as field=value, that were already asked for when the machine was adopted, or when the operator was
+                          upgraded from format 1. Changing the machine to such a value needs approval under every policy.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
                       references:
                         description: References are the cloud objects that the settings
                           name. With them, another name for the same object is not
@@ -1220,8 +1290,30 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       settings:
-                        description: Settings are the normalized settings that only
-                          a replacement can change, each as field=value or field=#digest.
+                        description: Settings are the normalized settings, each as
+                          field=value or field=#digest.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      sshKeys:
+                        description: SSHKeys are digests of the SSH keys that the
+                          operator has put on the machine.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      unconfirmed:
+                        description: Unconfirmed names the settings that the agent
+                          may or may not have changed.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      unconverted:
+                        description: Unconverted are the settings in format 1 whose
+                          digests do not match the spec, so that their values are
+                          unknown.
                         items:
                           type: string
                         type: array
@@ -1274,6 +1366,12 @@ spec:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
+                  requests:
+                    additionalProperties:
+                      type: string
+                    description: Requests has the last request for a reboot, and the
+                      last for a replacement, that has been acted on.
+                    type: object
                   resent:
                     description: Resent is true if the create request was sent more
                       than once, so a duplicate machine may exist.
@@ -1332,6 +1430,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  stopped:
+                    description: Stopped is true if the operator has shut the machine
+                      down because of spec.powerState.
+                    type: boolean
                   systemUUID:
                     description: SystemUUID is the UUID that the guest sees.
                     type: string
@@ -1370,7 +1472,8 @@ spec:
                   or has failed.
                 properties:
                   action:
-                    description: Action is Resize, Reboot or Replace.
+                    description: Action is Reconfigure, Resize, Upgrade, Reboot, Replace,
+                      Stop or Start.
                     type: string
                   addresses:
                     description: Addresses are reserved for this node while it has
@@ -1397,6 +1500,24 @@ spec:
                     description: 'Committed is true once the operation cannot be canceled:
                       the machine may have been told to stop, or to leave etcd.'
                     type: boolean
+                  earlier:
+                    description: Earlier is an update with another action that has
+                      failed. It is the operation again once this one has ended.
+                    properties:
+                      action:
+                        description: Action is that of the failed operation.
+                        type: string
+                      failure:
+                        description: Failure is why it failed.
+                        type: string
+                      goal:
+                        description: Goal is that of the failed operation.
+                        type: string
+                    required:
+                    - action
+                    - failure
+                    - goal
+                    type: object
                   ended:
                     description: Ended is true once a failed operation takes no further
                       action.
@@ -1405,6 +1526,13 @@ spec:
                     description: Failure is why the operation failed. While it is
                       set, no other node of the group is updated or replaced.
                     type: string
+                  fields:
+                    description: Fields names the settings that the operation changes
+                      in the guest.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   goal:
                     description: Goal is a digest of the desired settings when the
                       operation began.
@@ -1413,6 +1541,13 @@ spec:
                     description: InstanceUID identifies the machine that the operation
                       began on.
                     type: string
+                  newDisks:
+                    description: NewDisks names the data disks that the operation
+                      creates.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   overBudget:
                     description: OverBudget is true if the operation could begin only
                       because the node was down. It is canceled if the node recovers
@@ -1422,6 +1557,10 @@ spec:
                     description: Repair is true if the operation repairs an unhealthy
                       node.
                     type: boolean
+                  request:
+                    description: Request is the value of the annotation that asked
+                      for this reboot or replacement.
+                    type: string
                   resumedAt:
                     description: ResumedAt is when the machine was seen running again.
                     format: date-time
@@ -1484,21 +1623,73 @@ spec:
                             type: integer
                         type: object
                     type: object
+                  task:
+                    description: Task is the agent's work in the guest, once that
+                      has begun.
+                    properties:
+                      endedAt:
+                        description: EndedAt is when its outcome was seen.
+                        format: date-time
+                        pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        type: string
+                      name:
+                        description: Name is that of its Job and its Secret, in the
+                          agent's namespace.
+                        type: string
+                      outcome:
+                        description: Outcome is Succeeded, RolledBack or Unknown,
+                          once the task has ended.
+                        type: string
+                      settings:
+                        description: Settings are the new values of the operation's
+                          fields, each as field=value.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      sshKeys:
+                        description: SSHKeys are digests of the SSH keys that the
+                          task installs.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      startedAt:
+                        description: StartedAt is when the task was recorded. The
+                          group's timeouts.join counts from here.
+                        format: date-time
+                        pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        type: string
+                      step:
+                        description: Step is the last one that was seen running.
+                        type: string
+                      steps:
+                        description: Steps are the names of its steps, in order.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - name
+                    - steps
+                    type: object
+                  wasOff:
+                    description: WasOff is true once the machine has been seen off.
+                    type: boolean
                 required:
                 - action
                 - goal
                 - incarnation
                 type: object
               operations:
-                description: Operations counts the operations that have begun, so
-                  that an approval cannot be used twice.
+                description: Operations counts the operations that have begun.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
                 type: integer
               phase:
                 description: Phase is Pending, Provisioning, Joining, Ready, NotReady,
-                  Updating, Draining, Deleting or Failed.
+                  Updating, Stopped, Draining, Deleting or Failed.
                 type: string
               phaseSince:
                 description: PhaseSince is when the phase began.
@@ -1598,7 +1789,7 @@ spec:
                   spec.
                 properties:
                   action:
-                    description: Action is Retaint, Resize, Reboot or Replace.
+                    description: Action is the most disruptive one among the parts.
                     type: string
                   destroysDisks:
                     description: DestroysDisks lists the disks that a Replace destroys
@@ -1623,16 +1814,46 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   differences:
-                    description: 'Differences are each written as field: old -> new.'
+                    description: 'Differences are those of all parts, each written
+                      as field: old -> new.'
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                   id:
-                    description: ID identifies this update. To approve it, set the
-                      annotation nodemanager.aldunelabs.com/approve-update to this
-                      value.
+                    description: ID lists the IDs of all parts. To approve them all,
+                      set the annotation nodemanager.aldunelabs.com/approve-update
+                      to this value.
                     type: string
+                  parts:
+                    description: Parts has one item for each action, from least to
+                      most disruptive. Each can be approved by itself.
+                    items:
+                      description: UpdatePart is one action, and the differences that
+                        it ends.
+                      properties:
+                        action:
+                          description: Action is Retaint, Reconfigure, Resize, Upgrade,
+                            Reboot or Replace.
+                          type: string
+                        differences:
+                          description: 'Differences are each written as field: old
+                            -> new.'
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        id:
+                          description: ID approves this part, as an item of the annotation
+                            nodemanager.aldunelabs.com/approve-update.
+                          type: string
+                      required:
+                      - action
+                      - differences
+                      - id
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - action
                 - differences

@@ -18,6 +18,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 {{- end }}
 
+{{/* Returns a non-empty string if the agent is on. Reused values of an earlier release do not have the key. */}}
+{{- define "managednode.agent" -}}
+{{- if ne (toString (.Values.agent).enabled) "false" }}yes{{ end }}
+{{- end }}
+
 {{- define "managednode.keep" -}}
 helm.sh/resource-policy: keep
 argocd.argoproj.io/sync-options: Delete=false,Prune=false

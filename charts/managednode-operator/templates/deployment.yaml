@@ -47,6 +47,11 @@ spec:
             {{- if .Values.metrics.enabled }}
             - --metrics-bind-address=:8443
             {{- end }}
+            {{- if include "managednode.agent" . }}
+            - {{ print "--agent-image=" (include "managednode.image" (list . .Values.image) | fromYaml).image | quote }}
+            {{- else }}
+            - --agent-namespace=
+            {{- end }}
             {{- with .Values.clusterID }}
             - {{ print "--cluster-id=" . | quote }}
             {{- end }}

@@ -10,6 +10,7 @@ metadata:
   "manager" true
   "metrics" .Values.metrics.enabled
   "join" (or $features.joinTokens (include "managednode.uses" (list . "bootstrap")))
+  "agent" (include "managednode.agent" .)
   "control-plane" $controlPlane
   "serving-certificates" (or $features.approveServingCertificates (include "managednode.uses" (list . "approveServingCertificates"))) }}
 {{- range $name, $on := $roles }}
@@ -19,6 +20,10 @@ metadata:
 {{- end }}
 ---
 {{ .Files.Get "generated/user_roles.yaml" }}
+{{- if include "managednode.agent" . }}
+---
+{{ .Files.Get "generated/namespace.yaml" }}
+{{- end }}
 {{- if $controlPlane }}
 ---
 {{ .Files.Get "generated/certificates.yaml" }}

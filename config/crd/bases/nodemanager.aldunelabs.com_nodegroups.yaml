@@ -603,8 +603,8 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               kubelet:
-                description: Kubelet has kubelet settings, which are applied when
-                  the node joins.
+                description: Kubelet has kubelet settings. An edit restarts the kubelet,
+                  and leaves its pods running.
                 properties:
                   cpuCFSQuota:
                     description: CPUCFSQuota enforces CPU limits.
@@ -778,6 +778,14 @@ spec:
                         x-kubernetes-int-or-string: true
                     type: object
                 type: object
+              kubernetesVersion:
+                description: 'KubernetesVersion applies to the nodes that set none
+                  of their own. Default: whatever the image has.'
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: must be a whole version such as 1.34.3, or 1.34.3+k3s2
+                  rule: self.matches('^v?1[.][1-9][0-9]{1,2}[.](0|[1-9][0-9]{0,2})([+](k3s|rke2r)[0-9]{1,2})?$')
               labels:
                 description: Labels are set on the Node, each written as key=value.
                   Edits apply to the running Node.
@@ -2444,7 +2452,7 @@ spec:
                   join:
                     description: |-
                       Join is how long a node may take from power-on to registering. After that, the node is
-                      Stalled and its token is revoked. Its machine is kept. Default: 30m.
+                      Stalled and its token is revoked. Its machine is kept. It also limits a change that the agent makes. Default: 30m.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -2478,6 +2486,16 @@ spec:
                 - InPlace
                 - Replace
                 type: string
+              upgrade:
+                description: Upgrade says how a node gets its kubernetesVersion.
+                properties:
+                  command:
+                    description: |-
+                      Command is a shell script that installs $KUBERNETES_VERSION, and restarts nothing. It runs as root.
+                      Default: apt or dnf if they installed the kubelet, and else the distribution's own downloads.
+                    maxLength: 8192
+                    type: string
+                type: object
             required:
             - provider
             type: object
@@ -2585,6 +2603,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              guestCredentials:
+                description: GuestCredentials is a salted digest of the Secrets that
+                  spec.guest names.
+                type: string
               heldAddresses:
                 description: HeldAddresses are in use by existing machines, and are
                   not allocated to other nodes.

@@ -118,6 +118,9 @@ func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 	if access.GuestSecrets, err = r.readSecrets(ctx, described.GuestSecrets(), &access); err != nil {
 		return Access{}, err
 	}
+	if described.Credentials, err = r.credentialsDigest(ctx, described); err != nil {
+		return Access{}, err
+	}
 	cloud, err := provider.Open(name, group.Spec.Provider, secrets)
 	access.Cloud, access.Problem = cloud, problem.Of(err)
 	return access, nil
@@ -137,6 +140,23 @@ func (r *Registry) readSecrets(ctx context.Context, names []string, access *Acce
 		access.Revision += "/" + secret.ResourceVersion
 	}
 	return secrets, nil
+}
+
+// credentialsDigest is empty unless the group names credentials, and all exist. The salt is each Secret's UID, which only its readers know.
+func (r *Registry) credentialsDigest(ctx context.Context, group *spec.Group) (string, error) {
+	var digests []string
+	for _, name := range group.CredentialsSecrets() {
+		var secret corev1.Secret
+		if err := r.cache.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: name}, &secret); err != nil {
+			return "", client.IgnoreNotFound(err)
+		}
+		data := providers.Secret(secret.Data)
+		digests = append(digests, spec.Digest(string(secret.UID), data.Text(spec.KeyUsername), data.Text(spec.KeyPassword)))
+	}
+	if digests == nil {
+		return "", nil
+	}
+	return spec.Digest(digests...), nil
 }
 
 // resolve returns the group with its description, and its provider, which is nil if there is none for it.

@@ -11,6 +11,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/internal/lifecycle/skew"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/addresses"
 	"github.com/managednode/operator/providers/all"
@@ -24,6 +25,7 @@ type cluster struct {
 	nodeGroups []v1alpha1.NodeGroup
 	managed    []v1alpha1.ManagedNode
 	nodes      []corev1.Node
+	versions   skew.Cluster
 
 	nodesByName, nodesByIdentity, nodesByOwner, nodesByLegacyOwner index[corev1.Node]
 	// byWantedName and byNodeName have the ManagedNodes that have a machine. byLegacyName has those that the predecessor left.
@@ -89,9 +91,13 @@ func (c *cluster) addGroup(g *group) {
 }
 
 // index reads what the nodes have before any is planned.
-func (c *cluster) index(all []*node) {
+func (c *cluster) index(all []*node, serverVersion string) {
 	c.addresses = addresses.NewRegistry(c.managed, c.nodes, c.nodeGroups)
+	wanted := map[string]string{}
 	for _, n := range all {
+		if n.group != nil && n.mn.Spec.ControlPlane {
+			wanted[n.mn.Status.NodeName] = spec.KubernetesVersion(n.mn, &n.group.NodeGroup)
+		}
 		if was := n.mn.Status.Predecessor; was != nil {
 			c.byLegacyName.add(was.NodeName, n.mn)
 		}
@@ -102,6 +108,7 @@ func (c *cluster) index(all []*node) {
 		}
 		c.record(n)
 	}
+	c.versions = skew.NewCluster(serverVersion, c.nodes, wanted)
 }
 
 // record indexes the name, the addresses and the size that a node has now.

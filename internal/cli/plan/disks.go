@@ -79,7 +79,7 @@ func (g *group) takeRetainedDisks(mn *v1alpha1.ManagedNode) {
 // describeDisks is for a node that has been planned, and whose machine or disks would change. n.mn still has its stored status.
 func (n *node) describeDisks() {
 	item, resolved := &n.item, n.o.Resolved
-	if resolved == nil || !slices.Contains([]Verdict{Create, Adopt, Resize, Reboot, Replace, Repair}, item.Verdict) {
+	if resolved == nil || !slices.Contains([]Verdict{Create, Adopt, Resize, Upgrade, Reboot, Replace, Repair}, item.Verdict) {
 		return
 	}
 	replaced := item.Verdict == Replace && item.Update.Runs != Never || len(item.DestroysDisks) > 0

@@ -150,6 +150,8 @@ func TestDisks(t *testing.T) {
 	}
 	both := "disks: [" + data + ", " + scratch + "]"
 	live := lab("") + strings.Replace(healthy(both), "status: {", "status: {disks: ["+record("data", "Retain")+", "+record("scratch", "Delete")+"], ", 1)
+	live = strings.Replace(live, `origin: {settings: ['provider.vsphere.template="t"']}`,
+		"origin: {version: 2, settings: [provider.vsphere.template=t, 'disks[data].device=/dev/disk/by-managednode/data', 'disks[scratch].device=/dev/disk/by-managednode/scratch']}", 1)
 	retained := strings.Replace(lab(""), "status: {", "status: {retainedDisks: [{id: x, node: a, name: data, sizeInMb: 1024, zones: ['']}]", 1)
 	checkDisruptions(t, map[string]disruptionCase{
 		"a new node":           {live: lab(""), files: member("a", both, ""), want: "create", mentions: fates(Created, Created)},

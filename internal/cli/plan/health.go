@@ -48,7 +48,7 @@ func (n *node) fault() string {
 	if rollout.Failure(&status) != "" {
 		return v1alpha1.ReasonUpdateFailed
 	}
-	if status.Machine == nil || status.Machine.JoinedAt == nil {
+	if status.Machine == nil || status.Machine.JoinedAt == nil || status.Phase == v1alpha1.PhaseStopped {
 		return ""
 	}
 	// The Node itself is read too, since status is stale while the operator is down.

@@ -77,7 +77,7 @@ func TestDestroyedDisks(t *testing.T) {
 	disks := func(doc string) string {
 		return strings.Replace(doc, "machine: {", "machine: {incarnation: i, disks: [{name: root, sizeInMb: 10240}, {name: data, sizeInMb: 512}], ", 1)
 	}
-	sick, replaced := func(resolved string) string { return joined("a", resolved, v1alpha1.ReasonNodeNotReady) }, "kubelet: {maxPods: 9}"
+	sick, replaced := func(resolved string) string { return joined("a", resolved, v1alpha1.ReasonNodeNotReady) }, "networks: [{network: other}]"
 	for name, c := range map[string]struct {
 		live, files     string
 		prune, destroys bool

@@ -31,7 +31,7 @@ func (c *cluster) observe(mn *v1alpha1.ManagedNode, group *spec.Group) *lifecycl
 	if was := mn.Status.Predecessor; was != nil {
 		in.Others = c.byLegacyName.all(was.NodeName)
 	}
-	return lifecycle.Match(in).Assess(lifecycle.Details{})
+	return lifecycle.Match(in).Assess(lifecycle.Details{}).With(func(o *lifecycle.Observation) { o.Versions = c.versions })
 }
 
 // inventory leaves out the paused annotation, since a plan says what happens once that is removed.
@@ -65,7 +65,7 @@ func recordedMachine(mn *v1alpha1.ManagedNode) *providers.Machine {
 	switch {
 	case outage(mn) == v1alpha1.ReasonMachineFailed:
 		m.Power = providers.Broken
-	case outage(mn) == v1alpha1.ReasonMachineStopped:
+	case outage(mn) == v1alpha1.ReasonMachineStopped, status.Phase == v1alpha1.PhaseStopped:
 		m.Power = providers.Stopped
 	}
 	return m

@@ -18,6 +18,8 @@ import (
 
 // Cluster is what the API server has. Our own kinds are untyped, since another schema may have let them in.
 type Cluster struct {
+	// Version is the API server's, or empty if it is not known.
+	Version                  string
 	ManagedNodes, NodeGroups []unstructured.Unstructured
 	Nodes                    []corev1.Node
 }
@@ -68,7 +70,7 @@ func Make(ctx context.Context, req Request) Result {
 		all[i].pruned = req.Prune && !o.inFiles() && !generated(all[i].mn)
 		all[i].findMachine()
 	}
-	c.index(all)
+	c.index(all, req.Cluster.Version)
 	for _, n := range slices.SortedStableFunc(slices.Values(all), func(a, b *node) int { return cmp.Compare(a.turn(), b.turn()) }) {
 		n.plan()
 		c.record(n)

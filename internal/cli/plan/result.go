@@ -20,10 +20,14 @@ const (
 	// Edit changes the object, and neither a machine nor a Node.
 	Edit Verdict = "edit"
 	// Relabel changes only labels, annotations or taints of the Node.
-	Relabel Verdict = "relabel"
-	Resize  Verdict = "resize"
-	Reboot  Verdict = "reboot"
-	Replace Verdict = "replace"
+	Relabel     Verdict = "relabel"
+	Reconfigure Verdict = "reconfigure"
+	Resize      Verdict = "resize"
+	Upgrade     Verdict = "upgrade"
+	Stop        Verdict = "stop"
+	Start       Verdict = "start"
+	Reboot      Verdict = "reboot"
+	Replace     Verdict = "replace"
 	// Repair restarts or replaces an unhealthy machine that would have been left alone.
 	Repair Verdict = "repair"
 	// Delete is for a pruned object, and for one whose blocked deletion goes on.
@@ -34,10 +38,11 @@ const (
 )
 
 // Verdicts has them all, in the order of a summary.
-var Verdicts = []Verdict{Create, Adopt, Edit, Relabel, Resize, Reboot, Replace, Repair, Delete, Unchanged, Unhealthy, Refuse}
+var Verdicts = []Verdict{Create, Adopt, Edit, Relabel, Reconfigure, Resize, Upgrade, Reboot, Replace, Stop, Start, Repair, Delete, Unchanged, Unhealthy, Refuse}
 
 var verdictOf = map[v1alpha1.UpdateAction]Verdict{
 	v1alpha1.ActionRetaint: Relabel, v1alpha1.ActionResize: Resize, v1alpha1.ActionReboot: Reboot, v1alpha1.ActionReplace: Replace,
+	v1alpha1.ActionReconfigure: Reconfigure, v1alpha1.ActionUpgrade: Upgrade, v1alpha1.ActionStop: Stop, v1alpha1.ActionStart: Start,
 }
 
 // Trigger says when an update runs.
@@ -57,11 +62,13 @@ const (
 type Update struct {
 	Action v1alpha1.UpdateAction `json:"action"`
 	Runs   Trigger               `json:"runs"`
-	// Meanwhile is the resize that runs by itself while the rest waits.
+	// Meanwhile is the most disruptive action that runs by itself while the rest waits.
 	Meanwhile v1alpha1.UpdateAction `json:"meanwhile,omitempty"`
 	// ID approves it. It is empty where it cannot be predicted.
 	ID          string   `json:"id,omitempty"`
 	Differences []string `json:"differences,omitempty"`
+	// Parts has one item for each action, if there are several.
+	Parts []Update `json:"parts,omitempty"`
 }
 
 // Machine is the machine that a node would have.
@@ -124,10 +131,17 @@ func (i *Item) note(format string, args ...any) {
 
 // Disrupts reports whether the node would be drained, restarted or destroyed. Unless waiting is set, what needs approval does not count.
 func (i Item) Disrupts(waiting bool) bool {
-	drains := func(a v1alpha1.UpdateAction) bool { return a == v1alpha1.ActionReboot || a == v1alpha1.ActionReplace }
-	u := i.Update
-	return i.Disruption != "" || u != nil && (drains(u.Meanwhile) || drains(u.Action) && (u.Runs == Automatic || waiting && u.Runs == OnApproval))
+	var drains func(Update) bool
+	drains = func(u Update) bool {
+		if len(u.Parts) > 0 {
+			return slices.ContainsFunc(u.Parts, drains)
+		}
+		return slices.Contains(draining, u.Meanwhile) || slices.Contains(draining, u.Action) && (u.Runs == Automatic || waiting && u.Runs == OnApproval)
+	}
+	return i.Disruption != "" || i.Update != nil && drains(*i.Update)
 }
+
+var draining = []v1alpha1.UpdateAction{v1alpha1.ActionUpgrade, v1alpha1.ActionReboot, v1alpha1.ActionReplace, v1alpha1.ActionStop}
 
 // Result is a whole plan: the groups, then the nodes.
 type Result struct {

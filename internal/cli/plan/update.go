@@ -41,43 +41,102 @@ func (n *node) update() *problem.Problem {
 	if n.compareNode(); len(n.item.NodeChanges) > 0 {
 		n.item.Verdict = Relabel
 	}
-	if !n.compareMachine() {
-		return nil
+	switch differs, asked := n.compareMachine(), n.o.Asked(); {
+	case asked != nil && (!differs || asked.Request == "" || n.item.Update.Action != v1alpha1.ActionReplace || n.item.Update.Runs != Automatic):
+		return n.request(asked)
+	case differs:
+		return n.beginParts()
 	}
+	return nil
+}
+
+// beginParts is for a machine that compareMachine has found to differ.
+func (n *node) beginParts() *problem.Problem {
 	u := n.item.Update
 	if n.item.Verdict = verdictOf[u.Action]; u.Runs == OnApproval {
 		u.ID = n.o.Change.ID
 	}
-	switch {
-	case u.Runs == Never && u.Meanwhile != "":
-		return cmp.Or(n.o.Change.Refusal, n.begin(u.Meanwhile))
-	case u.Runs == Never, u.Action == v1alpha1.ActionRetaint:
-		return n.o.Change.Refusal
+	if u.Action == v1alpha1.ActionReplace && u.Runs == Automatic {
+		return n.begin(n.o.PermittedParts()[0], true)
 	}
-	return n.begin(u.Action)
+	for i, part := range n.o.Change.All() {
+		runs := n.runs(part)
+		if len(u.Parts) > 0 && runs.Runs == OnApproval {
+			u.Parts[i].ID = part.ID
+		}
+		if runs.Runs == Never {
+			continue
+		}
+		if p := n.begin(part, runs.Runs == Automatic || runs.Meanwhile != ""); p != nil {
+			return p
+		}
+	}
+	return n.o.Change.Refusal()
+}
+
+// request plans what powerState or an annotation asks for. It needs no approval.
+func (n *node) request(asked *drift.Part) *problem.Problem {
+	if u := n.item.Update; u != nil && asked.Action != v1alpha1.ActionReplace {
+		n.item.note("Besides, the action %s is due: %s", u.Action, strings.Join(u.Differences, "; "))
+	}
+	n.item.Verdict, n.item.Update, n.item.DestroysDisks = verdictOf[asked.Action], &Update{Action: asked.Action, Runs: Automatic}, nil
+	if asked.Action == v1alpha1.ActionReplace {
+		n.listDestroyedDisks()
+	}
+	return n.begin(asked, true)
+}
+
+// runs says when one part would be carried out.
+func (n *node) runs(part *drift.Part) Update {
+	u := Update{Action: part.Action, Runs: OnApproval, Differences: part.Differences}
+	for _, permitted := range n.o.PermittedParts() {
+		switch {
+		case permitted.Action == v1alpha1.ActionReplace && len(part.RemovesDisks) == 0, permitted.Action == part.Action && len(permitted.Differences) >= len(part.Differences):
+			u.Runs = Automatic
+		case permitted.Action == part.Action:
+			u.Meanwhile = part.Action
+		}
+	}
+	if part.Action == v1alpha1.ActionReplace && drift.Irreplaceable(n.mn) != "" {
+		u.Runs = Never
+	}
+	return u
 }
 
 // compareMachine notes how the machine differs from its spec, and when that would end. It reports whether it differs.
 func (n *node) compareMachine() bool {
-	mn, change, permitted := n.o.ManagedNode, n.o.Change, n.o.PermittedChange()
+	mn, change, permitted := n.o.ManagedNode, n.o.Change, n.o.PermittedParts()
 	if change == nil {
 		return false
 	}
-	u := &Update{Action: change.Action, Runs: OnApproval, Differences: change.Differences}
+	u := &Update{Action: change.Action, Runs: Automatic, Differences: change.Differences}
+	var byItself v1alpha1.UpdateAction
+	for _, part := range change.All() {
+		runs := n.runs(part)
+		if u.Parts = append(u.Parts, runs); runs.Runs == Automatic || runs.Meanwhile != "" {
+			byItself = part.Action
+		}
+		if runs.Runs != Automatic {
+			u.Runs = runs.Runs
+		}
+	}
+	if len(u.Parts) == 1 {
+		u.Parts = nil
+	}
+	switch {
+	case u.Runs != Automatic:
+		u.Meanwhile = byItself
+	case permitted[0].Action == v1alpha1.ActionReplace:
+		u.Action, u.Parts = v1alpha1.ActionReplace, nil
+	}
 	if n.o.Machine == nil && change.Action != v1alpha1.ActionReplace {
 		n.item.note("Even if approved, the update waits until the machine is found again")
 	}
-	switch {
-	case permitted != nil && len(permitted.Differences) == len(change.Differences):
-		u.Action, u.Runs = permitted.Action, Automatic
-	case permitted != nil:
-		u.Meanwhile = permitted.Action
-	case change.Permitted(mn, n.o.Resolved) != nil:
-		n.item.note("Its machine is not running (%s), so the update policy does not apply", outage(mn))
+	if len(permitted) == 0 && len(change.Permitted(mn, n.o.Resolved)) > 0 {
+		n.item.note("Its machine is not running (%s), so the update policy does not apply", cmp.Or(outage(mn), string(v1alpha1.PowerStateStopped)))
 	}
-	if why := drift.Irreplaceable(mn); why != "" && u.Action == v1alpha1.ActionReplace {
-		u.Runs = Never
-		n.item.note("The machine is not replaced, since %s", why)
+	if u.Runs == Never {
+		n.item.note("The machine is not replaced, since %s", drift.Irreplaceable(mn))
 	} else if u.Action == v1alpha1.ActionReplace {
 		n.listDestroyedDisks()
 	}
@@ -85,16 +144,27 @@ func (n *node) compareMachine() bool {
 	return true
 }
 
-// begin makes the checks that precede an operation, and claims what it will need.
-func (n *node) begin(action v1alpha1.UpdateAction) *problem.Problem {
-	u, target, status := n.item.Update, n.o.Change.Target, n.o.Status()
-	choice, p := flavors.Choice{Size: target.Given, Flavor: target.Flavor, Zone: status.Zone}, n.o.Blocker(action)
-	switch {
-	case p != nil:
-	case action == v1alpha1.ActionReplace:
+// begin makes the checks that precede an operation, and claims what it will need. automatic says that it needs no approval.
+func (n *node) begin(part *drift.Part, automatic bool) *problem.Problem {
+	p := n.o.Blocker(part)
+	if p != nil && (p.Reason == v1alpha1.ReasonWaitingForTurn || p.Reason == v1alpha1.ReasonNodeNotReady) {
+		n.item.note("%s", p.Message)
+	} else if p != nil {
+		return p
+	}
+	if p := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed); p != nil && p.Reason == v1alpha1.ReasonUpdatesHalted && !slices.Contains(n.item.Notes, p.Message) {
+		n.item.note("%s", p.Message)
+	}
+	if !part.InCloud && part.Action != v1alpha1.ActionReplace {
+		return nil
+	}
+	choice := flavors.Choice{Size: part.Target.Given, Flavor: part.Target.Flavor, Zone: n.o.Status().Zone}
+	if part.Action == v1alpha1.ActionReplace {
 		choice, p = n.choose()
-	default:
-		choice.Size.DiskSizeInMb = max(choice.Size.DiskSizeInMb, status.Size.DiskSizeInMb)
+	} else {
+		if earlier := n.item.Machine; earlier != nil {
+			choice.Size.DiskSizeInMb = earlier.DiskSizeInMb // A Resize precedes a Reboot.
+		}
 		p = n.admit(choice.Size)
 	}
 	if p != nil {
@@ -102,15 +172,12 @@ func (n *node) begin(action v1alpha1.UpdateAction) *problem.Problem {
 	}
 	n.describe(choice)
 	n.o = n.o.With(func(o *lifecycle.Observation) {
-		if o.MachineRecord().StaticAddresses = append(o.MachineRecord().StaticAddresses, o.Resolved.StaticAddresses()...); u.Runs == Automatic || u.Meanwhile != "" {
+		if o.MachineRecord().StaticAddresses = append(o.MachineRecord().StaticAddresses, o.Resolved.StaticAddresses()...); automatic {
 			o.Status().Size = lifecycle.ActualSize(choice.Size)
 		}
 	})
-	if u.Runs == Automatic || u.Meanwhile != "" {
+	if automatic {
 		n.o = n.o.RecordDiskClaim()
-	}
-	if p := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed); p != nil && p.Reason == v1alpha1.ReasonUpdatesHalted {
-		n.item.note("%s", p.Message)
 	}
 	return nil
 }

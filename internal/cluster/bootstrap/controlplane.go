@@ -32,6 +32,7 @@ type ControlPlane struct {
 // clusterConfiguration is the part of kubeadm's ClusterConfiguration that the operator reads.
 type clusterConfiguration struct {
 	Endpoint string `json:"controlPlaneEndpoint"`
+	Version  string `json:"kubernetesVersion"`
 	Etcd     struct {
 		External *struct {
 			CAFile   string `json:"caFile"`
@@ -91,6 +92,9 @@ func (c *ControlPlane) readConfig(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Version returns the kubernetesVersion of kubeadm's configuration, or "".
+func (c *ControlPlane) Version() string { return c.config.Version }
 
 // Check says what would keep a control-plane node from joining.
 func (c *ControlPlane) Check(ctx context.Context, now time.Time) error {

@@ -78,13 +78,20 @@ func (r Resolver) fillFromClusterInfo(ctx context.Context, k *cloudinit.Kubeadm)
 	return nil
 }
 
-func (r Resolver) version(text string) (*version.Version, error) {
+// ServerVersion returns the API server's.
+func (r Resolver) ServerVersion() (string, error) {
+	info, err := cached(r.Recent, "version", r.Version.ServerVersion)
+	if err != nil {
+		return "", fmt.Errorf("reading the API server's version: %w", err)
+	}
+	return info.GitVersion, nil
+}
+
+func (r Resolver) version(text string) (_ *version.Version, err error) {
 	if text == "" {
-		info, err := cached(r.Recent, "version", r.Version.ServerVersion)
-		if err != nil {
-			return nil, fmt.Errorf("reading the API server's version: %w", err)
+		if text, err = r.ServerVersion(); err != nil {
+			return nil, err
 		}
-		text = info.GitVersion
 	}
 	v, err := version.ParseGeneric(text)
 	if err != nil || !v.AtLeast(cloudinit.OldestKubeadm) {

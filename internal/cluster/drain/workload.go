@@ -31,6 +31,8 @@ type Drainer struct {
 	REST rest.Interface
 	// Self is the operator's own pod.
 	Self client.ObjectKey
+	// AgentNamespace has pods that end with their task, and stay until then.
+	AgentNamespace string
 }
 
 // Observe reads what is left on a node whose drain began at the given time.
@@ -50,7 +52,7 @@ func (d Drainer) Observe(ctx context.Context, node *corev1.Node, began, now time
 		case client.ObjectKeyFromObject(pod) == d.Self:
 			w.Self = pod
 			staying = append(staying, pod)
-		case boundToNode(pod) || cameBack(pod, began):
+		case pod.Namespace == d.AgentNamespace || boundToNode(pod) || cameBack(pod, began):
 			staying = append(staying, pod)
 		case !stranded(pod, ready, now):
 			w.Pods = append(w.Pods, pod)

@@ -33,18 +33,22 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 
 var phases = []v1alpha1.Phase{
 	v1alpha1.PhasePending, v1alpha1.PhaseProvisioning, v1alpha1.PhaseJoining, v1alpha1.PhaseReady, v1alpha1.PhaseNotReady,
-	v1alpha1.PhaseUpdating, v1alpha1.PhaseDraining, v1alpha1.PhaseDeleting, v1alpha1.PhaseFailed,
+	v1alpha1.PhaseUpdating, v1alpha1.PhaseStopped, v1alpha1.PhaseDraining, v1alpha1.PhaseDeleting, v1alpha1.PhaseFailed,
 }
 
-// PhaseDuration is how long nodes stayed in each phase but Ready.
+// PhaseDuration is how long nodes stayed in each phase but Ready and Stopped.
 var PhaseDuration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 	Name: "managednode_phase_duration_seconds", Help: "How long a ManagedNode stayed in a phase other than Ready.",
 	Buckets: []float64{2, 5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600},
 }, []string{"phase"})
 
+func atRest(phase v1alpha1.Phase) bool {
+	return phase == v1alpha1.PhaseReady || phase == v1alpha1.PhaseStopped
+}
+
 // EndPhase records the end of the phase that status is in.
 func EndPhase(status v1alpha1.ManagedNodeStatus, now time.Time) {
-	if status.PhaseSince != nil && status.Phase != v1alpha1.PhaseReady {
+	if status.PhaseSince != nil && !atRest(status.Phase) {
 		PhaseDuration.WithLabelValues(string(status.Phase)).Observe(now.Sub(status.PhaseSince.Time).Seconds())
 	}
 }
@@ -108,7 +112,7 @@ func (o Objects) Collect(out chan<- prometheus.Metric) {
 		} else if c != nil {
 			emit(stalled, 1, group, name, c.Reason)
 		}
-		if status.PhaseSince != nil && status.Phase != v1alpha1.PhaseReady {
+		if status.PhaseSince != nil && !atRest(status.Phase) {
 			emit(phaseStart, float64(status.PhaseSince.Unix()), group, name, string(status.Phase))
 		}
 	}

@@ -22,53 +22,80 @@ func diskGoals(resolved *spec.Resolved) (goals []string) {
 	return goals
 }
 
-// addDisks adds to c the data disks that must be attached, or must grow.
-func (c *Change) addDisks(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) {
-	if !comparesDisks(mn, resolved) {
-		return
+// mountAction is the mildest one that takes a disk from one mount path to another. Either may be empty.
+func mountAction(group *spec.Group, from, to string) v1alpha1.UpdateAction {
+	switch {
+	case !group.KeepsDisks(), from != to && (spec.HoldsRuntime(from) || spec.HoldsRuntime(to)):
+		return v1alpha1.ActionReplace
+	case from == "" || from == to:
+		return v1alpha1.ActionResize
+	case group.PowerControl:
+		return v1alpha1.ActionReboot // Pods may use the file system.
 	}
-	var differences []string
-	for _, d := range resolved.Disks {
-		field, has := spec.DiskField(d.Name), mn.Status.Disk(d.Name)
-		switch {
-		case has == nil || has.ID == "":
-			differences = append(differences, difference(field, "unset", spec.Mebibytes(d.SizeInMb)))
-			continue
-		case !has.Attached && (!has.Attaching || mn.IsChanging()): // A new machine may get its disks just after it starts.
-			differences = append(differences, difference(field, "detached", "attached"))
-		}
-		if has.SizeInMb < d.SizeInMb {
-			differences = append(differences, difference(field+".size", spec.Mebibytes(has.SizeInMb), spec.Mebibytes(d.SizeInMb)))
-		}
-	}
-	if slices.Sort(differences); len(differences) > 0 {
-		c.Differences = append(c.Differences, differences...)
-		c.raise(v1alpha1.ActionResize)
-	}
+	return v1alpha1.ActionReplace
 }
 
-// removeDisks adds to c those of the data disks that the spec no longer lists which pick accepts.
-func (c *Change) removeDisks(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, pick func(v1alpha1.DiskStatus) bool) {
-	for _, has := range mn.Status.Disks {
-		if !comparesDisks(mn, resolved) || resolved.Disk(has.Name) != nil || slices.Contains(c.RemovesDisks, has.Name) || !pick(has) {
-			continue
+// compareDisks adds to the differences in settings those of the data disks themselves. A disk that comes or goes implies its settings.
+func compareDisks(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, settings []difference, built spec.Fields) (differences []difference) {
+	if !comparesDisks(mn, resolved) {
+		return settings
+	}
+	for _, d := range resolved.Disks {
+		field, has := spec.DiskField(d.Name), mn.Status.Disk(d.Name)
+		add := func(text string) {
+			differences = append(differences, difference{text: text, action: v1alpha1.ActionResize, changes: dataDisk})
 		}
-		fate := "retained"
-		if has.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
-			fate, c.DestroysDisks = "destroyed", append(slices.Clip(c.DestroysDisks), v1alpha1.ActualDisk{Name: has.Name, SizeInMb: has.SizeInMb})
-			c.needsApproval = c.needsApproval || destroysData(mn, has)
-		}
-		c.RemovesDisks = append(slices.Clip(c.RemovesDisks), has.Name)
-		c.Differences = append(slices.Clip(c.Differences), difference(spec.DiskField(has.Name), spec.Mebibytes(has.SizeInMb), fate))
 		switch {
-		case !has.Attached:
-			c.raise(v1alpha1.ActionResize)
-		case resolved.Group.PowerControl:
-			c.raise(v1alpha1.ActionReboot) // Nothing else shows that the guest has stopped writing to it.
-		default:
-			c.raise(v1alpha1.ActionReplace)
+		case has == nil || has.ID == "":
+			add(describe(field, "unset", spec.Mebibytes(d.SizeInMb)))
+			for i := range settings {
+				if settings[i].field == field+".device" && settings[i].action == v1alpha1.ActionResize {
+					settings[i].text = ""
+				}
+			}
+			continue
+		case !has.Attached && (!has.Attaching || mn.IsChanging()): // A new machine may get its disks just after it starts.
+			add(describe(field, "detached", "attached"))
+		}
+		if has.SizeInMb < d.SizeInMb {
+			add(describe(field+".size", spec.Mebibytes(has.SizeInMb), spec.Mebibytes(d.SizeInMb)))
 		}
 	}
+	slices.SortFunc(differences, func(a, b difference) int { return cmp.Compare(a.text, b.text) })
+	for _, has := range mn.Status.Disks {
+		if resolved.Disk(has.Name) != nil {
+			continue
+		}
+		removal := removalOf(mn, resolved.Group, has, built[spec.DiskField(has.Name)+".mountPath"])
+		for i, d := range settings {
+			if spec.AreaOf(d.field) == spec.DiskField(has.Name) {
+				settings[i].text, settings[i].action, settings[i].held = "", removal.action, removal.held
+			}
+		}
+		differences = append(differences, removal)
+	}
+	return append(differences, settings...)
+}
+
+func removalOf(mn *v1alpha1.ManagedNode, group *spec.Group, has v1alpha1.DiskStatus, mountPath string) difference {
+	fate := "retained"
+	if has.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
+		fate = "destroyed"
+	}
+	d := difference{text: describe(spec.DiskField(has.Name), spec.Mebibytes(has.SizeInMb), fate), changes: dataDisk, removes: &has, held: destroysData(mn, has)}
+	switch {
+	case mountPath != "" && mn.Status.Machine.JoinedAt != nil:
+		d.action = mountAction(group, mountPath, "")
+	case mountPath != "":
+		d.action = v1alpha1.ActionReplace
+	case !has.Attached:
+		d.action = v1alpha1.ActionResize
+	case group.PowerControl:
+		d.action = v1alpha1.ActionReboot // Nothing else shows that the guest has stopped writing to it.
+	default:
+		d.action = v1alpha1.ActionReplace
+	}
+	return d
 }
 
 // destroysData reports whether removing a disk needs approval under every policy.

@@ -6,28 +6,76 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
-	"github.com/managednode/operator/internal/spec/flavors"
 )
 
-// Change is a difference, and the action that ends it.
+// actions are in the order in which they disturb a node.
+var actions = []v1alpha1.UpdateAction{
+	v1alpha1.ActionRetaint, v1alpha1.ActionReconfigure, v1alpha1.ActionResize, v1alpha1.ActionUpgrade, v1alpha1.ActionReboot, v1alpha1.ActionReplace,
+}
+
+// Change is all that differs. Update is how status shows it.
 type Change struct {
 	v1alpha1.Update
-	// Target is what a Resize or a Reboot leads to.
+	parts []*Part
+}
+
+// Part is one action, and the differences that it ends.
+type Part struct {
+	v1alpha1.UpdatePart
+	// Target is the size that a Resize or a Reboot leads to.
 	Target v1alpha1.Fit
-	// Retaints says that the change makes an adopted Node follow allowDeployment.
-	Retaints bool
+	// Fields names the settings that the part changes in the guest.
+	Fields []string
+	// InCloud says that a Resize or a Reboot changes the machine or its disks, and not only the guest.
+	InCloud bool
+	// RemovesDisks names the data disks that the part takes from the node.
+	RemovesDisks []string
 	// Refusal says why a Replace must not run, or is nil.
 	Refusal *problem.Problem
-	// RemovesDisks names the data disks that the change takes from the node.
-	RemovesDisks []string
-	// needsApproval says that no update policy permits all of the change.
-	needsApproval bool
-	// sizing is the part of the change that only resizes, or nil.
-	sizing *Change
+	// Request is the value of the annotation that asks for the action, if no difference does.
+	Request string
+
+	differences []difference
+	// unheld is the part without the differences that need approval under every policy. It is nil if none is left.
+	unheld *Part
+}
+
+// hardware is what a difference changes in the cloud.
+type hardware int
+
+const (
+	compute hardware = iota + 1
+	bootDisk
+	dataDisk
+)
+
+type difference struct {
+	// text is empty for a setting that another difference implies.
+	text   string
+	action v1alpha1.UpdateAction
+	// field is the setting, if it is one. want is what is asked for, which text may not show.
+	field, want string
+	changes     hardware
+	// removes is the data disk that is no longer listed, or nil.
+	removes *v1alpha1.DiskStatus
+	// held says that no update policy permits it.
+	held bool
+}
+
+// key changes with every edit that changes the difference.
+func (d difference) key() string {
+	if d.text == "" {
+		return d.field + "=" + d.want
+	}
+	if spec.IsDigest(d.want) || d.field == "" && d.want != "" {
+		return d.text + " to " + d.want
+	}
+	return d.text
 }
 
 // Goal is a digest of all that is asked of a machine.
@@ -40,49 +88,137 @@ func goal(settings []string, resolved *spec.Resolved) string {
 	return spec.Digest(slices.Concat(settings, []string{fmt.Sprint(size.VCPUs, size.MemorySizeInMb, size.DiskSizeInMb), resolved.Flavor, resolved.Zone}, diskGoals(resolved))...)
 }
 
-// raise makes the action at least as disruptive as the given one.
-func (c *Change) raise(action v1alpha1.UpdateAction) {
-	order := []v1alpha1.UpdateAction{v1alpha1.ActionRetaint, v1alpha1.ActionResize, v1alpha1.ActionReboot, v1alpha1.ActionReplace}
-	if slices.Index(order, action) > slices.Index(order, c.Action) {
-		c.Action = action
-	}
-}
-
 // Compare returns nil if mn has no machine yet, or one that is as spec asks. stock is the group's offerings.
 func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) *Change {
 	status := mn.Status
 	if status.Machine == nil || status.Machine.Origin == nil || status.ProviderID == "" || status.Size == nil {
 		return nil
 	}
-	c, settings := compareSize(mn, resolved, stock), compareSettings(mn, resolved)
-	c.addDisks(mn, resolved)
-	c.removeDisks(mn, resolved, func(has v1alpha1.DiskStatus) bool {
-		// The kubelet would not start without a disk that the guest mounts.
-		return !destroysData(mn, has) && settings.built[spec.DiskField(has.Name)+".mountPath"] == ""
+	settings := compareSettings(mn, resolved)
+	sizes, target := compareSize(mn, resolved, stock)
+	all := slices.Concat(sizes, compareDisks(mn, resolved, settings.differences(mn, resolved), settings.built), compareNode(mn, resolved))
+	hold(all, settings.origin.Held)
+	all = slices.DeleteFunc(all, func(d difference) bool {
+		return d.action == v1alpha1.ActionReplace && slices.Contains(settings.origin.Accepted, d.key())
 	})
-	if c.Action != "" && c.Action != v1alpha1.ActionReplace {
-		c.sizing = new(c)
-	}
-	c.removeDisks(mn, resolved, func(v1alpha1.DiskStatus) bool { return true })
-	rebuilt := settings.differences()
-	if resolved.Zone != "" && resolved.Zone != status.Zone {
-		rebuilt = append(rebuilt, difference("zone", cmp.Or(status.Zone, "unset"), resolved.Zone))
-	}
-	if c.Differences = slices.Concat(c.Differences, rebuilt); len(rebuilt) > 0 {
-		c.Action = v1alpha1.ActionReplace
-	}
-	if found := spec.AdoptedAllowsDeployment(mn); found != nil && *found != mn.Spec.AllowDeployment {
-		c.Action, c.Retaints = cmp.Or(c.Action, v1alpha1.ActionRetaint), true
-		c.Differences = append(c.Differences, difference("allowDeployment", *found, mn.Spec.AllowDeployment))
-	}
-	if c.Action == "" {
+	if len(all) == 0 {
 		return nil
 	}
-	if c.Action == v1alpha1.ActionReplace {
-		c.DestroysDisks, c.Refusal = append(disks(status), c.DestroysDisks...), settings.repeatedNetwork()
+	c := &Change{}
+	for _, action := range actions {
+		part := newPart(mn, target, slices.DeleteFunc(slices.Clone(all), func(d difference) bool { return d.action != action }))
+		if part == nil {
+			continue
+		}
+		part.unheld = newPart(mn, target, slices.DeleteFunc(slices.Clone(part.differences), func(d difference) bool { return d.held }))
+		if part.ID = part.digest(mn, ""); action == v1alpha1.ActionReplace {
+			// A new machine gets all of the spec.
+			part.ID, part.Refusal = part.digest(mn, goal(settings.wanted.List(), resolved)), settings.repeatedNetwork()
+			c.DestroysDisks = append(disks(status), c.DestroysDisks...)
+		}
+		c.add(part)
 	}
-	c.ID = spec.Digest(append([]string{string(mn.UID), fmt.Sprint(status.Operations), string(c.Action), goal(settings.wanted.List(), resolved)}, c.Differences...)...)
-	return &c
+	return c
+}
+
+// compareNode has the differences that are neither settings nor sizes.
+func compareNode(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) (differences []difference) {
+	status := mn.Status
+	if resolved.Zone != "" && resolved.Zone != status.Zone {
+		differences = append(differences, difference{action: v1alpha1.ActionReplace, text: describe("zone", cmp.Or(status.Zone, "unset"), resolved.Zone)})
+	}
+	if found := spec.AdoptedAllowsDeployment(mn); found != nil && *found != mn.Spec.AllowDeployment {
+		differences = append(differences, difference{action: v1alpha1.ActionRetaint, text: describe("allowDeployment", *found, mn.Spec.AllowDeployment), held: true})
+	}
+	if has, want := status.KubernetesVersion, resolved.KubernetesVersion; has != "" && want != "" && !spec.IsVersion(has, want) {
+		differences = append(differences, difference{
+			action: v1alpha1.ActionUpgrade, field: spec.FieldVersion, want: want, text: describe(spec.FieldVersion, strings.TrimPrefix(has, "v"), want),
+		})
+	}
+	if status.Machine.Growth != nil {
+		differences = append(differences, difference{action: v1alpha1.ActionResize, text: "guest: the old size -> the machine's size"})
+	}
+	return differences
+}
+
+// hold marks the differences whose values are held, and those that one step would change along with them.
+func hold(all []difference, held []string) {
+	for _, d := range all {
+		if d.field == "" || !slices.Contains(held, d.field+"="+d.want) {
+			continue
+		}
+		for i := range all {
+			all[i].held = all[i].held || all[i].field == d.field || spec.AreaOf(d.field) != "" && spec.AreaOf(all[i].field) == spec.AreaOf(d.field)
+		}
+	}
+}
+
+// newPart returns nil if there are no differences. target ends the differences of all parts.
+func newPart(mn *v1alpha1.ManagedNode, target v1alpha1.Fit, differences []difference) *Part {
+	if len(differences) == 0 {
+		return nil
+	}
+	p := &Part{UpdatePart: v1alpha1.UpdatePart{Action: differences[0].action}, Target: CurrentFit(mn), differences: differences}
+	for _, d := range differences {
+		if p.InCloud = p.InCloud || d.changes != 0; d.text != "" {
+			p.Differences = append(p.Differences, d.text)
+		}
+		if d.field != "" {
+			p.Fields = append(p.Fields, d.field)
+		}
+		switch {
+		case d.removes != nil:
+			p.RemovesDisks = append(p.RemovesDisks, d.removes.Name)
+		case d.changes == compute:
+			p.Target.Asked, p.Target.Flavor, p.Target.Given.VCPUs, p.Target.Given.MemorySizeInMb = target.Asked, target.Flavor, target.Given.VCPUs, target.Given.MemorySizeInMb
+		case d.changes == bootDisk:
+			p.Target.Given.DiskSizeInMb = target.Given.DiskSizeInMb
+		}
+	}
+	return p
+}
+
+// digest stays the same while other parts are carried out. It leaves out the credentials, which a plan cannot know.
+func (p *Part) digest(mn *v1alpha1.ManagedNode, goal string) string {
+	record := mn.Status.Machine
+	words := []string{string(mn.UID), record.InstanceUID, string(p.Action), fmt.Sprint(record.Begun[p.Action]), goal}
+	for _, d := range p.differences {
+		if d.field != spec.FieldCredentials {
+			words = append(words, d.key())
+		}
+	}
+	return spec.Digest(words...)
+}
+
+func (c *Change) add(part *Part) {
+	c.parts, c.Parts, c.Action = append(c.parts, part), append(c.Parts, part.UpdatePart), part.Action
+	c.ID, c.Differences = strings.TrimPrefix(c.ID+","+part.ID, ","), append(c.Differences, part.Differences...)
+	for _, d := range part.differences {
+		if d.removes != nil && d.removes.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
+			c.DestroysDisks = append(c.DestroysDisks, v1alpha1.ActualDisk{Name: d.removes.Name, SizeInMb: d.removes.SizeInMb})
+		}
+	}
+}
+
+// All returns the parts, the mildest first. c may be nil.
+func (c *Change) All() []*Part {
+	if c == nil {
+		return nil
+	}
+	return c.parts
+}
+
+// Part returns the one that has the action, or nil. c may be nil.
+func (c *Change) Part(action v1alpha1.UpdateAction) *Part {
+	if i := slices.IndexFunc(c.All(), func(p *Part) bool { return p.Action == action }); i >= 0 {
+		return c.parts[i]
+	}
+	return nil
+}
+
+// Refusal says why the change's Replace must not run, or is nil. c may be nil.
+func (c *Change) Refusal() *problem.Problem {
+	return cmp.Or(c.Part(v1alpha1.ActionReplace), &Part{}).Refusal
 }
 
 // disks falls back on the boot disk, for a machine that the operator has not read since it began to record disks.
@@ -91,72 +227,4 @@ func disks(status v1alpha1.ManagedNodeStatus) []v1alpha1.ActualDisk {
 		return slices.Clone(status.Machine.Disks)
 	}
 	return []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(status.Size.DiskSizeInMb)}}
-}
-
-func compareSize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) (c Change) {
-	has, want, can := mn.Status.Size, resolved.Size, mn.Status.Machine.Resizing
-	c.Target = v1alpha1.Fit{Asked: want, Flavor: mn.Status.MachineType, Given: v1alpha1.Size{VCPUs: has.VCPUs, MemorySizeInMb: has.MemorySizeInMb, DiskSizeInMb: want.DiskSizeInMb}}
-	differs := func(field string, has, want int32) {
-		if has != want {
-			c.Differences = append(c.Differences, difference(field, has, want))
-		}
-	}
-	if !serves(mn, resolved, stock) {
-		differs("vcpus", has.VCPUs, want.VCPUs)
-		differs("memorySizeInMb", has.MemorySizeInMb, want.MemorySizeInMb)
-		if resolved.Flavor != "" && resolved.Flavor != mn.Status.MachineType {
-			c.Differences = append(c.Differences, difference("machineType", mn.Status.MachineType, resolved.Flavor))
-		}
-		c.Action = resize(mn, resolved, stock, &c.Target)
-	}
-	if has.DiskSizeInMb < want.DiskSizeInMb {
-		differs("diskSizeInMb", has.DiskSizeInMb, want.DiskSizeInMb)
-		if c.Action = cmp.Or(c.Action, v1alpha1.ActionResize); !can.Disk {
-			c.Action = v1alpha1.ActionReplace
-		}
-	}
-	return c
-}
-
-// serves reports whether the machine has the vCPUs and memory asked for, or a flavor that was chosen for them or would be now.
-func serves(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering) bool {
-	has, fit := mn.Status.Size, mn.Status.Machine.Origin.Fit
-	is := func(s v1alpha1.Size) bool { return s.VCPUs == has.VCPUs && s.MemorySizeInMb == has.MemorySizeInMb }
-	best := flavors.Fitting(stock, resolved.Requirements)
-	switch {
-	case has.VCPUs == 0:
-		return true // The cloud no longer lists the flavor, and so does not tell its size.
-	case resolved.Flavor != "":
-		return resolved.Flavor == mn.Status.MachineType
-	case fit.Asked.VCPUs == resolved.Size.VCPUs && fit.Asked.MemorySizeInMb == resolved.Size.MemorySizeInMb && is(fit.Given):
-		return true
-	}
-	return is(resolved.Size) || len(best) > 0 && is(v1alpha1.Size{VCPUs: best[0].VCPUs, MemorySizeInMb: best[0].MemorySizeInMb})
-}
-
-// resize sets the target's vCPUs and memory, and returns the mildest action that gets there.
-func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.Offering, target *v1alpha1.Fit) v1alpha1.UpdateAction {
-	has, can := mn.Status.Size, mn.Status.Machine.Resizing
-	target.Given = resolved.Size
-	if mn.Status.MachineType != "" {
-		// A machine stays in its zone and its category.
-		if category := categoryOf(mn, stock); category != "" {
-			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
-		}
-		fitting := flavors.Fitting(stock, flavors.Requirements{Size: resolved.Size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs})
-		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
-			return v1alpha1.ActionReplace
-		}
-		target.Flavor, target.Given.VCPUs, target.Given.MemorySizeInMb = fitting[0].Name, fitting[0].VCPUs, fitting[0].MemorySizeInMb
-	}
-	hot := func(has, want, most int32) bool { return has == want || has < want && want <= most }
-	step, memory := max(can.HotMemoryStepInMb, 1), target.Given.MemorySizeInMb
-	inSteps := memory == has.MemorySizeInMb || memory%step == 0 && has.MemorySizeInMb%step == 0
-	switch {
-	case inSteps && hot(has.VCPUs, target.Given.VCPUs, can.HotVCPUs) && hot(has.MemorySizeInMb, target.Given.MemorySizeInMb, can.HotMemorySizeInMb):
-		return v1alpha1.ActionResize
-	case can.Cold:
-		return v1alpha1.ActionReboot
-	}
-	return v1alpha1.ActionReplace
 }

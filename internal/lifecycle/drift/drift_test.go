@@ -72,8 +72,8 @@ func TestANetworkThatIsRenamedInOnlyOneManifestIsRefused(t *testing.T) {
 	origin := parse(t, oneNIC, node).origin()
 	origin.References = []v1alpha1.Reference{{Kind: v1alpha1.ReferenceNetwork, Name: "net", ID: "network-7"}}
 	g := NewWithT(t)
-	g.Expect(parse(t, onVSphere+"networks: [{network: network-7}]", node).on(origin).compare().Refusal).To(MatchError(ContainSubstring("under two names")))
-	g.Expect(parse(t, onVSphere+"networks: [{network: other}]", node).on(origin).compare()).To(HaveField("Refusal", BeNil()))
+	g.Expect(parse(t, onVSphere+"networks: [{network: network-7}]", node).on(origin).compare().Refusal()).To(MatchError(ContainSubstring("under two names")))
+	g.Expect(parse(t, onVSphere+"networks: [{network: other}]", node).on(origin).compare()).To(HaveField("Refusal()", BeNil()))
 }
 
 func TestARenamedNetworkKeepsItsPoolAddress(t *testing.T) {
@@ -110,7 +110,7 @@ func TestStoredFormats(t *testing.T) {
 		"networks[0].addresses=10.0.0.80/24", "networks[0].gateway=10.0.0.1", "networks[0].mtu=9000", `networks[0].network=VM "Net"`, "networks[0].routes=172.30.0.0/16 via 10.0.0.2",
 		"networks[1].dhcp=true", "networks[1].network=b", "networks[1].use-dhcp-routes=false",
 		"provider.vsphere.template=ubuntu", "sshAuthorizedKeys=#57d4833395",
-	}}))
+	}, SSHKeys: []string{"a30d3930487f0fd6"}}))
 }
 
 func TestMigration(t *testing.T) {
@@ -125,8 +125,9 @@ func TestMigration(t *testing.T) {
 	g.Expect(linkLocal.on(linkLocal.originInFormat1()).migrated()).To(Equal(linkLocal.origin()), "a gateway that was not inherited before")
 
 	edited := parse(t, oneNIC+`, cloudInit: "packages: [git]"`, "").on(built.originInFormat1())
-	g.Expect(edited.migrated()).To(Equal(built.originInFormat1()), "a digest whose text is not at hand")
+	g.Expect(edited.migrated().Unconverted).To(ConsistOf("cloudInit=#b86950668c"), "a digest whose text is not at hand")
 	g.Expect(edited.compare().Differences).To(ConsistOf("cloudInit: changed"))
+	g.Expect(built.on(edited.migrated()).migrated()).To(And(HaveField("Settings", built.origin().Settings), HaveField("Unconverted", BeEmpty())), "once it is")
 
 	edited.mn.Status.Operation = &v1alpha1.Operation{Goal: goal(renderFormat1(edited.resolved.Settings()), edited.resolved)}
 	edited.migrated()

@@ -14,38 +14,78 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-// Migrate converts what mn's status has in format 1. A digest can be converted only while the
-// spec still has the text that it was made from; until then the origin stays in format 1.
+// Migrate converts what mn's status has in format 1.
 func Migrate(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) {
 	if op := mn.Status.Operation; op != nil && op.Goal == goal(renderFormat1(resolved.Settings()), resolved) {
 		op.Goal = Goal(mn, resolved)
 	}
-	if !InFormat1(mn) {
+	record := mn.Status.Machine
+	if record == nil || record.Origin == nil {
 		return
 	}
-	origin := mn.Status.Machine.Origin
-	if built, changed := readFormat1(origin.Settings, resolved.Settings()); len(changed) == 0 {
-		origin.Version, origin.Settings = currentFormat, built.List()
+	first := InFormat1(mn)
+	record.Origin = converted(record.Origin, resolved)
+	// In format 1, each of these differences needed a replacement.
+	if first && !ReplacesByPolicy(mn, resolved) {
+		record.Origin.Held = pendingInPlace(record.Origin, resolved)
 	}
 }
 
-// InFormat1 reports whether mn has an origin that Migrate has not converted.
+// InFormat1 reports whether mn has an origin that Migrate has not seen.
 func InFormat1(mn *v1alpha1.ManagedNode) bool {
 	record := mn.Status.Machine
 	return record != nil && record.Origin != nil && record.Origin.Version == format1
 }
 
-// readFormat1 undoes in current all that differs from stored, and normalizes the result. It names what cannot be undone.
-func readFormat1(stored []string, current spec.Settings) (built spec.Fields, changed []string) {
+// converted returns origin in the current format. A digest can be converted only while the spec has the text that it was made from.
+// Until then it is among the unconverted settings.
+func converted(origin *v1alpha1.Origin, resolved *spec.Resolved) *v1alpha1.Origin {
+	if origin.Version != format1 && len(origin.Unconverted) == 0 {
+		return origin
+	}
+	out, built := origin.DeepCopy(), spec.ParseFields(origin.Settings)
+	if origin.Version == format1 {
+		built, out.Unconverted = readFormat1(origin.Settings, resolved.Settings())
+	} else {
+		current := resolved.Settings()
+		out.Unconverted = slices.DeleteFunc(out.Unconverted, func(stored string) bool {
+			return slices.ContainsFunc(format1Fields(&current), func(f format1Field) bool { return f.name+"="+f.value == stored })
+		})
+		learned := without(out.Unconverted, resolved)
+		for _, field := range differingFields(without(origin.Unconverted, resolved), learned) {
+			built.Put(field, learned[field])
+		}
+	}
+	if built[spec.FieldSSHKeys] == resolved.Fields[spec.FieldSSHKeys] && out.SSHKeys == nil {
+		out.SSHKeys = resolved.KeyIDs()
+	}
+	out.Version, out.Settings = currentFormat, built.List()
+	return out
+}
+
+// without returns the spec's fields as they would be if the unconverted settings were unset.
+func without(unconverted []string, resolved *spec.Resolved) spec.Fields {
+	current, unknown := resolved.Settings(), spec.ParseFields(unconverted)
+	for _, f := range format1Fields(&current) {
+		if _, listed := unknown[f.name]; listed {
+			f.restore("")
+		}
+	}
+	return current.Normalize()
+}
+
+// readFormat1 undoes in current all that differs from stored, and normalizes the result. What cannot be undone is unset, and returned as it is stored.
+func readFormat1(stored []string, current spec.Settings) (built spec.Fields, unconverted []string) {
 	// No machine of that release has these.
-	current.Guest, current.CloudInitSecret, current.Disks, current.GPUs = v1alpha1.Guest{}, false, nil, v1alpha1.GPUs{}
+	current.Guest, current.CloudInitSecret, current.Disks, current.GPUs, current.KubernetesVersion = v1alpha1.Guest{}, false, nil, v1alpha1.GPUs{}, ""
 	if v := current.Provider.VSphere; v != nil {
 		v.Hardware = v1alpha1.VSphereHardware{}
 	}
 	values := spec.ParseFields(stored)
 	for _, f := range format1Fields(&current) {
 		if value := values[f.name]; value != f.value && !f.restore(value) {
-			changed = append(changed, f.name)
+			f.restore("")
+			unconverted = append(unconverted, f.name+"="+value)
 		}
 	}
 	wanted := current.Interfaces
@@ -53,7 +93,7 @@ func readFormat1(stored []string, current spec.Settings) (built spec.Fields, cha
 	for i := 0; values[interfaceField(i)] != ""; i++ {
 		iface, err := parseInterface(values[interfaceField(i)])
 		if err != nil {
-			changed = append(changed, interfaceField(i))
+			unconverted = append(unconverted, interfaceField(i)+"="+values[interfaceField(i)])
 		}
 		if i < len(wanted) {
 			iface.InheritedGateway = wanted[i].InheritedGateway // Format 1 does not have it.
@@ -63,7 +103,7 @@ func readFormat1(stored []string, current spec.Settings) (built spec.Fields, cha
 	if len(current.Interfaces) > 0 && !slices.ContainsFunc(current.Interfaces, func(i spec.Interface) bool { return i.Primary }) {
 		current.Interfaces[0].Primary = true
 	}
-	return current.Normalize(), changed
+	return current.Normalize(), unconverted
 }
 
 func renderFormat1(s spec.Settings) (settings []string) {

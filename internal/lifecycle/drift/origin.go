@@ -3,6 +3,7 @@ package drift
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,10 +19,8 @@ const (
 )
 
 // NewOrigin returns the origin of a machine that is built as its spec asks.
-func NewOrigin(resolved *spec.Resolved) *v1alpha1.Origin { return originOf(resolved.Fields) }
-
-func originOf(fields spec.Fields) *v1alpha1.Origin {
-	return &v1alpha1.Origin{Version: currentFormat, Settings: fields.List()}
+func NewOrigin(resolved *spec.Resolved) *v1alpha1.Origin {
+	return &v1alpha1.Origin{Version: currentFormat, Settings: resolved.Fields.List(), SSHKeys: resolved.KeyIDs(), Credentials: resolved.Group.Credentials}
 }
 
 // Adopted returns the origin of a machine that someone else made, and those of the spec's static addresses that it has.
@@ -35,12 +34,51 @@ func Adopted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, node *corev1.Nod
 			keepReported(&settings.Interfaces[i], reported)
 		}
 	}
-	origin := originOf(settings.Normalize())
-	origin.Adoption = &v1alpha1.Adoption{Asked: resolved.Size}
+	origin := NewOrigin(resolved)
+	origin.Settings, origin.Adoption = settings.Normalize().List(), &v1alpha1.Adoption{Asked: resolved.Size}
+	origin.Held = pendingInPlace(origin, resolved)
 	if node != nil && mn.Spec.ControlPlane && nodes.AllowsDeployment(node) != mn.Spec.AllowDeployment {
 		origin.Adoption.AllowsDeployment = new(!mn.Spec.AllowDeployment)
 	}
 	return origin, has
+}
+
+// pendingInPlace returns the value of Origin.Held. Only the Node could say whether the version is pending, so that is always listed.
+func pendingInPlace(origin *v1alpha1.Origin, resolved *spec.Resolved) (held []string) {
+	for _, field := range differingFields(spec.ParseFields(origin.Settings), resolved.Fields) {
+		if spec.AreaOf(field) != "" {
+			held = append(held, field+"="+resolved.Fields[field])
+		}
+	}
+	if resolved.KubernetesVersion != "" {
+		held = append(held, spec.FieldVersion+"="+resolved.KubernetesVersion)
+	}
+	return held
+}
+
+// Apply records in origin that the guest has the task's values for the fields.
+func Apply(origin *v1alpha1.Origin, fields []string, task *v1alpha1.Task) {
+	built, values := spec.ParseFields(origin.Settings), spec.ParseFields(task.Settings)
+	for _, field := range fields {
+		if field == spec.FieldCredentials {
+			origin.Credentials = values[field]
+			continue
+		}
+		if built.Put(field, values[field]); field == spec.FieldSSHKeys {
+			origin.SSHKeys = task.SSHKeys
+		}
+	}
+	applied := func(item string) bool {
+		field, _, _ := strings.Cut(item, "=")
+		return slices.Contains(fields, field)
+	}
+	origin.Settings, origin.Unconfirmed, origin.Held = built.List(), slices.DeleteFunc(origin.Unconfirmed, applied), slices.DeleteFunc(origin.Held, applied)
+}
+
+// Doubt records in origin that the guest may have either value for the fields. The Node itself says which version it has.
+func Doubt(origin *v1alpha1.Origin, fields []string) {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(origin.Unconfirmed, fields))))
+	origin.Unconfirmed = slices.DeleteFunc(all, func(field string) bool { return field == spec.FieldVersion })
 }
 
 // keepReported puts a placeholder for each address that the machine does not have.

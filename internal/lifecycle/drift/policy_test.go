@@ -50,7 +50,7 @@ func TestPermitted(t *testing.T) {
 		if c.edit != nil {
 			c.edit(m)
 		}
-		NewWithT(t).Expect(cmp.Or(m.compare().Permitted(m.mn, m.resolved), &Change{}).Action).To(Equal(c.want), c.name)
+		NewWithT(t).Expect(cmp.Or(append(m.compare().Permitted(m.mn, m.resolved), &Part{})...).Action).To(Equal(c.want), c.name)
 	}
 }
 
@@ -76,6 +76,6 @@ func TestSizesOnACloudWithFlavors(t *testing.T) {
 		m := parse(t, oneNIC, c.node).on(parse(t, oneNIC, "").origin())
 		m.mn.Status.Zone, m.mn.Status.Machine.Resizing = "z", c.resizing
 		change := cmp.Or(Compare(m.mn, m.resolved, stock), &Change{})
-		NewWithT(t).Expect(change).To(And(HaveField("Action", c.action), HaveField("Target.Flavor", c.flavor)), c.name)
+		NewWithT(t).Expect(cmp.Or(change.Part(change.Action), &Part{})).To(And(HaveField("Action", c.action), HaveField("Target.Flavor", c.flavor)), c.name)
 	}
 }

@@ -12,28 +12,35 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-// comparison is what a machine was built from, and what is asked of it now.
+// comparison is what a machine has, and what is asked of it now.
 type comparison struct {
 	group         *spec.Group
+	origin        *v1alpha1.Origin
 	built, wanted spec.Fields
-	// changed names the settings that differ from a digest in format 1, so that built cannot have them.
-	changed []string
+	// unknown are the fields that depend on an unconverted setting, and so cannot be compared.
+	unknown []string
 }
 
 // compareSettings returns wanted alone for a node that has no origin.
 func compareSettings(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) comparison {
 	c := comparison{group: resolved.Group, wanted: resolved.Fields}
 	record := mn.Status.Machine
-	switch {
-	case record == nil || record.Origin == nil:
+	if record == nil || record.Origin == nil {
 		return c
-	case record.Origin.Version == format1:
-		c.built, c.changed = readFormat1(record.Origin.Settings, resolved.Settings())
-	default:
-		c.built = spec.ParseFields(record.Origin.Settings)
+	}
+	c.origin = converted(record.Origin, resolved)
+	if c.built = spec.ParseFields(c.origin.Settings); len(c.origin.Unconverted) > 0 {
+		c.unknown = differingFields(without(c.origin.Unconverted, resolved), resolved.Fields)
 	}
 	c.wanted = resolved.SpelledLike(c.built, record.Origin.References, categoryOf(mn, c.group.Status.Offerings))
 	return c
+}
+
+func differingFields(a, b spec.Fields) []string {
+	all := spec.Fields{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(field string) bool { return a[field] == b[field] })
 }
 
 // categoryOf returns the category of the machine's flavor, or "" if the flavor is not among the offerings.
@@ -44,26 +51,62 @@ func categoryOf(mn *v1alpha1.ManagedNode, offerings []v1alpha1.Offering) string 
 	return ""
 }
 
-func difference[T comparable](field string, has, want T) string {
+func describe[T comparable](field string, has, want T) string {
 	return fmt.Sprintf("%s: %v -> %v", field, has, want)
 }
 
-func (c comparison) differences() (differences []string) {
-	all := maps.Clone(c.built)
-	maps.Copy(all, c.wanted)
-	for _, field := range slices.Sorted(maps.Keys(all)) {
-		switch has, want := c.built[field], c.wanted[field]; {
+// differences has one for each setting. Only a guest that has joined can be changed in place.
+func (c comparison) differences(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) (differences []difference) {
+	joined := mn.Status.Machine.JoinedAt != nil
+	fields := slices.DeleteFunc(differingFields(c.built, c.wanted), func(field string) bool {
+		return slices.Contains(c.unknown, field) || resolved.KubernetesVersion != "" && strings.HasSuffix(field, ".install.version")
+	})
+	for _, field := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(fields, c.origin.Unconfirmed)))) {
+		has, want := c.built[field], c.wanted[field]
+		d := difference{field: field, want: want, action: v1alpha1.ActionReplace, text: describe(field, cmp.Or(has, "unset"), cmp.Or(want, "unset"))}
+		switch {
+		case field == spec.FieldCredentials, field == spec.FieldVersion && (joined || want == ""):
+			continue // The Node says what it runs.
 		case has == want:
+			d.text = field + ": unconfirmed"
 		case spec.IsDigest(has) || spec.IsDigest(want):
-			differences = append(differences, field+": changed")
-		default:
-			differences = append(differences, difference(field, cmp.Or(has, "unset"), cmp.Or(want, "unset")))
+			d.text = field + ": changed"
 		}
+		if joined {
+			d.action = c.mildestAction(field, fields)
+		}
+		differences = append(differences, d)
 	}
-	for _, field := range c.changed {
-		differences = append(differences, field+": changed")
+	for _, field := range slices.Sorted(maps.Keys(spec.ParseFields(c.origin.Unconverted))) {
+		differences = append(differences, difference{action: v1alpha1.ActionReplace, text: field + ": changed", want: spec.Digest(mapValues(c.wanted, c.unknown)...)})
+	}
+	if current := c.group.Credentials; joined && current != "" && (current != c.origin.Credentials || slices.Contains(c.origin.Unconfirmed, spec.FieldCredentials)) {
+		differences = append(differences, difference{field: spec.FieldCredentials, action: v1alpha1.ActionReconfigure, text: spec.FieldCredentials + ": changed"})
 	}
 	return differences
+}
+
+func mapValues(fields spec.Fields, names []string) (values []string) {
+	for _, name := range names {
+		values = append(values, fields[name])
+	}
+	return values
+}
+
+// mildestAction is for a guest that has joined. differing are all the fields that differ.
+func (c comparison) mildestAction(field string, differing []string) v1alpha1.UpdateAction {
+	switch area := spec.AreaOf(field); {
+	case area == "", area == spec.AreaKubelet && !c.group.ConfiguresKubelet():
+		return v1alpha1.ActionReplace
+	case strings.HasPrefix(area, "disks["):
+		return mountAction(c.group, c.built[area+".mountPath"], c.wanted[area+".mountPath"])
+	case strings.HasPrefix(area, "networks["):
+		// Routes may need an address or a network that only a new machine would have.
+		if slices.ContainsFunc(differing, func(other string) bool { return strings.HasPrefix(other, area) && spec.AreaOf(other) == "" }) {
+			return v1alpha1.ActionReplace
+		}
+	}
+	return v1alpha1.ActionReconfigure
 }
 
 // repeatedNetwork refuses a second interface on a network of the machine. That is what a
@@ -117,5 +160,6 @@ func Rebase(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) {
 	maps.DeleteFunc(c.built, func(field, _ string) bool { return !fixed(field) })
 	maps.DeleteFunc(c.wanted, func(field, _ string) bool { return fixed(field) })
 	maps.Copy(c.built, c.wanted)
-	origin.Version, origin.Settings = currentFormat, c.built.List()
+	origin.Version, origin.Settings, origin.SSHKeys, origin.Credentials = currentFormat, c.built.List(), resolved.KeyIDs(), resolved.Group.Credentials
+	origin.Unconverted = slices.DeleteFunc(slices.Clone(c.origin.Unconverted), func(stored string) bool { return !fixed(stored) })
 }

@@ -56,7 +56,7 @@ func Parse(line string) Report {
 func decode(encoded string) string {
 	if len(encoded) <= maxReport {
 		if output, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-			return tail(mask(printable(string(output))))
+			return tail(Mask(printable(string(output))))
 		}
 	}
 	return "(unreadable)"

@@ -24,7 +24,8 @@ var (
 	longRun = regexp.MustCompile(`[A-Za-z0-9+_=]{40,}`)
 )
 
-func mask(s string) string {
+// Mask hides what may be a secret in the output of a guest.
+func Mask(s string) string {
 	for _, m := range masks {
 		s = m.pattern.ReplaceAllString(s, m.with)
 	}

@@ -14,7 +14,7 @@ import (
 // Member is a node of a group, as the budget sees it.
 type Member struct {
 	Name string
-	// Down says that it is not Ready, or is being deleted.
+	// Down says that it is not Ready and has not been stopped on purpose, or is being deleted.
 	Down bool
 	// Updating says that an update or a repair is under way.
 	Updating bool
@@ -32,7 +32,7 @@ func MemberOf(mn *v1alpha1.ManagedNode) Member {
 		return Member{Name: mn.Name}
 	}
 	return Member{
-		Name: mn.Name, Down: mn.Status.Phase != v1alpha1.PhaseReady || mn.DeletionTimestamp != nil,
+		Name: mn.Name, Down: mn.Status.Phase != v1alpha1.PhaseReady && mn.Status.Phase != v1alpha1.PhaseStopped || mn.DeletionTimestamp != nil,
 		Updating: op != nil && !op.Ended, Updated: mn.Status.Updated != nil, Failed: Failure(&mn.Status) != "",
 	}
 }
@@ -40,6 +40,8 @@ func MemberOf(mn *v1alpha1.ManagedNode) Member {
 // Failure says why a node halts its group's rollout, or is empty.
 func Failure(status *v1alpha1.ManagedNodeStatus) string {
 	switch {
+	case status.Operation != nil && status.Operation.Failure == "" && status.Operation.Earlier != nil:
+		return status.Operation.Earlier.Failure
 	case status.Operation != nil:
 		return status.Operation.Failure
 	case status.Updated != nil:

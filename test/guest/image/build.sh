@@ -20,7 +20,7 @@ root=$out/rootfs
 
 install_debian() {
   mmdebstrap --quiet --mode=root --variant=apt \
-    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,conntrack,curl,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates,e2fsprogs,xfsprogs,systemd-timesyncd,busybox-static \
+    --include=systemd-sysv,udev,dbus,kmod,cloud-init,python3-netifaces,netplan.io,containerd,runc,containernetworking-plugins,conntrack,curl,iproute2,iptables,procps,linux-image-cloud-amd64,openssh-server,sudo,ca-certificates,e2fsprogs,xfsprogs,systemd-timesyncd,busybox-static,cloud-guest-utils \
     bookworm "$root"
 }
 

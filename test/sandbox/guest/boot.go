@@ -1,12 +1,14 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,7 +60,7 @@ func (f *Fleet) liftTaint(ctx context.Context, name, key string) {
 
 func (f *Fleet) configure(machine Machine, q Quirks) (meta metadata, interfaces map[string]Interface, err error) {
 	if m := machine.hosted; m != nil {
-		interfaces, err = hostedNetwork(m)
+		interfaces, err = hostedNetwork(m, machine.script())
 		return metadata{InstanceID: m.ID, LocalHostname: m.Name}, interfaces, err
 	}
 	if meta, err = parseMetadata(machine.Metadata); err == nil {
@@ -88,7 +90,11 @@ func (f *Fleet) boot(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 		reported[mac] = iface.IPs
 	}
 	hardware.ReportAddresses(reported)
-	f.locked(func() { g.Hostname, g.Interfaces = meta.LocalHostname, interfaces })
+	f.locked(func() {
+		if g.Hostname, g.hardware = meta.LocalHostname, hardware; !slices.Contains(g.Steps, "network") {
+			g.Interfaces = interfaces
+		}
+	})
 
 	// The join runs once for each instance id.
 	if g.instanceID != meta.InstanceID {
@@ -108,8 +114,9 @@ func (f *Fleet) boot(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 	if err := pass(ctx, holds[BeforeRegistration]); err != nil {
 		return err
 	}
-	f.locked(func() { g.up = ctx.Err() == nil })
-	return g.kubelet.register(ctx, machine, metav1.Now())
+	var state State
+	f.locked(func() { g.up, state = ctx.Err() == nil, g.State })
+	return g.kubelet.register(ctx, machine, state, uuid.NewString())
 }
 
 // admit returns the join that the cluster has accepted.
@@ -150,6 +157,7 @@ func (f *Fleet) join(ctx context.Context, g *guest, machine Machine, q Quirks) e
 	}
 	f.locked(func() {
 		g.Joins, g.kubelet, g.KubeletArgs, g.Registered = g.Joins+1, k, j.args, node
+		g.SSHKeys, g.Version = sshKeys(machine.UserData), cmp.Or(installedVersion(machine.script()), q.Version, "v"+f.kubeadm.String())
 		if g.server = j.server; j.api != nil {
 			g.Token = j.api.BearerToken
 		}

@@ -4,6 +4,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
@@ -44,6 +46,8 @@ type Quirks struct {
 	Lease string
 	// NoLease spares the API server the renewals of the Node's Lease.
 	NoLease bool
+	// Version is that of the image's kubelet. Default: the cluster's.
+	Version string
 	// Register edits the Node before it is created.
 	Register func(*corev1.Node)
 }
@@ -58,6 +62,13 @@ type State struct {
 	// Disks maps the names under /dev/disk/by-managednode to the serials of their disks.
 	Disks map[string]string
 	Token string
+	// SSHKeys are the default user's.
+	SSHKeys []string
+	// Version is the kubelet's.
+	Version string
+	// Steps has the name of each step that the agent has carried out, and Files what those wrote.
+	Steps []string
+	Files map[string]string
 	// Registered is the Node as the kubelet first sent it.
 	Registered *corev1.Node
 	// Err is why the last boot failed.
@@ -70,6 +81,9 @@ type guest struct {
 	kubelet    *kubelet
 	server     *Server
 	up         bool
+	// hardware is that of the present boot. tasks has how each task has ended.
+	hardware Hardware
+	tasks    map[string]outcome
 	// initialized is closed by initialize, once the cloud has finished with the Node.
 	initialized chan struct{}
 	initialize  func()
@@ -94,6 +108,8 @@ type Fleet struct {
 	plane  ControlPlane
 	holds  [2]chan struct{}
 	leases map[string]netip.Addr
+	// onTask is never nil.
+	onTask func(node string, task cloudinit.Task) error
 }
 
 // Start returns a fleet whose kubeadm has the version of the cluster.
@@ -107,11 +123,12 @@ func Start(admin *rest.Config, c clock.WithTicker) (*Fleet, error) {
 		return nil, err
 	}
 	f := &Fleet{config: admin, admin: client, clock: c, guests: map[string]*guest{}, leases: map[string]netip.Addr{}}
+	f.OnTask(nil)
 	if f.kubeadm, err = version.ParseGeneric(info.GitVersion); err != nil {
 		return nil, err
 	}
 	f.stopped, f.stop = context.WithCancel(context.Background())
-	return f, f.runPods(f.stopped)
+	return f, errors.Join(f.runPods(f.stopped), f.runJobs(f.stopped))
 }
 
 // Stop ends every guest.
@@ -157,6 +174,14 @@ func (f *Fleet) State(id string) (state State) {
 	return state
 }
 
+// StateOfNode is State for the guest whose kubelet runs as a Node.
+func (f *Fleet) StateOfNode(name string) (state State) {
+	if g := f.runs(name); g != nil {
+		f.locked(func() { state = g.State })
+	}
+	return state
+}
+
 // Started reports whether a VM has ever been powered on.
 func (f *Fleet) Started(id string) (started bool) {
 	f.locked(func() { started = f.guests[id] != nil })
@@ -172,7 +197,7 @@ func (f *Fleet) PowerOn(id string, hardware Hardware) {
 	}
 	if f.guests[id] == nil {
 		initialized := make(chan struct{})
-		f.guests[id] = &guest{initialized: initialized, initialize: sync.OnceFunc(func() { close(initialized) })}
+		f.guests[id] = &guest{tasks: map[string]outcome{}, initialized: initialized, initialize: sync.OnceFunc(func() { close(initialized) })}
 	}
 	g := f.guests[id]
 	ctx, halt := context.WithCancel(f.stopped)
@@ -197,13 +222,16 @@ func (f *Fleet) Halt(id string) {
 	})
 }
 
-func (f *Fleet) alive(node string) (alive bool) {
+// runs returns the guest whose kubelet runs as a Node, or nil.
+func (f *Fleet) runs(node string) (found *guest) {
 	f.locked(func() {
 		for _, g := range f.guests {
-			alive = alive || g.up && g.kubelet.node.Name == node
+			if g.up && g.kubelet.node.Name == node {
+				found = g
+			}
 		}
 	})
-	return alive
+	return found
 }
 
 func (f *Fleet) lease(mac string, q Quirks) (address string) {

@@ -49,12 +49,12 @@ func (h hostedHardware) Read() (Machine, error) {
 var setsRoute = regexp.MustCompile(`ExecStart=/usr/bin/env ip route replace (\S+) via (\S+) metric (\d+)`)
 
 // hostedNetwork is what the cloud's DHCP gives the guest, with the routes that a script adds.
-func hostedNetwork(m *iaas.Machine) (map[string]Interface, error) {
+func hostedNetwork(m *iaas.Machine, script string) (map[string]Interface, error) {
 	interfaces := map[string]Interface{}
 	for _, nic := range m.NICs {
 		interfaces[nic.MAC] = Interface{IPs: []string{nic.Address.Addr().String()}}
 	}
-	for _, words := range setsRoute.FindAllStringSubmatch(Machine{UserData: m.UserData, hosted: m}.script(), -1) {
+	for _, words := range setsRoute.FindAllStringSubmatch(script, -1) {
 		to, err := netip.ParsePrefix(words[1])
 		via, _ := netip.ParseAddr(words[2])
 		metric, _ := strconv.Atoi(words[3])

@@ -1,13 +1,13 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -102,16 +102,21 @@ func newKubelet(admin *rest.Config, node *corev1.Node) (*kubelet, error) {
 	return &kubelet{client: client, node: node}, err
 }
 
-// register takes over a Node of the same name, as a kubelet does.
-func (k *kubelet) register(ctx context.Context, m Machine, now metav1.Time) error {
+// register is the kubelet's start. It takes over a Node of the same name, as a kubelet does. An empty boot ID keeps the last.
+func (k *kubelet) register(ctx context.Context, m Machine, state State, bootID string) (err error) {
 	node := k.node.DeepCopy()
-	node.Status.Conditions, node.Status.NodeInfo.BootID = readyCondition(corev1.ConditionTrue, now), uuid.NewString()
+	node.Status.Conditions, node.Status.NodeInfo.BootID, node.Status.NodeInfo.KubeletVersion = readyCondition(corev1.ConditionTrue, metav1.Now()), bootID, state.Version
+	if node.Status.Capacity[corev1.ResourcePods], err = resource.ParseQuantity(cmp.Or(state.KubeletArgs["max-pods"], "110")); err != nil {
+		return fmt.Errorf("kubelet: --max-pods: %w", err)
+	}
 	node.Status.Capacity[corev1.ResourceCPU] = *resource.NewQuantity(int64(m.CPUs), resource.DecimalSI)
 	node.Status.Capacity[corev1.ResourceMemory] = *resource.NewQuantity(int64(m.MemoryMiB)<<20, resource.BinarySI)
-	_, err := k.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+	_, err = k.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return updateNode(ctx, k.client, node.Name, k.client.CoreV1().Nodes().UpdateStatus, func(has *corev1.Node) {
-			has.Status.Conditions, has.Status.NodeInfo.BootID = node.Status.Conditions, node.Status.NodeInfo.BootID
+			if has.Status.NodeInfo.KubeletVersion = state.Version; bootID != "" {
+				has.Status.Conditions, has.Status.NodeInfo.BootID = node.Status.Conditions, bootID
+			}
 			has.Status.Capacity, has.Status.Allocatable = node.Status.Capacity, node.Status.Capacity
 		})
 	}

@@ -17,14 +17,14 @@ const LingerAnnotation = "sandbox.test/linger"
 func (f *Fleet) runPods(ctx context.Context) error {
 	tend := func(obj any) {
 		pod, ok := obj.(*corev1.Pod)
-		if !ok || !f.alive(pod.Spec.NodeName) {
+		if !ok || f.runs(pod.Spec.NodeName) == nil {
 			return
 		}
 		pods := f.admin.CoreV1().Pods(pod.Namespace)
 		switch {
 		case pod.DeletionTimestamp != nil && !metav1.HasAnnotation(pod.ObjectMeta, LingerAnnotation):
 			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
-		case pod.Status.Phase == corev1.PodPending:
+		case pod.Status.Phase == corev1.PodPending && !isAgent(pod.Spec):
 			running := pod.DeepCopy()
 			running.Status.Phase = corev1.PodRunning
 			running.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}

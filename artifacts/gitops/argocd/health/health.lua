@@ -13,6 +13,8 @@ if holding.Paused then
   return {status = "Suspended", message = messages.Ready}
 elseif holding.Stalled then
   return {status = "Degraded", message = messages.Stalled}
+elseif holding.Stopped then
+  return {status = "Healthy", message = messages.Stopped}
 elseif holding.Ready then
   return {status = "Healthy", message = messages.Ready}
 end

@@ -55,7 +55,8 @@ type Machine struct {
 
 // Update is set while the machine differs from what its group asks.
 type Update struct {
-	ID string `json:"id,omitempty"`
+	ID          string   `json:"id,omitempty"`
+	Differences []string `json:"differences,omitempty"`
 }
 
 // UpdatePolicyManual keeps the operator from changing a machine.
@@ -124,6 +125,9 @@ func (in *ManagedNode) Protected() bool {
 func (in *ManagedNode) Drift() string {
 	if c := meta.FindStatusCondition(in.Status.Conditions, "UpToDate"); c != nil && (c.Reason == ReasonLimitReached || c.Reason == ReasonInvalidSpec) {
 		return c.Reason
+	}
+	if differences := in.Status.Update.Differences; len(differences) == 1 && differences[0] == "guest.credentials: changed" {
+		return "" // The operator rotates them in place.
 	}
 	return in.Status.Update.ID
 }
