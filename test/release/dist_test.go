@@ -62,7 +62,9 @@ var _ = Describe("What make dist writes", func() {
 			Expect(run("/", dist(program), "--version")).To(HaveSuffix(" " + version + "\n"))
 		}
 		operator, _ := unpackImage("image.tar")
-		Expect(exec.CommandContext(ctx, filepath.Join(operator, "agent")).CombinedOutput()).Error().To(MatchError("exit status 2"), "the agent's usage")
+		usage, err := exec.CommandContext(ctx, filepath.Join(operator, "agent")).CombinedOutput()
+		Expect(err).To(MatchError("exit status 2"))
+		Expect(strings.ToLower(string(usage))).To(ContainSubstring("usage"))
 		for _, program := range []string{"karpenter", "cluster-autoscaler"} {
 			root, image := unpackImage("image-" + program + ".tar")
 			Expect(run("/", filepath.Join(root, image.Config.Entrypoint[0]), "--version")).To(HaveSuffix(" " + version + "\n"))
