@@ -16,7 +16,7 @@ const needEmpty = `need_empty() {
 }
 `
 
-// steps mounts a disk at once if it was not mounted. One that was moves, or is let go, at the next boot.
+// steps mounts a disk at once if it had no mount path. If its mount path is changed or removed, that takes effect at the next boot.
 func (e *DisksEdit) steps(p plan) []Step {
 	if e == nil {
 		return nil
