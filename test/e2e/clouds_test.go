@@ -147,7 +147,8 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		show, release := cloud.Hide(), fleet.Hold(guest.BeforeBoot)
 		mn := create(newNode("a"))
 		Eventually(cloud.Machines).Should(HaveLen(1))
-		Eventually(latest(mn)).Should(HaveField("Status.Message", Not(HavePrefix("Creating"))))
+		// The clock must not move before the call has ended. Status says so only briefly.
+		Eventually(eventsOf(mn)).Should(ContainElement(HavePrefix(v1alpha1.ReasonOutcomeUnknown)))
 		pass(7*time.Minute, 5*time.Second)
 		show()
 		release()

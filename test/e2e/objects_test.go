@@ -160,6 +160,19 @@ func guestOf(mn *v1alpha1.ManagedNode) guest.State { return fleet.State(guestID(
 
 func calls(methods ...string) func() int { return func() int { return vc.Count(methods...) } }
 
+// eventsOf returns a function that reads the Events of obj, oldest first, each as "reason: message".
+func eventsOf(obj client.Object) func() []string {
+	return func() (found []string) {
+		var list corev1.EventList
+		Expect(k8s.List(ctx, &list, client.MatchingFields{"involvedObject.name": obj.GetName()})).To(Succeed())
+		slices.SortFunc(list.Items, func(a, b corev1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
+		for _, e := range list.Items {
+			found = append(found, e.Reason+": "+e.Message)
+		}
+		return found
+	}
+}
+
 func tokens() []corev1.Secret {
 	var list corev1.SecretList
 	Expect(k8s.List(ctx, &list, client.InNamespace(metav1.NamespaceSystem), client.MatchingFields{"type": string(corev1.SecretTypeBootstrapToken)})).To(Succeed())
