@@ -72,6 +72,8 @@ linters:
           allow:
             - $gostd
             - github.com/google/uuid
+            - github.com/robfig/cron/v3
+            - gopkg.in/evanphx/json-patch.v4
             - k8s.io/api/
             - k8s.io/apimachinery/
             - k8s.io/utils/ptr

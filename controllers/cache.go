@@ -31,6 +31,7 @@ func cacheOptions(namespace string) cache.Options {
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {}}},
 			&certificatesv1.CertificateSigningRequest{}: {Field: fields.OneTermEqualSelector("spec.signerName", certificatesv1.KubeletServingSignerName)},
 			&v1alpha1.ManagedNode{}:                     {Transform: trimmed},
+			&v1alpha1.ManagedNodeSet{}:                  {Transform: trimmed},
 			&corev1.Node{}:                              {Transform: trimmed},
 			&storagev1.VolumeAttachment{}:               {Transform: trimmed},
 		},
@@ -46,13 +47,22 @@ func trim(obj any) {
 	case *corev1.Node:
 		obj.ManagedFields, obj.Status.Images = nil, nil
 	case *v1alpha1.ManagedNode:
-		// IsAutoscaled needs to know whether someone has applied a manifest over an autoscaler's node.
-		autoscaled := obj.IsAutoscaled()
-		if obj.ManagedFields = nil; !autoscaled && obj.IsAutoscaled() {
-			obj.ManagedFields = []metav1.ManagedFieldsEntry{{Operation: metav1.ManagedFieldsOperationApply}}
-		}
+		trimManagedFields(obj)
+	case *v1alpha1.ManagedNodeSet:
+		trimManagedFields(obj)
 	case *storagev1.VolumeAttachment:
 		drain.TrimAttachment(obj)
+	}
+}
+
+// appliedEntry is shared by all objects, and must not be changed.
+var appliedEntry = []metav1.ManagedFieldsEntry{{Operation: metav1.ManagedFieldsOperationApply}}
+
+// trimManagedFields keeps only what v1alpha1.IsApplied needs.
+func trimManagedFields(obj metav1.Object) {
+	applied := v1alpha1.IsApplied(obj)
+	if obj.SetManagedFields(nil); applied && !v1alpha1.IsApplied(obj) {
+		obj.SetManagedFields(appliedEntry)
 	}
 }
 

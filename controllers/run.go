@@ -27,6 +27,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/controllers/managednode"
+	"github.com/managednode/operator/controllers/managednodeset"
 	"github.com/managednode/operator/controllers/nodegroup"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/clusterid"
@@ -123,8 +124,9 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		Drainer:   drain.Drainer{Client: live, Attachments: mgr.GetCache(), REST: clientset.CoreV1().RESTClient(), Self: self, AgentNamespace: opts.AgentNamespace},
 		Agent:     tasks.Runner{Client: live, Namespace: opts.AgentNamespace, Image: opts.AgentImage, Self: self},
 	}
+	sets := &managednodeset.Reconciler{Client: mgr.GetClient(), Live: live, Events: mgr.GetEventRecorder(name), Clock: opts.Cloud.Clock, Namespace: opts.Namespace, Budget: managed}
 	if err := errors.Join(
-		groups.SetupWithManager(mgr, opts.Controller), managed.SetupWithManager(ctx, mgr, opts.Controller),
+		groups.SetupWithManager(mgr, opts.Controller), managed.SetupWithManager(ctx, mgr, opts.Controller), sets.SetupWithManager(ctx, mgr, opts.Controller),
 		drain.IndexAttachments(ctx, mgr.GetFieldIndexer()),
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	); err != nil {

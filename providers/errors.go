@@ -3,6 +3,7 @@ package providers
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -81,4 +82,56 @@ func KindOf(err error) Kind {
 		return e.Kind
 	}
 	return ""
+}
+
+// Errors are the findings of a check that goes on after the first.
+type Errors []error
+
+func (e Errors) Error() string { return strings.ReplaceAll(errors.Join(e...).Error(), "\n", ". ") }
+
+// Unwrap lets KindOf find the first.
+func (e Errors) Unwrap() []error { return e }
+
+// Split returns the items of Errors, or else err itself, or none for nil.
+func Split(err error) []error {
+	if all, ok := errors.AsType[Errors](err); ok {
+		return all
+	} else if err == nil {
+		return nil
+	}
+	return []error{err}
+}
+
+// Combine returns nil, one error, or Errors without repeats.
+func Combine(errs ...error) error {
+	var all Errors
+	for _, err := range errs {
+		for _, item := range Split(err) {
+			if !slices.ContainsFunc(all, func(known error) bool { return known.Error() == item.Error() }) {
+				all = append(all, item)
+			}
+		}
+	}
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return all[0]
+	}
+	return all
+}
+
+// CheckAll runs the checks, and combines what they find. It stops once the cloud itself has failed, which it would again.
+func CheckAll(checks ...func() error) (found error) {
+	for _, check := range checks {
+		if found = Combine(found, check()); !OnlyMistakes(found) {
+			break
+		}
+	}
+	return found
+}
+
+// OnlyMistakes reports whether each item of err, if there is any, is an answer about what the manifest names.
+func OnlyMistakes(err error) bool {
+	return !slices.ContainsFunc(Split(err), func(item error) bool { return KindOf(item) != Invalid && KindOf(item) != OutOfCapacity })
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -17,8 +18,21 @@ import (
 
 // Factory is one kind of cloud. Each provider package exports one, and providers/all lists them.
 type Factory struct {
+	// Name is the provider's field in a NodeGroup.
+	Name     string
+	Starter  Starter
 	Describe Describer
 	New      func(Options) Provider
+}
+
+// Starter is the provider's part of a first manifest, as commented YAML without indentation. CHANGEME marks what the user must fill in.
+type Starter struct {
+	// Secret has the keys of the credentials.
+	Secret string
+	// Settings returns the provider's fields, all but the name of that Secret. nodes are those of the cluster, if it can be read.
+	Settings func(nodes []corev1.Node) string
+	// Network is a comment that says what a network's name is here.
+	Network string
 }
 
 // The defaults of Options.
@@ -58,7 +72,7 @@ func (s Secret) Text(key string) string { return strings.TrimRight(string(s[key]
 
 // Cloud is one group's view of a cloud. Its errors are of type *Error.
 type Cloud interface {
-	// Check resolves all that the group names. It returns the scope with an error too, once that is known.
+	// Check resolves all that the group names, and reports each mistake, as Errors. It returns the scope with an error too, once that is known.
 	Check(ctx context.Context, networks []string) (GroupInfo, error)
 	// Identify returns the image or network that a manifest means by name now, with its ID and its other usual names.
 	// The error is Invalid if there is no one such object.
@@ -84,6 +98,10 @@ type GroupInfo struct {
 	Scope string
 	// Offerings are the flavors that the group may use. Of two flavors of one size, the preferred one comes first.
 	Offerings []v1alpha1.Offering
+	// Images has, by zone, an ID that changes when the group's name for its image comes to mean another. The zone is empty for all.
+	Images map[string]string
+	// Warnings are problems that do not keep a machine from being created.
+	Warnings error
 }
 
 // Commit records a create call that is about to be sent. providerState comes back in CreateRecord.
@@ -95,6 +113,8 @@ type CreateResult struct {
 	Handle string
 	// ProviderID is the one that the machine will have, if that is known already. Autoscalers wait for it.
 	ProviderID string
+	// ImageID is that of the image that the machine is created from, as GroupInfo.Images would have it, or empty.
+	ImageID string
 }
 
 // Bootstrapper is a Cloud whose machines are created powered off, and take their boot data afterwards.

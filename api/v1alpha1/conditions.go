@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Condition types. Both kinds have Ready, Reconciling and Stalled, which follow kstatus.
+// Condition types. All kinds have Ready, Reconciling and Stalled, which follow kstatus.
 // Reconciling and Stalled are present only while true, and never together.
 // A Ready node is also Stalled while an edit to it is refused, or its update has failed.
 const (
@@ -51,6 +51,21 @@ const (
 	ReasonStopped           = "Stopped"
 	ReasonDestroying        = "Destroying"
 	ReasonCleaningUp        = "CleaningUp"
+	ReasonWaitingForWindow  = "WaitingForWindow"
+	ReasonWaitingForMove    = "WaitingForMove"
+	ReasonMoved             = "Moved"
+	ReasonScalingUp         = "ScalingUp"
+	ReasonScalingDown       = "ScalingDown"
+	ReasonWaitingForNodes   = "WaitingForNodes"
+	ReasonNodesReady        = "NodesReady"
+)
+
+// Reasons of the Events that mark a group's rollout.
+const (
+	ReasonRolloutStarted = "RolloutStarted"
+	ReasonRolloutHalted  = "RolloutHalted"
+	ReasonRolloutResumed = "RolloutResumed"
+	ReasonRolloutEnded   = "RolloutEnded"
 )
 
 // Reasons that point at a manifest or a Secret.
@@ -76,6 +91,8 @@ const (
 	ReasonInvalidDisk          = "InvalidDisk"
 	ReasonSpreadNotMet         = "SpreadNotMet"
 	ReasonCannotAdopt          = "CannotAdopt"
+	ReasonCannotMove           = "CannotMove"
+	ReasonNothingToMove        = "NothingToMove"
 	ReasonPaused               = "Paused"
 	ReasonUpdateFailed         = "UpdateFailed"
 	ReasonUpdatesHalted        = "UpdatesHalted"

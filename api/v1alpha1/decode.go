@@ -28,6 +28,13 @@ func (in *NodeGroup) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
+// UnmarshalJSON sets DecodeError, and does not fail, if a value does not fit its field.
+func (in *ManagedNodeSet) UnmarshalJSON(data []byte) (err error) {
+	type plain ManagedNodeSet
+	in.DecodeError, err = decodeLeniently(data, (*plain)(in))
+	return err
+}
+
 // decodeLeniently decodes every value that fits, and returns a message that names the others.
 func decodeLeniently[T any](data []byte, into *T) (string, error) {
 	failure := utiljson.Unmarshal(data, into)

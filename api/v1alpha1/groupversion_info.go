@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the ManagedNode and NodeGroup types.
+// Package v1alpha1 holds the ManagedNode, ManagedNodeSet and NodeGroup types.
 //
 // Validation uses OpenAPI and CEL, and only features that Kubernetes 1.26 has.
 // That is why addresses are validated by regular expressions.
@@ -22,7 +22,7 @@ var (
 
 	// SchemeBuilder registers this API's kinds.
 	SchemeBuilder = runtime.NewSchemeBuilder(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(GroupVersion, &ManagedNode{}, &ManagedNodeList{}, &NodeGroup{}, &NodeGroupList{})
+		s.AddKnownTypes(GroupVersion, &ManagedNode{}, &ManagedNodeList{}, &ManagedNodeSet{}, &ManagedNodeSetList{}, &NodeGroup{}, &NodeGroupList{})
 		metav1.AddToGroupVersion(s, GroupVersion)
 		return nil
 	})

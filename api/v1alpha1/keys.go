@@ -4,6 +4,8 @@ package v1alpha1
 const (
 	// MachineFinalizer keeps a ManagedNode until its machine is destroyed or released.
 	MachineFinalizer = Group + "/machine"
+	// MembersFinalizer keeps a ManagedNodeSet until its members are gone or released.
+	MembersFinalizer = Group + "/members"
 	// InUseFinalizer keeps a deleted NodeGroup until the operator has saved a copy for the group's ManagedNodes.
 	InUseFinalizer = Group + "/in-use"
 )
@@ -13,6 +15,7 @@ const (
 const ForceDeleteAnnotation = Group + "/force-delete"
 
 // PausedAnnotation stops all action on a ManagedNode, its deletion included, while it is "true".
+// On a NodeGroup, it keeps updates and repairs from beginning.
 const PausedAnnotation = Group + "/paused"
 
 // ApproveUpdateAnnotation approves parts of an update. Its value lists their IDs, separated by commas, as status.update.id does.
@@ -43,6 +46,14 @@ const (
 	AddressesAnnotation = Group + "/addresses"
 	// CordonedAnnotation says that the operator, and not a person, cordoned the Node.
 	CordonedAnnotation = Group + "/cordoned"
+)
+
+// What a ManagedNodeSet writes on its members.
+const (
+	// SetLabel is the set's name.
+	SetLabel = Group + "/set"
+	// TemplateAnnotation is the template that the member was last given, as JSON.
+	TemplateAnnotation = Group + "/template"
 )
 
 // ClusterAutoscalerLabel is on each ManagedNode that the cluster-autoscaler plugin created. Its value is the ManagedNode's name.

@@ -16,9 +16,25 @@ func (in *ManagedNode) IsAutoscaled() bool {
 	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {
 		return owner.Kind == "NodeClaim"
 	}
-	return in.Labels[ClusterAutoscalerLabel] == in.Name && in.Name != "" && in.Annotations[corev1.LastAppliedConfigAnnotation] == "" &&
-		!slices.ContainsFunc(in.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+	return in.Labels[ClusterAutoscalerLabel] == in.Name && in.Name != "" && !IsApplied(in)
 }
+
+// IsApplied reports whether obj comes from a manifest, by client-side or server-side apply.
+func IsApplied(obj metav1.Object) bool {
+	return obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" ||
+		slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+}
+
+// Set returns the reference to the ManagedNodeSet that controls the node, or nil.
+func (in *ManagedNode) Set() *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(in); owner != nil && owner.Kind == "ManagedNodeSet" && owner.APIVersion == GroupVersion.String() {
+		return owner
+	}
+	return nil
+}
+
+// IsPaused reports whether the user has asked that no update or repair begin in the group.
+func (in *NodeGroup) IsPaused() bool { return in.Annotations[PausedAnnotation] == "true" }
 
 // Disk returns the record of the data disk of that name, or nil.
 func (in *ManagedNodeStatus) Disk(name string) *DiskStatus {

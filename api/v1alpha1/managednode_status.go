@@ -135,6 +135,14 @@ type ManagedNodeStatus struct {
 	// +optional
 	Predecessor *Predecessor `json:"predecessor,omitempty"`
 
+	// Move is present on a node that has taken part in a rename.
+	// +optional
+	Move *Move `json:"move,omitempty"`
+
+	// MovesTo names the ManagedNode that takes over the machine once this one is deleted.
+	// +optional
+	MovesTo string `json:"movesTo,omitempty"`
+
 	// ControlPlaneTurn is true on the one control-plane node that is joining or leaving.
 	// +optional
 	ControlPlaneTurn bool `json:"controlPlaneTurn,omitempty"`

@@ -7,13 +7,18 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:resource:scope=Cluster,shortName=mn
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","kustomize.toolkit.fluxcd.io/prune=disabled","argocd.argoproj.io/sync-options=Delete=false,Prune=false"}
-// +kubebuilder:validation:XValidation:rule="has(self.spec.nodeName) || size(self.metadata.name) <= 63",message="metadata.name becomes the host name, so it can have at most 63 characters; shorten it or set spec.nodeName"
+// +kubebuilder:validation:XValidation:rule="has(self.spec.nodeName) || size(has(self.spec.movedFrom) ? self.spec.movedFrom : self.metadata.name) <= 63",message="metadata.name becomes the host name, so it can have at most 63 characters; shorten it or set spec.nodeName"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.movedFrom) || self.spec.movedFrom != self.metadata.name",message="spec.movedFrom is this object's own name; remove it, or name the old ManagedNode"
+// +kubebuilder:validation:XValidation:rule="has(oldSelf.spec.movedFrom) || !has(self.spec.movedFrom)",message="spec.movedFrom can only be set on a new ManagedNode; delete this one and create it again"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.spec.movedFrom) || !has(oldSelf.status) || !has(oldSelf.status.move) || has(self.spec.movedFrom) && self.spec.movedFrom == oldSelf.spec.movedFrom",message="spec.movedFrom must stay as it is, because the node finds its machine by it; put it back"
 // +kubebuilder:printcolumn:name="Group",type=string,JSONPath=`.spec.nodegroup`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.status.nodename`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.addresses[0]`
 // +kubebuilder:printcolumn:name="Size",type=string,JSONPath=`.status.size.summary`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Pending",type=string,JSONPath=`.status.update.action`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 type ManagedNode struct {
@@ -50,11 +55,18 @@ type ManagedNodeSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be the name of a NodeGroup"
 	NodeGroup string `json:"nodegroup"`
 
-	// NodeName names the VM, the host and the Node. Default: metadata.name. Immutable.
+	// NodeName names the VM, the host and the Node. Default: movedFrom, or else metadata.name. Immutable.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be a host name: lower-case letters, digits, '-' and '.'"
 	NodeName string `json:"nodeName,omitempty"`
+
+	// MovedFrom is the node's first name, if you rename it. Once the old ManagedNode is deleted, this one takes over its machine,
+	// its addresses and its disks, with no drain. The Node keeps its name. Leave the field in the manifest, also for a later rename.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be the name of a ManagedNode"
+	MovedFrom string `json:"movedFrom,omitempty"`
 
 	// ProviderID adopts the machine of an existing Node instead of creating one. The group must set allowAdoption. Immutable.
 	// +optional

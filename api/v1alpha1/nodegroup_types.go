@@ -10,8 +10,13 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name="Ready-nodes",type=integer,JSONPath=`.status.readyNodes`
+// +kubebuilder:printcolumn:name="Up-to-date",type=integer,JSONPath=`.status.upToDateNodes`
+// +kubebuilder:printcolumn:name="Updating",type=integer,JSONPath=`.status.updatingNodes`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.state`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Next-window",type=string,JSONPath=`.status.rollout.nextWindow`,priority=1
 type NodeGroup struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
@@ -270,6 +275,11 @@ type NodeGroupStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Problems lists all that the last check found. The condition Ready has the first.
+	// +optional
+	// +listType=atomic
+	Problems []Problem `json:"problems,omitempty"`
+
 	// Scope identifies the vCenter, project or cluster that the group first connected to. The group cannot move to another.
 	// +optional
 	Scope string `json:"scope,omitempty"`
@@ -278,7 +288,32 @@ type NodeGroupStatus struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
+	// +kubebuilder:default=0
 	Nodes int32 `json:"nodes"`
+
+	// ReadyNodes is how many of them are Ready.
+	// +optional
+	// +kubebuilder:default=0
+	ReadyNodes Count `json:"readyNodes"`
+
+	// UpToDateNodes is how many of them match their spec and the group.
+	// +optional
+	// +kubebuilder:default=0
+	UpToDateNodes Count `json:"upToDateNodes"`
+
+	// UpdatingNodes is how many of them are being updated.
+	// +optional
+	// +kubebuilder:default=0
+	UpdatingNodes Count `json:"updatingNodes"`
+
+	// Rollout sums up their updates.
+	// +optional
+	Rollout RolloutStatus `json:"rollout,omitzero"`
+
+	// Images says what the group's name for its image stands for now.
+	// +optional
+	// +listType=atomic
+	Images []Image `json:"images,omitempty"`
 
 	// Offerings are the flavors that nodes can use, smallest first. It is empty if the cloud has no flavors.
 	// +optional
@@ -343,4 +378,17 @@ type NodeGroupStatus struct {
 	// +optional
 	// +listType=atomic
 	Orphans []string `json:"orphans,omitempty"`
+}
+
+// Problem is one thing that is wrong with a group.
+type Problem struct {
+	// Reason is a condition reason.
+	Reason string `json:"reason"`
+
+	// Message says what is wrong, and what to do.
+	Message string `json:"message"`
+
+	// Warning is true if nodes can be created in spite of it.
+	// +optional
+	Warning bool `json:"warning,omitempty"`
 }

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Origin is what a machine was built from, with the changes that were made in place since. Its Node has a copy, which survives a restore without status.
 type Origin struct {
 	// Version is the format of settings. It is absent in format 1.
@@ -48,6 +50,10 @@ type Origin struct {
 	// +listType=atomic
 	References []Reference `json:"references,omitempty"`
 
+	// ImageID identifies the image that the machine was created from, where the cloud has said so.
+	// +optional
+	ImageID string `json:"imageID,omitempty"`
+
 	// Fit is the flavor that was chosen, if the cloud has flavors.
 	// +optional
 	Fit Fit `json:"fit,omitzero"`
@@ -81,6 +87,22 @@ type Reference struct {
 	// +optional
 	// +listType=atomic
 	Aliases []string `json:"aliases,omitempty"`
+}
+
+// Image is what a group's name for its image stands for.
+type Image struct {
+	// Name is the name in the group's spec.
+	Name string `json:"name"`
+
+	// Zone is set if each zone has its own image of that name.
+	// +optional
+	Zone string `json:"zone,omitempty"`
+
+	// ID changes when the name comes to mean another image.
+	ID string `json:"id"`
+
+	// Since is when the name was first seen to mean this image.
+	Since metav1.Time `json:"since"`
 }
 
 // Adoption records the state of a machine when it was adopted. Differences from that time always need approval.

@@ -79,19 +79,16 @@ type UpdatePart struct {
 	Differences []string `json:"differences"`
 }
 
-// Rollout says how an update moves from one node of a group to the next.
-type Rollout struct {
-	// MinReady is how long an updated node must stay Ready before it counts as available.
-	// If it fails sooner, the rollout halts. Default: 1m.
-	// +optional
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=24
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(s|m|h)){1,3}$')",message="must be a duration such as 0s, 90s or 10m"
-	MinReady *metav1.Duration `json:"minReady,omitempty"`
-}
-
 // Updated describes a node that has been updated, and has not yet been Ready for its group's rollout.minReady.
 type Updated struct {
+	// Action is that of the operation.
+	// +optional
+	Action UpdateAction `json:"action,omitempty"`
+
+	// Repair is true if the operation was a repair.
+	// +optional
+	Repair bool `json:"repair,omitempty"`
+
 	// ReadySince is when the node last became Ready. It is absent while the node is not Ready.
 	// +optional
 	ReadySince *metav1.Time `json:"readySince,omitempty"`

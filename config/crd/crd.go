@@ -8,6 +8,11 @@ import _ "embed" // For the directives below.
 //go:embed bases/nodemanager.aldunelabs.com_managednodes.yaml
 var ManagedNode string
 
+// ManagedNodeSet is that kind's definition, as YAML.
+//
+//go:embed bases/nodemanager.aldunelabs.com_managednodesets.yaml
+var ManagedNodeSet string
+
 // NodeGroup is that kind's definition, as YAML.
 //
 //go:embed bases/nodemanager.aldunelabs.com_nodegroups.yaml

@@ -116,6 +116,11 @@ func TestWhateverTheSchemaAdmitsDecodes(t *testing.T) {
 	}
 	g.Expect(undecodable(g, schemaOf(g, ManagedNode), node)).To(BeEmpty())
 	g.Expect(undecodable(g, schemaOf(g, NodeGroup), group)).To(BeEmpty())
+	g.Expect(undecodable(g, schemaOf(g, ManagedNodeSet), func(data []byte) string {
+		var set v1alpha1.ManagedNodeSet
+		g.Expect(json.Unmarshal(data, &set)).To(Succeed())
+		return set.DecodeError
+	})).To(BeEmpty())
 
 	// The walk must notice each kind of missing bound.
 	loose := strings.NewReplacer("maximum: 2147483647", "title: a", " && self <= 2147483647", "", "pattern: ^[-0-9]{10}T", "title: a", "pattern: ^[0-9]{1,15}", "title: a", "{1,5}(s|m|h)", "+(s|m|h)")

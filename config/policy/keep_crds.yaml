@@ -12,7 +12,7 @@ spec:
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: ["*"]
         resources: [customresourcedefinitions]
-        resourceNames: [managednodes.nodemanager.aldunelabs.com, nodegroups.nodemanager.aldunelabs.com]
+        resourceNames: [managednodes.nodemanager.aldunelabs.com, managednodesets.nodemanager.aldunelabs.com, nodegroups.nodemanager.aldunelabs.com]
         operations: [DELETE]
   validations:
     - expression: "false"

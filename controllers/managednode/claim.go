@@ -27,14 +27,27 @@ type claims struct {
 
 // claim runs take, which checks something and records it, and writes status, all under one lock.
 func (p *pass) claim(ctx context.Context, take func() error) error {
-	p.claims.Lock()
-	defer p.claims.Unlock()
+	return p.locked(ctx, p.o.ManagedNode.Name, func() error { return p.commit(ctx, take) })
+}
+
+// Exclusively runs write, which changes the named ManagedNode, while no node claims anything.
+func (r *Reconciler) Exclusively(ctx context.Context, name string, write func() error) error {
+	return r.locked(ctx, name, func() error {
+		// Even after a success, since a read does not wait for a delete that a finalizer holds up.
+		defer r.claims.unconfirmed.add(name)
+		return write()
+	})
+}
+
+func (r *Reconciler) locked(ctx context.Context, name string, write func() error) error {
+	r.claims.Lock()
+	defer r.claims.Unlock()
 	// An earlier claim must not be forgotten before the cache has it.
-	if err := p.awaitLastClaim(ctx); err != nil {
+	if err := r.awaitLastClaim(ctx); err != nil {
 		return err
 	}
-	p.claims.last = p.o.ManagedNode.Name
-	return p.commit(ctx, take)
+	r.claims.last = name
+	return write()
 }
 
 // claimMachine is claim for a new machine. Those that cannot compete with each other run in parallel, since a write takes long.

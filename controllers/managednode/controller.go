@@ -55,6 +55,9 @@ type Reconciler struct {
 	claims   claims
 	indexes  nodeIndexes
 	memories memories
+	turns    turns
+	// queue is set before the first pass.
+	queue queue
 }
 
 // pass is one reconcile of one ManagedNode.
@@ -84,7 +87,6 @@ type pass struct {
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
 // +kubebuilder:rbac:groups=storage.k8s.io,resources=volumeattachments,verbs=list;watch
-// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=managednodes.nodemanager.aldunelabs.com;nodegroups.nodemanager.aldunelabs.com,verbs=get
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=kube-node-lease,resources=leases,verbs=get
 
 // Reconcile makes one pass over one ManagedNode.
@@ -104,10 +106,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
 	mn := &v1alpha1.ManagedNode{}
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, mn); apierrors.IsNotFound(err) {
-		r.Clouds.Forget(r.owner(name))
-		r.memories.forget(name)
-		r.indexes.note(name, nodeIndex{})
-		return 0, nil
+		return 0, r.forget(ctx, name)
 	} else if err != nil {
 		return 0, err
 	}
@@ -124,7 +123,12 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	}
 
 	p := &pass{Reconciler: r, memory: r.memories.of(name)}
-	if err := p.observe(ctx, mn); err != nil {
+	p.memory.ownerName = mn.OwnerName()
+	err := p.observe(ctx, mn)
+	if p.o != nil && (err != nil || p.o.CloudProblem == nil || !p.o.CloudProblem.Queued()) {
+		defer p.noteTurn()
+	}
+	if err != nil {
 		return 0, err
 	}
 	defer p.noteIndex(nodeIndexOf(mn))
@@ -151,6 +155,8 @@ func (p *pass) run(ctx context.Context, d lifecycle.Decision) (time.Duration, er
 	}
 	return p.d.RequeueAfter, client.IgnoreNotFound(err)
 }
+
+func (r *Reconciler) wake(name string) { r.queue.Add(requestFor(name)) }
 
 func (r *Reconciler) owner(name string) providers.Owner {
 	return providers.Owner{Cluster: r.ClusterID, Name: name}

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
@@ -43,7 +44,9 @@ func (p *pass) create(ctx context.Context) (err error) {
 		committed = err == nil
 		return err
 	})
-	p.rememberShortage(choice, problem.Of(err))
+	if p.rememberShortage(choice, problem.Of(err)); err == nil && p.o.FindsNothingToMove() {
+		p.Events.Eventf(p.o.Stored, nil, corev1.EventTypeWarning, v1alpha1.ReasonNothingToMove, "Create", "spec.movedFrom names %s, which has no machine, so a new one is created", p.o.Owner.Name)
+	}
 	if _, leavesResources := p.cloud.(providers.GarbageCollector); committed {
 		p.o = p.o.RecordCreateResult(result, err, leavesResources)
 	} else if refusal := problem.Of(err); refusal != nil && refusal.FromCloud() && refusal.Stalled {

@@ -68,6 +68,9 @@ var actions = map[lifecycle.Action]func(*pass, context.Context) error{
 	lifecycle.RemoveStaleNode:   (*pass).removeNode,
 	lifecycle.RetireMachine:     (*pass).retire,
 	lifecycle.CleanUp:           (*pass).cleanUp,
+	lifecycle.ClaimOwnerName:    (*pass).claimOwnerName,
+	lifecycle.HandOver:          (*pass).handOver,
+	lifecycle.Withdraw:          (*pass).withdraw,
 	lifecycle.Release:           (*pass).release,
 }
 

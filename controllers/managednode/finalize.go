@@ -42,7 +42,7 @@ func (p *pass) reserveAddresses(ctx context.Context) error {
 	}
 	group := o.Group.DeepCopy()
 	for _, address := range o.MachineRecord().StaticAddresses {
-		if held := (v1alpha1.HeldAddress{Address: address, Owner: o.ManagedNode.Name}); !slices.Contains(group.Status.HeldAddresses, held) {
+		if held := (v1alpha1.HeldAddress{Address: address, Owner: o.Owner.Name}); !slices.Contains(group.Status.HeldAddresses, held) {
 			group.Status.HeldAddresses = append(group.Status.HeldAddresses, held)
 		}
 	}

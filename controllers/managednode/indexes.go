@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/lifecycle"
+	"github.com/managednode/operator/internal/lifecycle/move"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/addresses"
@@ -28,6 +29,7 @@ const (
 	byAddress     = "address"
 	byLegacyOwner = "legacyOwner"
 	byNodeIndex   = "nodeIndex"
+	byMoveKey     = "moveKey"
 	// byUnavailable and byQueue have, under its group's name, a node that can delay an operation, or one that waits to begin one.
 	byUnavailable  = "unavailable"
 	byQueue        = "queue"
@@ -43,6 +45,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	mn, node := &v1alpha1.ManagedNode{}, &corev1.Node{}
 	return errors.Join(
 		index(ctx, indexer, mn, byGroup, func(m managed) []string { return []string{m.Spec.NodeGroup} }),
+		index(ctx, indexer, mn, byMoveKey, move.Keys),
 		index(ctx, indexer, mn, byIdentity, lifecycle.Identities),
 		index(ctx, indexer, mn, byNodeName, func(m managed) []string { return []string{spec.NodeName(m)} }),
 		index(ctx, indexer, mn, byControlPlane, func(m managed) []string { return []string{strconv.FormatBool(m.Spec.ControlPlane)} }),
@@ -52,10 +55,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, mn, bySpread, spreadGroup),
 		index(ctx, indexer, mn, byAddress, addresses.Claimed),
 		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),
-		index(ctx, indexer, mn, byQueue, func(m managed) []string {
-			c := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.ConditionUpToDate)
-			return only(c != nil && (c.Reason == v1alpha1.ReasonWaitingForTurn || c.Reason == v1alpha1.ReasonUpdatesHalted), m.Spec.NodeGroup)
-		}),
+		index(ctx, indexer, mn, byQueue, func(m managed) []string { return only(inQueue(m), m.Spec.NodeGroup) }),
 		index(ctx, indexer, node, byLegacyOwner, func(n *corev1.Node) []string { return []string{nodes.LegacyOwner(n)} }),
 		index(ctx, indexer, mn, byWaiting, func(m managed) []string { return only(m.Status.Phase == v1alpha1.PhaseFailed, "true") }),
 		index(ctx, indexer, node, byIdentity, func(n *corev1.Node) []string { return []string{nodes.Identity(n)} }),
@@ -76,6 +76,11 @@ func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, ki
 		}
 		return nil
 	})
+}
+
+func inQueue(mn *v1alpha1.ManagedNode) bool {
+	c := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionUpToDate)
+	return c != nil && (c.Reason == v1alpha1.ReasonWaitingForTurn || c.Reason == v1alpha1.ReasonUpdatesHalted)
 }
 
 func only(condition bool, value string) []string {

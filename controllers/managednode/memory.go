@@ -2,7 +2,6 @@ package managednode
 
 import (
 	"cmp"
-	"fmt"
 	"sync"
 	"time"
 
@@ -15,7 +14,9 @@ import (
 
 // memory is what one pass over a node leaves for the next. Losing it in a restart costs only an early retry or a read.
 type memory struct {
-	backoff *backoff
+	// ownerName is the one that the cloud watches for.
+	ownerName string
+	backoff   *backoff
 	// failedPasses counts the passes in a row that had a problem.
 	failedPasses int
 	rewrite      lifecycle.Rewrite
@@ -69,7 +70,7 @@ func (p *pass) situation() string {
 	if m := p.o.Machine; m != nil && m.Power != providers.Broken {
 		power = string(m.Power)
 	}
-	return fmt.Sprint(mn.UID, mn.Generation, p.revision, power, mn.Annotations[v1alpha1.ApproveUpdateAnnotation], mn.Annotations[v1alpha1.RebootAnnotation], mn.Annotations[v1alpha1.ReplaceAnnotation])
+	return requested(mn) + p.revision + power
 }
 
 // backoff returns the one that still applies, or nil.

@@ -23,7 +23,9 @@ func (p *pass) observe(ctx context.Context, mn *v1alpha1.ManagedNode) error {
 	if err != nil {
 		return err
 	}
-	p.o = lifecycle.Match(inventory)
+	if p.o = lifecycle.Match(inventory); inventory.Role.Waits() {
+		return nil
+	}
 	details, err := p.readDetails(ctx)
 	if err != nil {
 		return err
@@ -51,11 +53,14 @@ func (p *pass) readInventory(ctx context.Context, mn *v1alpha1.ManagedNode) (in 
 		return in, err
 	}
 	p.cloud, p.revision, p.guestSecrets = access.Cloud, access.Revision, access.GuestSecrets
-	in = lifecycle.Inventory{Now: p.Clock.Now(), Owner: p.owner(mn.Name), ManagedNode: mn, Group: access.Group, CloudProblem: access.Problem}
+	in = lifecycle.Inventory{Now: p.Clock.Now(), Owner: p.owner(mn.OwnerName()), ManagedNode: mn, Group: access.Group, CloudProblem: access.Problem}
+	if in.Role, err = p.readRole(ctx, mn); err != nil {
+		return in, err
+	}
 	if in.Group != nil {
 		in.Stock = p.SoldOut.StockFor(p.requester(mn), in.Group.Status.Offerings, in.Now)
 	}
-	if p.cloud != nil {
+	if p.cloud != nil && !in.Role.Waits() {
 		if in.Cloud, err = p.readCloud(ctx, in); err == nil {
 			in.Disks, err = p.readDisks(ctx, in)
 		}
@@ -110,7 +115,8 @@ func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []c
 func (p *pass) readDetails(ctx context.Context) (details lifecycle.Details, err error) {
 	details = lifecycle.Details{BackingOff: p.backoff() != nil, Rewrite: p.memory.rewrite, AgentOff: p.Agent.Namespace == ""}
 	// During an uninstall, the rights for the other reads may be gone already.
-	if details.Uninstalling, err = p.deletedByUninstall(ctx, p.o.ManagedNode); err != nil || details.Uninstalling {
+	deleted, err := p.readDeletion(ctx, p.o.ManagedNode)
+	if details.Uninstalling, details.MoveGrace = deleted.uninstalling, deleted.moveGrace; err != nil || details.Uninstalling {
 		return details, err
 	}
 	for _, name := range p.o.UnknownNames() {

@@ -4,28 +4,26 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
-	"github.com/managednode/operator/internal/lifecycle"
-	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/providers"
 )
 
 // beginOperation records an update or a repair, once all that can be checked beforehand says that it will work.
 func (p *pass) beginOperation(ctx context.Context) (err error) {
-	var size v1alpha1.Size
-	switch part := p.d.Part; {
-	case part == nil || part.Action == v1alpha1.ActionReplace:
-		size, err = p.dryRun(ctx)
-	case part.Action == v1alpha1.ActionRetaint:
+	part := p.d.Part
+	if part != nil && part.Action == v1alpha1.ActionRetaint {
 		return p.claim(ctx, func() error { p.o = p.o.RecordBegin(p.d); return nil })
-	default:
-		if err = p.checkTask(ctx); part.InCloud {
-			size = part.Target.Given
-		}
+	}
+	// Refusing early spares the cloud its checks.
+	if err := p.confirmBudget(ctx); err != nil {
+		return err
+	}
+	var size v1alpha1.Size
+	if part == nil || part.Action == v1alpha1.ActionReplace {
+		size, err = p.dryRun(ctx)
+	} else if err = p.checkTask(ctx); part.InCloud {
+		size = part.Target.Given
 	}
 	if err == nil {
 		err = p.removeTasks(ctx)
@@ -42,32 +40,6 @@ func (p *pass) beginOperation(ctx context.Context) (err error) {
 		}
 		return p.admit(ctx, size)
 	})
-}
-
-// confirmBudget must run within a claim. It also reads each peer's Node, since after a restart their status may be old.
-func (p *pass) confirmBudget(ctx context.Context) error {
-	members, err := p.matching(ctx, byGroup, p.o.Group.Name)
-	if err != nil {
-		return err
-	}
-	var peers []rollout.Member
-	for i := range members {
-		peer := rollout.MemberOf(&members[i])
-		if peer.Name == p.o.ManagedNode.Name {
-			continue
-		}
-		if !peer.Down && members[i].Status.NodeName != "" && members[i].Status.Phase != v1alpha1.PhaseStopped {
-			var node corev1.Node
-			err := p.Client.Get(ctx, client.ObjectKey{Name: members[i].Status.NodeName}, &node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
-			if client.IgnoreNotFound(err) != nil {
-				return err
-			}
-			peer.Down = !nodes.IsReady(&node)
-		}
-		peers = append(peers, peer)
-	}
-	p.record(func(o *lifecycle.Observation) { o.Peers = peers })
-	return p.o.BudgetProblem(p.d).Err()
 }
 
 // irrevocable makes an action after which an operation cannot be canceled. That is recorded first.

@@ -15,9 +15,9 @@ import (
 // reportUndecodable is the whole pass over a node that is only partly known. Its machine is not touched, and its phase and
 // conditions stay: a node that looked down would be replaced by an autoscaler, and would block its group's updates.
 func (r *Reconciler) reportUndecodable(ctx context.Context, mn *v1alpha1.ManagedNode) error {
-	if uninstalling, err := r.deletedByUninstall(ctx, mn); err != nil {
+	if deleted, err := r.readDeletion(ctx, mn); err != nil {
 		return err
-	} else if uninstalling {
+	} else if deleted.uninstalling {
 		return finalizer.Set(ctx, r.Client, mn, v1alpha1.MachineFinalizer, false)
 	}
 	message := conditions.Bound(fmt.Sprintf("%s. Nothing is done to this node until you correct it", mn.DecodeError))

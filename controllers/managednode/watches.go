@@ -23,6 +23,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/move"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec/addresses"
 	"github.com/managednode/operator/providers"
@@ -46,13 +47,19 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager, opt
 	return ctrl.NewControllerManagedBy(mgr).Named("managednode").WithOptions(opts).
 		WatchesRawSource(source.Kind(cache, &v1alpha1.ManagedNode{}, &handler.TypedEnqueueRequestForObject[*v1alpha1.ManagedNode]{}, changed(editedByUser))).
 		WatchesRawSource(source.Kind(cache, &v1alpha1.ManagedNode{}, r.wakePeers())).
+		WatchesRawSource(source.Kind(cache, &v1alpha1.ManagedNode{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofRelated), changed(roleChanged))).
 		WatchesRawSource(source.Kind(cache, &v1alpha1.ManagedNode{}, unsettledFirst)).
 		WatchesRawSource(source.Kind(cache, &v1alpha1.NodeGroup{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofGroup), changed(groupChanged))).
 		WatchesRawSource(source.Kind(cache, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofSecret))).
 		WatchesRawSource(source.Kind(cache, &corev1.Node{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofNode), changed(nodeChanged))).
 		WatchesRawSource(source.Kind(cache, &certificatesv1.CertificateSigningRequest{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofRequest))).
-		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			r.Clouds.Listen(func(owner providers.Owner) { q.Add(requestFor(owner.Name)) })
+		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
+			r.queue = q
+			r.Clouds.Listen(func(owner providers.Owner) {
+				for _, request := range r.ofOwner(context.WithoutCancel(ctx), owner.Name) {
+					q.Add(request)
+				}
+			})
 			return nil
 		})).
 		Complete(r)
@@ -80,11 +87,27 @@ func editedByUser(before, after *v1alpha1.ManagedNode) bool {
 		len(after.Finalizers) < len(before.Finalizers)
 }
 
+// roleChanged reports whether what move.RoleOf reads of a node has changed.
+func roleChanged(before, after *v1alpha1.ManagedNode) bool {
+	return before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) || before.HasMachine() != after.HasMachine() ||
+		!equality.Semantic.DeepEqual(before.Status.Move, after.Status.Move)
+}
+
+func (r *Reconciler) ofRelated(ctx context.Context, mn *v1alpha1.ManagedNode) []reconcile.Request {
+	return slices.DeleteFunc(r.requests(ctx, byMoveKey, move.Keys(mn)...), func(other reconcile.Request) bool { return other.Name == mn.Name })
+}
+
+// ofOwner includes a ManagedNode that is gone, so that the cloud stops watching its machine.
+func (r *Reconciler) ofOwner(ctx context.Context, name string) []reconcile.Request {
+	return append(r.requests(ctx, byMoveKey, name), requestFor(name))
+}
+
 func groupChanged(before, after *v1alpha1.NodeGroup) bool {
 	return before.Generation != after.Generation || !slices.Equal(before.Finalizers, after.Finalizers) ||
 		!equality.Semantic.DeepEqual(before.Status.Conditions, after.Status.Conditions) || !equality.Semantic.DeepEqual(before.Status.Offerings, after.Status.Offerings) ||
 		!slices.Equal(before.Status.DiskTypes, after.Status.DiskTypes) || !slices.Equal(before.Status.HeldAddresses, after.Status.HeldAddresses) ||
-		before.Status.RetainedDiskSizeInMb != after.Status.RetainedDiskSizeInMb
+		before.Status.RetainedDiskSizeInMb != after.Status.RetainedDiskSizeInMb || before.IsPaused() != after.IsPaused() ||
+		!equality.Semantic.DeepEqual(before.Status.Images, after.Status.Images) || !before.Status.Rollout.NextWindow.Equal(after.Status.Rollout.NextWindow)
 }
 
 // nodeChanged leaves out the kubelet's heartbeats.
@@ -112,10 +135,10 @@ func (r *Reconciler) ofSecret(ctx context.Context, secret *corev1.Secret) []reco
 func (r *Reconciler) ofNode(ctx context.Context, node *corev1.Node) []reconcile.Request {
 	requests := append(r.requests(ctx, byIdentity, nodes.Identity(node)), r.requests(ctx, byNodeName, node.Name)...)
 	if name := nodes.LegacyOwner(node); name != "" {
-		requests = append(requests, requestFor(name))
+		requests = append(requests, r.ofOwner(ctx, name)...)
 	}
 	if name, ours := strings.CutPrefix(node.Annotations[v1alpha1.OwnerAnnotation], r.owner("").String()); ours {
-		requests = append(requests, requestFor(name))
+		requests = append(requests, r.ofOwner(ctx, name)...)
 	}
 	return requests
 }
@@ -170,19 +193,30 @@ func frees(before, after *v1alpha1.ManagedNode) bool {
 		was.Machine == nil && is.Machine != nil && len(is.Machine.StaticAddresses) > 0
 }
 
-// waitingForBudget returns those who should hear that a node has become available, or has halted or released the rollout.
-func (r *Reconciler) waitingForBudget(ctx context.Context, before, after *v1alpha1.ManagedNode) []reconcile.Request {
+// waitingForBudget returns those who should hear that a node has become available, no longer waits, or has halted or released the rollout.
+func (r *Reconciler) waitingForBudget(ctx context.Context, before, after *v1alpha1.ManagedNode) (requests []reconcile.Request) {
 	was, is := rollout.MemberOf(before), rollout.MemberOf(after)
-	freed := !was.Available() && is.Available()
-	if was.Failed == is.Failed && !freed {
+	if was.Failed != is.Failed {
+		return r.requests(ctx, byQueue, before.Spec.NodeGroup)
+	}
+	if freed, left := !was.Available() && is.Available(), inQueue(before) && !inQueue(after); !freed && !left {
 		return nil
 	}
-	waiting := r.requests(ctx, byQueue, before.Spec.NodeGroup)
-	if was.Failed != is.Failed {
-		return waiting
+	waiting, err := r.matching(ctx, byQueue, before.Spec.NodeGroup, client.DisableReadYourWritesConsistency)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list ManagedNodes", "index", byQueue)
 	}
-	slices.SortFunc(waiting, func(a, b reconcile.Request) int { return strings.Compare(a.Name, b.Name) })
-	return waiting[:min(len(waiting), wokenForBudget)]
+	var next []*v1alpha1.ManagedNode
+	for i := range waiting {
+		if !waiting[i].IsPaused() {
+			next = append(next, &waiting[i])
+		}
+	}
+	slices.SortFunc(next, rollout.Order)
+	for _, mn := range next[:min(len(next), wokenForBudget)] {
+		requests = append(requests, requestFor(mn.Name))
+	}
+	return requests
 }
 
 func (r *Reconciler) requests(ctx context.Context, index string, values ...string) []reconcile.Request {

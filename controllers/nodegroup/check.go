@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/flavors"
 	"github.com/managednode/operator/providers"
 )
@@ -22,17 +24,21 @@ import (
 // checkInterval is how long a good result stands. A cloud's inventory is not watched.
 const checkInterval = 10 * time.Minute
 
+const maxProblems = 50
+
 // check is the result of resolving a group. It is kept, so that members who come and go cost the cloud nothing.
 type check struct {
 	revision string
 	expires  time.Time
-	problem  *problem.Problem
-	failures int
+	// problems keep the group from being Ready, and warnings do not.
+	problems, warnings []*problem.Problem
+	failures           int
 	// scope is the installation that answered. The group is bound to it only once it has resolved there.
 	scope     string
 	resolved  bool
 	orphans   orphans
 	offerings []v1alpha1.Offering
+	images    []v1alpha1.Image
 }
 
 func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map[string]member) check {
@@ -44,16 +50,15 @@ func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map
 		return last
 	}
 
-	next := check{revision: access.Revision, problem: access.Problem, orphans: orphans{names: access.Group.Status.Orphans, written: true}, offerings: access.Group.Status.Offerings}
-	if next.problem == nil {
-		next.problem = problem.Of(r.resolve(ctx, access, before, &next))
-	}
+	status := &access.Group.Status
+	next := check{revision: access.Revision, orphans: orphans{names: status.Orphans, written: true}, offerings: status.Offerings, images: status.Images}
+	next.problems = problem.All(r.resolve(ctx, access, before, &next))
 	lasts := checkInterval
-	if next.problem != nil {
+	if len(next.problems) > 0 {
 		if next.failures = 1; last.revision == next.revision {
 			next.failures += last.failures
 		}
-		lasts = next.problem.Backoff(next.failures)
+		lasts = next.problems[0].Backoff(next.failures)
 	}
 	next.expires = r.Clock.Now().Add(lasts)
 
@@ -74,49 +79,82 @@ func (r *Reconciler) forget(name string) {
 	r.SoldOut.Forget(name)
 }
 
+// resolve goes on after a mistake, so that one check finds them all.
 func (r *Reconciler) resolve(ctx context.Context, access clouds.Access, before map[string]member, result *check) error {
 	group := access.Group
-	if err := group.Check(); err != nil {
+	if group.DecodeError != "" || len(group.Secrets) == 0 && access.Cloud == nil {
+		return access.Problem.Err()
+	}
+	static := group.Check()
+	inCloud := access.Problem.Err()
+	if access.Cloud != nil {
+		inCloud = r.checkCloud(ctx, access, result)
+	}
+	if err := providers.Combine(static, inCloud, checkGuestSecrets(access), r.checkJoin(ctx, group)); err != nil {
 		return err
-	}
-	var networks []string
-	for _, n := range group.Spec.Networks {
-		networks = append(networks, n.Network)
-	}
-	info, err := access.Cloud.Check(ctx, networks)
-	// Another installation explains any other error, so it is named first.
-	if wrong := clouds.CheckScope(group.Status.Scope, info.Scope); wrong != nil && info.Scope != "" {
-		return wrong
-	}
-	// Retained disks are listed even while the group has a mistake.
-	if result.scope = info.Scope; err != nil {
-		return err
-	}
-	result.resolved = true
-	guest, err := group.GuestSettings(access.GuestSecrets)
-	if err != nil {
-		return err
-	}
-	if err := cloudinit.CheckSecretUserData(guest.SecretUserData); err != nil {
-		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInitSecret: %v", err)
-	}
-	if group.Boot != providers.JoinedByCloud {
-		if err := r.Bootstrap.Check(ctx, group.NodeGroup); err != nil {
-			return err
-		}
-		// Without the right to tokens, a machine would be made that cannot join.
-		if _, err := (jointoken.Store{Client: r.Bootstrap.Client}).Get(ctx, providers.Owner{}); err != nil {
-			return err
-		}
-	}
-	if group.Flavors {
-		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
 	}
 	found, err := r.findOrphans(ctx, access, before)
 	if err == nil {
 		result.orphans = found
 	}
 	return err
+}
+
+func (r *Reconciler) checkCloud(ctx context.Context, access clouds.Access, result *check) error {
+	group := access.Group
+	var networks []string
+	for _, n := range group.Spec.Networks {
+		networks = append(networks, n.Network)
+	}
+	info, err := access.Cloud.Check(ctx, networks)
+	// Another installation explains any other error.
+	if wrong := clouds.CheckScope(group.Status.Scope, info.Scope); wrong != nil && info.Scope != "" {
+		return wrong
+	}
+	// Retained disks are listed even while the group has a mistake.
+	if result.scope, result.warnings = info.Scope, problem.All(info.Warnings); err != nil {
+		return err
+	}
+	result.resolved, result.images = true, r.images(group, info.Images)
+	if group.Flavors {
+		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
+	}
+	return nil
+}
+
+// images keeps what is known of a zone that has not answered, and since when an image has had its name.
+func (r *Reconciler) images(group *spec.Group, byZone map[string]string) []v1alpha1.Image {
+	name := group.Image().Value
+	images := slices.DeleteFunc(slices.Clone(group.Status.Images), func(image v1alpha1.Image) bool {
+		id, answered := byZone[image.Zone]
+		return image.Name != name || answered && id != image.ID || !answered && !slices.Contains(group.Zones, image.Zone)
+	})
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
+		if !slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return image.Zone == zone }) {
+			images = append(images, v1alpha1.Image{Name: name, Zone: zone, ID: byZone[zone], Since: metav1.NewTime(r.Clock.Now()).Rfc3339Copy()})
+		}
+	}
+	return images
+}
+
+func checkGuestSecrets(access clouds.Access) error {
+	guest, err := access.Group.GuestSettings(access.GuestSecrets)
+	if err != nil {
+		return err
+	}
+	if err := cloudinit.CheckSecretUserData(guest.SecretUserData); err != nil {
+		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInitSecret: %v", err)
+	}
+	return nil
+}
+
+func (r *Reconciler) checkJoin(ctx context.Context, group *spec.Group) error {
+	if group.Boot == providers.JoinedByCloud {
+		return nil
+	}
+	// Without the right to tokens, a machine would be made that cannot join.
+	_, err := jointoken.Store{Client: r.Bootstrap.Client}.Get(ctx, providers.Owner{})
+	return providers.Combine(r.Bootstrap.Check(ctx, group.NodeGroup), err)
 }
 
 // unsupported publishes what a cloud does not support, for the autoscalers.
@@ -129,7 +167,7 @@ func unsupported(features map[providers.Feature]string) (list []v1alpha1.Unsuppo
 
 func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result check, all map[string]member) {
 	status := &group.Status
-	status.ObservedGeneration, status.Nodes = group.Generation, members
+	status.ObservedGeneration, status.Nodes, status.Images = group.Generation, members, result.images
 	if status.Scope == "" && result.resolved {
 		status.Scope = result.scope
 	}
@@ -138,12 +176,23 @@ func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result 
 	// A condition whose time was undecodable cannot be written back.
 	status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return c.LastTransitionTime.IsZero() })
 	c := conditions.Writer{Conditions: &status.Conditions, Generation: group.Generation, Now: r.Clock.Now()}
-	switch p := result.problem; {
-	case p == nil:
+	problems := slices.DeleteFunc(slices.Clone(result.problems), (*problem.Problem).Queued)
+	switch {
+	case len(result.problems) == 0:
 		c.Ready(v1alpha1.ReasonResolved, "Credentials, image, placement, networks and the way to join all resolve")
-	case p.Queued() && meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) != nil:
-		// A busy cloud says nothing new about the group.
+	case len(problems) > 1:
+		c.NotReady(problems[0].Stalled, problems[0].Reason, fmt.Sprintf("%s. Further problems: %d. To see them all, run: kubectl managednode check %s", problems[0].Message, len(problems)-1, group.Name))
+	case len(problems) == 1:
+		c.NotReady(problems[0].Stalled, problems[0].Reason, problems[0].Message)
+	case meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) == nil:
+		c.NotReady(false, result.problems[0].Reason, result.problems[0].Message)
 	default:
-		c.NotReady(p.Stalled, p.Reason, p.Message)
+		return // A busy cloud says nothing new about the group.
+	}
+	status.Problems = nil
+	for i, p := range slices.Concat(problems, result.warnings) {
+		if i < maxProblems {
+			status.Problems = append(status.Problems, v1alpha1.Problem{Reason: p.Reason, Message: conditions.Bound(p.Message), Warning: i >= len(problems)})
+		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/finalizer"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec/flavors"
 )
 
@@ -76,11 +77,11 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		// At once, since the API server may refuse every write to an object that its schema no longer admits.
 		r.Events.Eventf(group, nil, corev1.EventTypeWarning, v1alpha1.ReasonUndecodable, "Decode", "%s", conditions.Bound(access.Problem.Message))
 	}
-	all, err := managedNodes(ctx, r.Client)
+	own, all, err := managedNodes(ctx, r.Client, name)
 	if err != nil {
 		return 0, err
 	}
-	members, err := r.confirmMembers(ctx, group, countMembers(all, name))
+	members, err := r.confirmMembers(ctx, group, len(own))
 	if err != nil {
 		return 0, err
 	}
@@ -103,7 +104,8 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		group.Status.GPUTypes, group.Status.GuestCredentials = slices.Sorted(maps.Keys(cloud.GPUTypes)), access.Group.Credentials
 	}
 	r.setRetainedDisks(group, all)
-	after := max(result.expires.Sub(r.Clock.Now()), time.Millisecond)
+	summary := rollout.Summarize(own)
+	after := max(min(result.expires.Sub(r.Clock.Now()), r.setRollout(group, summary)), time.Millisecond)
 	stock := r.SoldOut.Apply(name, access.Revision, result.offerings, r.Clock.Now())
 	if group.Status.Offerings = stock.Offerings; stock.Changes > 0 {
 		after = min(after, stock.Changes)
@@ -113,6 +115,9 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 			return 0, err
 		}
 		r.announce(ctx, before, group)
+		for _, e := range summary.Events(before.Status.Rollout, group.Status.Rollout) {
+			r.Events.Eventf(group, nil, e.Type, e.Reason, "Rollout", "%s", conditions.Bound(e.Message))
+		}
 	}
 	r.noteWritten(name)
 	// Last, since a slow list of disks must not delay the group's Ready condition.
@@ -120,14 +125,15 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	return min(after, next), err
 }
 
-// confirmMembers asks the API server before a group counts as unused, since the cache may not have seen the newest member yet.
-func (r *Reconciler) confirmMembers(ctx context.Context, group *v1alpha1.NodeGroup, cached int32) (int32, error) {
-	if cached > 0 || len(group.Finalizers) == 0 {
-		return cached, nil
+// setRollout returns how long its result holds at most.
+func (r *Reconciler) setRollout(group *v1alpha1.NodeGroup, summary rollout.Summary) time.Duration {
+	status, now := &group.Status, r.Clock.Now()
+	status.ReadyNodes, status.UpToDateNodes, status.UpdatingNodes = summary.Ready, summary.UpToDate, summary.Count(rollout.Updating)
+	var until time.Time
+	if status.Rollout, until = summary.Status(group, now); until.IsZero() {
+		return checkInterval
 	}
-	all, err := managedNodes(ctx, r.Live)
-	// Without their CRD there are no ManagedNodes.
-	return countMembers(all, group.Name), client.IgnoreNotFound(err)
+	return until.Sub(now)
 }
 
 // setFinalizer keeps the finalizer on exactly while the group has members. A copy of an earlier group of that name is then of no more use.
@@ -139,36 +145,6 @@ func (r *Reconciler) setFinalizer(ctx context.Context, group *v1alpha1.NodeGroup
 		return err
 	}
 	return r.Clouds.DiscardSavedGroup(ctx, r.Client, group.Name)
-}
-
-// member is a ManagedNode. bound says that it has a record of a machine.
-type member struct {
-	group           string
-	bound, deleting bool
-	// object is the cache's own, and must not be changed.
-	object *v1alpha1.ManagedNode
-}
-
-// managedNodes returns every ManagedNode by name.
-func managedNodes(ctx context.Context, reader client.Reader) (map[string]member, error) {
-	var list v1alpha1.ManagedNodeList
-	if err := reader.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	groups := make(map[string]member, len(list.Items))
-	for i := range list.Items {
-		groups[list.Items[i].Name] = member{list.Items[i].Spec.NodeGroup, list.Items[i].Status.Machine != nil, list.Items[i].DeletionTimestamp != nil, &list.Items[i]}
-	}
-	return groups, nil
-}
-
-func countMembers(all map[string]member, group string) (n int32) {
-	for _, of := range all {
-		if of.group == group {
-			n++
-		}
-	}
-	return n
 }
 
 func (r *Reconciler) announce(ctx context.Context, before, group *v1alpha1.NodeGroup) {

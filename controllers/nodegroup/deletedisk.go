@@ -60,8 +60,9 @@ func (r *Reconciler) deletable(ctx context.Context, group *v1alpha1.NodeGroup, d
 	if i < 0 {
 		return providers.Disk{}, errors.New("the group has no such disk")
 	}
-	disk, mn := disks[i], &v1alpha1.ManagedNode{}
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: disk.Tag.Node}, mn); err != nil || mn.Spec.NodeGroup != group.Name {
+	_, all, err := managedNodes(ctx, r.Live, group.Name)
+	disk, mn := disks[i], all[disks[i].Tag.Node].object
+	if mn == nil || mn.Spec.NodeGroup != group.Name {
 		return disk, client.IgnoreNotFound(err)
 	}
 	record := mn.Status.Disk(disk.Tag.Name)

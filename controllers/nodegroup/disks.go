@@ -137,7 +137,7 @@ func (r *Reconciler) reconcileDisks(ctx context.Context, access clouds.Access, c
 	}
 	found, err := manager.Disks(ctx, providers.DiskQuery{Owner: providers.Owner{Cluster: r.ClusterID}})
 	// The nodes are read afterwards, so that a disk which one created meanwhile is not retained.
-	all, listErr := managedNodes(ctx, r.Client)
+	_, all, listErr := managedNodes(ctx, r.Client, group.Name)
 	if err = cmp.Or(listErr, err); ctx.Err() != nil {
 		return 0, ctx.Err()
 	}

@@ -32,7 +32,7 @@ func (r *Reconciler) findOrphans(ctx context.Context, access clouds.Access, befo
 		return found, err
 	}
 	// A node that came or went while the cloud was read is no orphan.
-	after, err := managedNodes(ctx, r.Client)
+	_, after, err := managedNodes(ctx, r.Client, access.Group.Name)
 	if err != nil {
 		return found, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
 // workers lets the groups of other endpoints pass those of a slow one.
@@ -35,7 +37,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, opts controller.Options)
 	edited := predicate.TypedFuncs[*v1alpha1.NodeGroup]{UpdateFunc: func(e event.TypedUpdateEvent[*v1alpha1.NodeGroup]) bool {
 		before, after := e.ObjectOld, e.ObjectNew
 		return before.UID != after.UID || before.Generation != after.Generation || len(after.Finalizers) < len(before.Finalizers) || before.DecodeError != after.DecodeError ||
-			before.Annotations[v1alpha1.DeleteDiskAnnotation] != after.Annotations[v1alpha1.DeleteDiskAnnotation]
+			before.Annotations[v1alpha1.DeleteDiskAnnotation] != after.Annotations[v1alpha1.DeleteDiskAnnotation] || before.IsPaused() != after.IsPaused()
 	}}
 	return ctrl.NewControllerManagedBy(mgr).Named("nodegroup").WithOptions(opts).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.NodeGroup{}, &handler.TypedEnqueueRequestForObject[*v1alpha1.NodeGroup]{}, edited)).
@@ -77,8 +79,18 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 			case e.ObjectOld.Status.Machine == nil && record != nil && record.RequestedAt == nil: // It has taken an orphan back.
 				wake(ctx, q, e.ObjectNew)
 			}
+			switch was, is := rollout.StageOf(e.ObjectOld), rollout.StageOf(e.ObjectNew); {
+			case was != is && (is == rollout.Updating || is == rollout.Failed):
+				q.Add(requests(e.ObjectNew.Spec.NodeGroup)[0]) // At once, or a short update would leave no Event.
+			case was != is, (e.ObjectOld.Status.Phase == v1alpha1.PhaseReady) != (e.ObjectNew.Status.Phase == v1alpha1.PhaseReady), upToDate(e.ObjectOld) != upToDate(e.ObjectNew):
+				q.AddAfter(requests(e.ObjectNew.Spec.NodeGroup)[0], recount)
+			}
 		},
 	}
+}
+
+func upToDate(mn *v1alpha1.ManagedNode) bool {
+	return meta.IsStatusConditionTrue(mn.Status.Conditions, v1alpha1.ConditionUpToDate)
 }
 
 func (r *Reconciler) ofSecret(ctx context.Context, secret *corev1.Secret) []reconcile.Request {

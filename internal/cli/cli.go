@@ -35,7 +35,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	c := newCluster(root)
-	root.AddCommand(planCommand(c), statusCommand(c), updateCommand(c), disksCommand(c), importCommand(c))
+	root.AddCommand(initCommand(c), checkCommand(c), planCommand(c), statusCommand(c), updateCommand(c), rolloutCommand(c), disksCommand(c), importCommand(c))
 	root.AddCommand(powerCommands(c)...)
 
 	err := root.ExecuteContext(ctx)

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +37,7 @@ const completionTimeout = 5 * time.Second
 // cluster has the connection flags. connect fills in the config and the client.
 type cluster struct {
 	flags *genericclioptions.ConfigFlags
-	// namespace is the operator's. Both kinds are cluster-scoped, so the context's namespace is not used.
+	// namespace is the operator's. Our kinds are cluster-scoped, so the context's namespace is not used.
 	namespace string
 
 	config *rest.Config
@@ -68,13 +70,16 @@ func (c *cluster) connect(cmd *cobra.Command, _ []string) (err error) {
 	}
 	c.config.QPS, c.config.WarningHandler = -1, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	// A fixed mapper avoids discovery, and keeps the client from reading any other kind, such as Secrets.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.ManagedNode), meta.RESTScopeRoot)
 	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.NodeGroup), meta.RESTScopeRoot)
+	mapper.Add(v1alpha1.GroupVersion.WithKind(schema.ManagedNodeSet), meta.RESTScopeRoot)
+	mapper.Add(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), meta.RESTScopeRoot)
+	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Event"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
@@ -106,6 +111,31 @@ func (c *cluster) managedNode(ctx context.Context, name string) (*v1alpha1.Manag
 	return mn, nil
 }
 
+var errNoGroup = errors.New("there is no NodeGroup")
+
+func (c *cluster) nodeGroup(ctx context.Context, name string) (*v1alpha1.NodeGroup, error) {
+	group := &v1alpha1.NodeGroup{}
+	err := c.client.Get(ctx, client.ObjectKey{Name: name}, group)
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w %s", errNoGroup, name)
+	}
+	return group, err
+}
+
+// members returns the ManagedNodes of a group, or of all groups for an empty name.
+func (c *cluster) members(ctx context.Context, group string, opts ...client.ListOption) (members []*v1alpha1.ManagedNode, _ error) {
+	var list v1alpha1.ManagedNodeList
+	if err := c.client.List(ctx, &list, opts...); err != nil {
+		return nil, fmt.Errorf("listing ManagedNodes: %w", err)
+	}
+	for i := range list.Items {
+		if group == "" || list.Items[i].Spec.NodeGroup == group {
+			members = append(members, &list.Items[i])
+		}
+	}
+	return members, nil
+}
+
 func (c *cluster) completeOneNode(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	if len(given) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -113,13 +143,21 @@ func (c *cluster) completeOneNode(cmd *cobra.Command, given []string, prefix str
 	return c.completeNodes(cmd, given, prefix)
 }
 
-func (c *cluster) completeNodes(cmd *cobra.Command, given []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
+func (c *cluster) completeNodes(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return c.complete(cmd, schema.ManagedNode, given, prefix)
+}
+
+func (c *cluster) completeGroups(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return c.complete(cmd, schema.NodeGroup, given, prefix)
+}
+
+func (c *cluster) complete(cmd *cobra.Command, kind string, given []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	if c.connect(cmd, nil) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	all, _ := c.list(ctx, schema.ManagedNode) // A shell has nowhere to show an error.
+	all, _ := c.list(ctx, kind) // A shell has nowhere to show an error.
 	for i := range all {
 		if name := all[i].GetName(); strings.HasPrefix(name, prefix) && !slices.Contains(given, name) {
 			names = append(names, name)

@@ -89,9 +89,12 @@ func deleteDisk(ctx context.Context, c client.Client, disk dataDisk, timeout tim
 				return false, errors.New(printable.Line(message))
 			}
 		}
-		var mn v1alpha1.ManagedNode
-		if c.Get(ctx, client.ObjectKey{Name: disk.Node}, &mn) == nil && slices.ContainsFunc(mn.Status.Disks, func(d v1alpha1.DiskStatus) bool { return d.ID == disk.ID }) {
-			return false, fmt.Errorf("ManagedNode %s has taken the disk back", mn.Name)
+		var nodes v1alpha1.ManagedNodeList
+		_ = c.List(ctx, &nodes) // The group's status decides without them.
+		for i := range nodes.Items {
+			if slices.ContainsFunc(nodes.Items[i].Status.Disks, func(d v1alpha1.DiskStatus) bool { return d.ID == disk.ID }) {
+				return false, fmt.Errorf("ManagedNode %s has taken the disk back", nodes.Items[i].Name)
+			}
 		}
 		return !slices.ContainsFunc(now.Status.RetainedDisks, func(d v1alpha1.RetainedDisk) bool { return d.ID == disk.ID }), nil
 	})

@@ -17,7 +17,7 @@ import (
 func importCommand(c *cluster) *cobra.Command {
 	var (
 		opts legacyconfig.Options
-		out  = output{"yaml", &printers.YAMLPrinter{}}
+		out  = output{format: "yaml", printer: &printers.YAMLPrinter{}}
 	)
 	choices := strings.Join(legacyconfig.Distributions, ", ")
 	cmd := &cobra.Command{

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,6 +21,8 @@ import (
 type output struct {
 	format  string
 	printer printers.ResourcePrinter
+	// more are the formats that the command prints by itself.
+	more []string
 }
 
 func (o *output) String() string { return o.format }
@@ -26,20 +30,28 @@ func (o *output) String() string { return o.format }
 func (*output) Type() string { return "format" }
 
 func (o *output) Set(format string) error {
-	switch format {
-	case "json":
-		*o = output{format, &printers.JSONPrinter{}}
-	case "yaml":
-		*o = output{format, &printers.YAMLPrinter{}}
+	switch {
+	case format == "json":
+		o.printer = &printers.JSONPrinter{}
+	case format == "yaml":
+		o.printer = &printers.YAMLPrinter{}
+	case slices.Contains(o.more, format):
+		o.printer = nil
 	default:
-		return errors.New("it must be json or yaml")
+		return errors.New("it must be " + o.choices())
 	}
+	o.format = format
 	return nil
 }
 
-func (o *output) bind(cmd *cobra.Command) {
-	cmd.Flags().VarP(o, "output", "o", "Output format: json or yaml")
-	completeWith(cmd, "output", "json", "yaml")
+func (o *output) choices() string {
+	return strings.Join(append(slices.Clone(o.more), "json"), ", ") + " or yaml"
+}
+
+func (o *output) bind(cmd *cobra.Command, more ...string) {
+	o.more = more
+	cmd.Flags().VarP(o, "output", "o", "Output format: "+o.choices())
+	completeWith(cmd, "output", append([]string{"json", "yaml"}, more...)...)
 }
 
 func (o *output) isText() bool { return o.printer == nil }

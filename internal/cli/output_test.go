@@ -12,7 +12,7 @@ func TestEveryCommandListsDestroyedDisks(t *testing.T) {
 	disks := []v1alpha1.ActualDisk{{Name: "root", SizeInMb: 10240}, {Name: "data", SizeInMb: 1500}}
 	mn := &v1alpha1.ManagedNode{Status: v1alpha1.ManagedNodeStatus{Update: &v1alpha1.Update{Action: v1alpha1.ActionReplace, DestroysDisks: disks}}}
 	var planned, status, update strings.Builder
-	printPlan(&planned, plan.Result{Items: []plan.Item{{Verdict: plan.Delete, DestroysDisks: disks}}})
+	printPlan(&planned, plan.Result{Items: []plan.Item{{Verdict: plan.Delete, DestroysDisks: disks}}}, false)
 	describeUpdate(&update, mn)
 	if err := newStatusPrinter(&status, output{}, nil).print(progressOf(mn)); err != nil {
 		t.Fatal(err)

@@ -104,7 +104,7 @@ func askForReplacement(_ context.Context, mn *v1alpha1.ManagedNode) error {
 
 func (c *cluster) setPowerState(state v1alpha1.PowerState) func(context.Context, *v1alpha1.ManagedNode) error {
 	return func(ctx context.Context, mn *v1alpha1.ManagedNode) error {
-		if mn.Spec.PowerState != state && appliesPowerState(mn) {
+		if mn.Spec.PowerState != state && (applies(mn, "powerState") || strings.Contains(mn.Annotations[v1alpha1.TemplateAnnotation], `"powerState":`)) {
 			return fmt.Errorf("the manifest of %s sets powerState, and would undo this; set powerState: %s there", mn.Name, state)
 		}
 		if state == v1alpha1.PowerStateStopped {
@@ -119,10 +119,10 @@ func (c *cluster) setPowerState(state v1alpha1.PowerState) func(context.Context,
 	}
 }
 
-// appliesPowerState reports whether the field comes from a manifest, by client-side or server-side apply.
-func appliesPowerState(mn *v1alpha1.ManagedNode) bool {
-	return strings.Contains(mn.Annotations[corev1.LastAppliedConfigAnnotation], `"powerState":`) || slices.ContainsFunc(mn.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Operation == metav1.ManagedFieldsOperationApply && e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), `"f:powerState"`)
+// applies reports whether a field or an annotation comes from a manifest, by client-side or server-side apply.
+func applies(obj metav1.Object, key string) bool {
+	return strings.Contains(obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation], `"`+key+`":`) || slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+		return e.Operation == metav1.ManagedFieldsOperationApply && e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), `"f:`+key+`"`)
 	})
 }
 

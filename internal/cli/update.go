@@ -12,31 +12,16 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
-
-var consequences = map[v1alpha1.UpdateAction]string{
-	v1alpha1.ActionRetaint:     "changes the taints of its Node",
-	v1alpha1.ActionReconfigure: "changes settings in the guest while its pods keep running",
-	v1alpha1.ActionUpgrade:     "drains the Node, and installs another version of Kubernetes",
-	v1alpha1.ActionResize:      "resizes the machine or its disks while it runs",
-	v1alpha1.ActionReboot:      "drains the Node, and changes the machine while it is off",
-	v1alpha1.ActionReplace:     "drains the Node, destroys the machine with its boot disk, and creates a new one",
-}
-
-// approval is what update prints with --output.
-type approval struct {
-	Name     string           `json:"name"`
-	Update   *v1alpha1.Update `json:"update,omitempty"`
-	Approved bool             `json:"approved"`
-	Accepted bool             `json:"accepted,omitempty"`
-}
 
 type updateOptions struct {
 	yes, dryRun, accept bool
+	selector, group     string
 	// actions is empty for all.
 	actions []string
 	output  output
@@ -45,145 +30,182 @@ type updateOptions struct {
 func updateCommand(c *cluster) *cobra.Command {
 	var o updateOptions
 	cmd := &cobra.Command{
-		Use:               "update NAME",
-		Short:             "Show a node's pending update, and approve it",
-		Args:              exactArgs(1, "the name of one ManagedNode"),
-		ValidArgsFunction: c.completeOneNode,
-		PreRunE:           c.connect,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			mn, err := c.managedNode(cmd.Context(), args[0])
-			if err != nil {
-				return err
+		Use:     "update (NAME... | --selector LABELS | --group GROUP)",
+		Short:   "Show the pending updates of nodes, and approve them",
+		Example: "  kubectl managednode update db-01 db-02\n  kubectl managednode update --group lab --action Reconfigure",
+		Args: func(cmd *cobra.Command, names []string) error {
+			if (len(names) > 0) == (o.selector != "" || o.group != "") {
+				return fmt.Errorf("update takes either the names of ManagedNodes, or --selector and --group; see %s --help", cmd.CommandPath())
 			}
-			text := cmd.OutOrStdout()
-			if !o.output.isText() {
-				text = cmd.ErrOrStderr()
-			}
-			update := mn.Status.Update.DeepCopy()
-			done, err := o.run(cmd, c.client, mn, text)
-			if err != nil || o.output.isText() {
-				return err
-			}
-			return o.output.print(cmd.OutOrStdout(), approval{Name: mn.Name, Update: update, Approved: done && !o.accept, Accepted: done && o.accept})
+			return nil
 		},
+		ValidArgsFunction: c.completeNodes,
+		PreRunE:           c.connect,
+		RunE:              func(cmd *cobra.Command, names []string) error { return o.run(cmd, c, names) },
 	}
+	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "Take the ManagedNodes that have these labels")
+	cmd.Flags().StringVar(&o.group, "group", "", "Take the ManagedNodes of this NodeGroup")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Approve without asking")
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Only show the update")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Only show the updates")
 	cmd.Flags().StringSliceVar(&o.actions, "action", nil, "Approve only these actions, such as Reconfigure")
-	cmd.Flags().BoolVar(&o.accept, "accept", false, "Keep the machine as it is, in spite of the differences that need a replacement")
+	cmd.Flags().BoolVar(&o.accept, "accept", false, "Keep the machines as they are, in spite of the differences that need a replacement")
 	cmd.MarkFlagsMutuallyExclusive("action", "accept")
-	completeWith(cmd, "action", "Retaint", "Reconfigure", "Resize", "Upgrade", "Reboot", "Replace")
+	completeWith(cmd, "action", updateActions...)
+	_ = cmd.RegisterFlagCompletionFunc("group", c.completeGroups) // The flag exists.
 	o.output.bind(cmd)
 	return cmd
 }
 
-// pick returns the parts that the command is for. Unless it is named, a replacement that cannot run is left out.
-func (o updateOptions) pick(mn *v1alpha1.ManagedNode) (parts []v1alpha1.UpdatePart, _ error) {
-	all, names, why := mn.Status.Update.Parts, o.actions, drift.Irreplaceable(mn)
-	if len(all) == 0 {
-		return nil, errors.New("the operator is older than this plugin; upgrade it")
-	}
-	if o.accept {
-		names, why = []string{string(v1alpha1.ActionReplace)}, ""
-	}
-	for _, name := range names {
-		i := slices.IndexFunc(all, func(p v1alpha1.UpdatePart) bool { return strings.EqualFold(string(p.Action), name) })
-		if i < 0 {
-			return nil, fmt.Errorf("no difference of %s needs the action %s", mn.Name, name)
+var updateActions = []string{"Retaint", "Reconfigure", "Resize", "Upgrade", "Reboot", "Replace"}
+
+// nodes returns them in the order of a rollout, so that the first to be approved is the first in turn.
+func (o updateOptions) nodes(ctx context.Context, c *cluster, names []string) (found []*v1alpha1.ManagedNode, _ error) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		mn, err := c.managedNode(ctx, name)
+		if err != nil {
+			return nil, err
 		}
-		parts = append(parts, all[i])
+		found = append(found, mn)
 	}
-	isReplace := func(p v1alpha1.UpdatePart) bool { return p.Action == v1alpha1.ActionReplace }
-	if parts == nil {
-		parts = slices.DeleteFunc(slices.Clone(all), func(p v1alpha1.UpdatePart) bool { return why != "" && len(all) > 1 && isReplace(p) })
+	if len(names) == 0 {
+		selector, err := labels.Parse(o.selector)
+		if err != nil {
+			return nil, fmt.Errorf("--selector: %w", err)
+		}
+		if found, err = c.members(ctx, o.group, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+			return nil, err
+		}
+		if found = slices.DeleteFunc(found, func(mn *v1alpha1.ManagedNode) bool { return mn.DeletionTimestamp != nil }); len(found) == 0 {
+			return nil, errors.New("no ManagedNode matches; check the group and the selector")
+		}
 	}
-	if why != "" && slices.ContainsFunc(parts, isReplace) {
-		return nil, fmt.Errorf("the machine of %s cannot be replaced, since %s", mn.Name, why)
-	}
-	return parts, nil
+	slices.SortFunc(found, rollout.Order)
+	return found, nil
 }
 
-func (o updateOptions) run(cmd *cobra.Command, c client.Client, mn *v1alpha1.ManagedNode, text io.Writer) (done bool, _ error) {
-	update := mn.Status.Update
+func (o updateOptions) run(cmd *cobra.Command, c *cluster, names []string) error {
+	for _, action := range o.actions {
+		if !slices.ContainsFunc(updateActions, func(known string) bool { return strings.EqualFold(known, action) }) {
+			return fmt.Errorf("--action is %q; it must be one of %s", action, strings.Join(updateActions, ", "))
+		}
+	}
+	nodes, err := o.nodes(cmd.Context(), c, names)
+	if err != nil {
+		return err
+	}
+	text := cmd.OutOrStdout()
+	if !o.output.isText() {
+		text = cmd.ErrOrStderr()
+	}
+	all := make([]*approval, len(nodes))
+	for i, mn := range nodes {
+		if all[i], err = o.review(mn, text, len(names) > 0); err != nil {
+			return err
+		}
+	}
+	if err := o.confirm(cmd, c.client, all, text); err != nil || o.output.isText() {
+		return err
+	}
+	if len(names) == 1 {
+		return o.output.print(cmd.OutOrStdout(), all[0])
+	}
+	return o.output.print(cmd.OutOrStdout(), struct {
+		Items []*approval `json:"items"`
+	}{all})
+}
+
+// review shows a node's update, and picks what to approve. Only for a node that was named is it an error if nothing can be.
+func (o updateOptions) review(mn *v1alpha1.ManagedNode, text io.Writer, named bool) (*approval, error) {
+	a := &approval{Name: mn.Name, Update: mn.Status.Update.DeepCopy(), node: mn, accept: o.accept}
 	switch {
 	case mn.Status.ObservedGeneration != mn.Generation:
-		return false, fmt.Errorf("the status of %s is stale: the operator has not seen the last edit; check that the operator is running, then try again", mn.Name)
-	case update == nil:
+		return nil, fmt.Errorf("the status of %s is stale: the operator has not seen the last edit; check that the operator is running, then try again", mn.Name)
+	case a.Update == nil && named:
 		fmt.Fprintf(text, "%s has no update to approve.\n", mn.Name)
 		if state := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionUpToDate); state != nil {
 			fmt.Fprintln(text, state.Message)
 		}
-		return false, nil
+		return a, nil
+	case a.Update == nil:
+		return a, nil
 	}
 	describeUpdate(text, mn)
-	parts, err := o.pick(mn)
-	if err != nil {
-		return false, err
+	switch err := a.pick(o.actions, named); {
+	case err != nil && named:
+		return nil, err
+	case err != nil:
+		fmt.Fprintf(text, "  skipped: %v\n", err)
+	case a.given():
+		fmt.Fprintf(text, "This update is already %s.\n", o.past())
+		a.finish()
 	}
-	key, question, past := v1alpha1.ApproveUpdateAnnotation, "Approve it?", "approved"
+	return a, nil
+}
+
+func (o updateOptions) past() string {
 	if o.accept {
-		key, question, past = v1alpha1.AcceptUpdateAnnotation, "Keep the machine as it is, instead of replacing it?", "accepted"
-	} else if len(update.Parts) > 1 {
-		question = "Approve " + actionsOf(parts) + "?"
+		return "accepted"
 	}
-	// What has been approved before stays so.
-	var ids []string
-	for _, part := range update.Parts {
-		if drift.Lists(mn, key, part.ID) || slices.ContainsFunc(parts, func(p v1alpha1.UpdatePart) bool { return p.ID == part.ID }) {
-			ids = append(ids, part.ID)
+	return "approved"
+}
+
+// confirm asks once for all nodes.
+func (o updateOptions) confirm(cmd *cobra.Command, c client.Client, all []*approval, text io.Writer) error {
+	open := slices.DeleteFunc(slices.Clone(all), func(a *approval) bool { return len(a.parts) == 0 || a.given() })
+	switch {
+	case len(open) == 0 && len(all) > 1, len(all) == 1 && all[0].Update == nil && o.selector+o.group != "":
+		fmt.Fprintln(text, "There is nothing to approve.")
+		return nil
+	case len(open) == 0, o.dryRun:
+		return nil
+	case !o.yes && !confirmed(cmd, o.question(open)):
+		return fmt.Errorf("not %s; answer yes, or pass --yes", o.past())
+	}
+	var failures []error
+	for _, a := range open {
+		failures = append(failures, a.write(cmd.Context(), c))
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	follow := "status --watch " + open[0].Name
+	if group := open[0].node.Spec.NodeGroup; len(open) > 1 && !slices.ContainsFunc(open, func(a *approval) bool { return a.node.Spec.NodeGroup != group }) {
+		follow = "rollout status " + group
+	} else if len(open) > 1 {
+		follow = "status --watch"
+	}
+	fmt.Fprintf(text, "%s%s. To follow it: kubectl managednode %s\n", strings.ToUpper(o.past()[:1]), o.past()[1:], follow)
+	return nil
+}
+
+func (o updateOptions) question(open []*approval) string {
+	switch {
+	case len(open) == 1 && o.accept:
+		return "Keep the machine as it is, instead of replacing it?"
+	case o.accept:
+		return fmt.Sprintf("Keep these %d machines as they are, instead of replacing them?", len(open))
+	case len(open) == 1 && len(open[0].Update.Parts) == 1:
+		return "Approve it?"
+	}
+	var counts []string
+	for _, action := range updateActions {
+		n := len(slices.DeleteFunc(slices.Clone(open), func(a *approval) bool { return !a.has(v1alpha1.UpdateAction(action)) }))
+		if n > 0 && len(open) > 1 {
+			counts = append(counts, fmt.Sprintf("%s for %d", action, n))
+		} else if n > 0 {
+			counts = append(counts, action)
 		}
 	}
-	switch {
-	case !slices.ContainsFunc(ids, func(id string) bool { return !drift.Lists(mn, key, id) }):
-		fmt.Fprintf(text, "This update is already %s.\n", past)
-		return true, nil
-	case o.dryRun:
-		return false, nil
-	case !o.yes && !confirmed(cmd, question):
-		return false, fmt.Errorf("not %s; answer yes, or pass --yes", past)
+	if len(open) > 1 {
+		return fmt.Sprintf("Approve the updates of %d nodes (%s)?", len(open), strings.Join(counts, ", "))
 	}
-	// An ID covers the object's UID and the requested change, so a late answer cannot approve a different update.
-	id, generation := update.ID, mn.Generation
-	if err := annotate(cmd.Context(), c, mn, key, strings.Join(ids, ",")); err != nil {
-		return false, err
-	}
-	if now := mn.Status.Update; mn.Generation != generation || now != nil && now.ID != id {
-		return false, fmt.Errorf("%s has changed, and the approval applies only to the update shown; run this command again", mn.Name)
-	}
-	fmt.Fprintf(text, "%s%s. To follow it: kubectl managednode status --watch %s\n", strings.ToUpper(past[:1]), past[1:], mn.Name)
-	return true, nil
+	return "Approve " + strings.Join(counts, " and ") + "?"
 }
 
 func annotate(ctx context.Context, c client.Client, mn *v1alpha1.ManagedNode, key, value string) error {
 	before := mn.DeepCopy()
 	metav1.SetMetaDataAnnotation(&mn.ObjectMeta, key, value)
 	return c.Patch(ctx, mn, client.MergeFrom(before))
-}
-
-func actionsOf(parts []v1alpha1.UpdatePart) string {
-	var names []string
-	for _, part := range parts {
-		names = append(names, string(part.Action))
-	}
-	return strings.Join(names, " and ")
-}
-
-func describeUpdate(w io.Writer, mn *v1alpha1.ManagedNode) {
-	update := mn.Status.Update
-	for _, part := range update.Parts {
-		fmt.Fprintf(w, "%s: %s, which %s\n", mn.Name, part.Action, consequences[part.Action])
-		for _, difference := range part.Differences {
-			fmt.Fprintln(w, "  differs:", difference)
-		}
-	}
-	for _, disk := range describeDisks(update.DestroysDisks) {
-		fmt.Fprintln(w, "  destroys:", disk)
-	}
-	for _, b := range progressOf(mn).Blockers {
-		if b.Reason != v1alpha1.ReasonDiffersFromSpec {
-			fmt.Fprintf(w, "  note:    %s\n", b.Message)
-		}
-	}
 }
 
 func confirmed(cmd *cobra.Command, question string) bool {

@@ -55,11 +55,15 @@ const (
 	// CleanUp and Release both remove the finalizer. CleanUp first removes the Node, and Release leaves it.
 	CleanUp Action = "clean up"
 	Release Action = "release"
+	// HandOver and Withdraw remove the finalizer of a node whose machine is another's. HandOver first gives that one the node's status.
+	HandOver Action = "pass the machine on"
+	Withdraw Action = "remove the object"
 )
 
 // The actions that claim or record something in status.
 const (
 	BindMachine       Action = "bind"
+	ClaimOwnerName    Action = "claim the old name"
 	AllocateAddresses Action = "allocate addresses"
 	ClaimDisks        Action = "claim disks"
 	ReleaseDisk       Action = "retain a disk"
@@ -91,4 +95,6 @@ func (a Action) Precedes(next Action) bool {
 }
 
 // RemovesFinalizer reports whether the object may be gone after the action.
-func (a Action) RemovesFinalizer() bool { return a == CleanUp || a == Release }
+func (a Action) RemovesFinalizer() bool {
+	return a == CleanUp || a == Release || a == HandOver || a == Withdraw
+}

@@ -49,7 +49,9 @@ func (o *Observation) UnknownNames() []spec.Name {
 // Assess records what has failed in the cloud, how the machine differs from its spec, and how healthy the node is.
 func (o *Observation) Assess(details Details) *Observation {
 	return o.With(func(o *Observation) {
-		o.Details = details
+		if o.Details = details; o.Role.Waits() {
+			return
+		}
 		o.assessLostNode()
 		o.assessFailure()
 		if o.ManagedNode.Spec.DeletionProtection && o.Deleting() && !o.deletionWaitsForReboot() {

@@ -89,7 +89,7 @@ func (o *Observation) setJoined(c conditions.Writer, d Decision) {
 			"The machine is Node %s, but its cloudInit had errors: %s. Read /var/log/cloud-init-output.log on it", o.Node.Name, r.Warning))
 	case o.Node != nil:
 		c.Set(kind, metav1.ConditionTrue, v1alpha1.ReasonNodeRegistered, "The machine is Node "+o.Node.Name)
-	case o.joined():
+	case o.joined() && !o.Role.Waits():
 		c.Set(kind, metav1.ConditionFalse, v1alpha1.ReasonNodeGone, "The machine's Node is gone")
 	case d.Reason == v1alpha1.ReasonJoinTimeout:
 		c.Set(kind, metav1.ConditionFalse, d.Reason, d.Message)
@@ -110,6 +110,9 @@ func (o *Observation) setUpToDate(c conditions.Writer, d Decision) *problem.Prob
 	var p *problem.Problem
 	o.Status().Update = nil
 	switch failure := rollout.Failure(o.Status()); {
+	case o.Role.Waits():
+		c.Remove(kind)
+		return nil
 	case o.UnderWay():
 		p = problem.Transientf(v1alpha1.ReasonUpdating, "The action %s is under way", o.Operation().Action)
 	case o.Change != nil:

@@ -228,7 +228,7 @@ func (o *Observation) RecordCreateResult(result providers.CreateResult, err erro
 	return o.With(func(o *Observation) {
 		switch record := o.MachineRecord(); {
 		case err == nil:
-			record.Handle, record.PromisedID = result.Handle, result.ProviderID
+			record.Handle, record.PromisedID, record.Origin.ImageID = result.Handle, result.ProviderID, result.ImageID
 		case providers.KindOf(err) == providers.OutcomeUnknown, record.Resent:
 			// The record stays, since this call or the first may yet yield a machine.
 		case leavesResources:

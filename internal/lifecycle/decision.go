@@ -33,6 +33,9 @@ type Decision struct {
 	// Part is what BeginOperation begins, or nil for a repair. Blocker is why a permitted part cannot begin.
 	Part    *drift.Part
 	Blocker *problem.Problem
+	// Queued says that nothing but the rollout holds an update back: the order, the budget, a pause, a halt, or a window that opens at NotBefore.
+	Queued    bool
+	NotBefore time.Time
 	// Disk is the one that a disk action is for. Of one that the cloud does not have, it has only the tag.
 	Disk providers.Disk
 
@@ -45,6 +48,7 @@ func Decide(o *Observation) Decision {
 	state := StateOf(o)
 	d := deciders[state](o)
 	switch {
+	case state == StateMoving:
 	case o.Deleting() && o.deletionWaitsForReboot():
 		d = d.inPhase(v1alpha1.PhaseDeleting).Within(Recheck)
 	case o.Deleting(), state == StateWaitingForGroup, state == StateAdopting, state == StateBinding:
@@ -112,7 +116,7 @@ func (d Decision) Failed(o *Observation, p *problem.Problem, retry time.Duration
 		d.Reason, d.Message, d.Stalled = p.Reason, p.Message, p.Stalled
 	}
 	if d.Part != nil {
-		d.Blocker = p
+		d.Blocker, d.Queued = p, p.Reason == v1alpha1.ReasonWaitingForTurn || p.Reason == v1alpha1.ReasonUpdatesHalted
 	}
 	d.Action, d.Problem, d.RequeueAfter = NoAction, p, max(retry, soon)
 	return d

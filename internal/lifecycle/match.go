@@ -64,6 +64,12 @@ func NodeKeys(mn *v1alpha1.ManagedNode, cloud providers.Observation) (identities
 // Match finds the node's machine and its Node in an inventory, and records them.
 func Match(in Inventory) *Observation {
 	return (&Observation{Inventory: in, Stored: in.ManagedNode}).With(func(o *Observation) {
+		if o.Status().MovesTo = ""; o.Role.Successor != nil {
+			o.Status().MovesTo = o.Role.Successor.Name
+		}
+		if o.Role.Waits() {
+			return
+		}
 		o.resolve()
 		o.pickMachine()
 		o.refuseForeignDisks()
@@ -204,7 +210,7 @@ func (o *Observation) recordGPUs() {
 
 // LegacyOwnedNodes returns the Nodes that kubernetes-vmware-autoscaler gave an ownerReference to this object.
 func (o *Observation) LegacyOwnedNodes() []*corev1.Node {
-	return o.nodesWhere(func(node *corev1.Node) bool { return nodes.LegacyOwner(node) == o.ManagedNode.Name })
+	return o.nodesWhere(func(node *corev1.Node) bool { return nodes.LegacyOwner(node) == o.Owner.Name })
 }
 
 // expectsMachine reports whether a machine must be adopted, so that none may be created.

@@ -16,6 +16,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/guestreport"
+	"github.com/managednode/operator/internal/lifecycle/move"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/lifecycle/skew"
 	"github.com/managednode/operator/internal/problem"
@@ -29,6 +30,8 @@ type Inventory struct {
 	Now         time.Time
 	Owner       providers.Owner
 	ManagedNode *v1alpha1.ManagedNode
+	// Role says whether the node may act on the machine of its Owner. While it waits, the cloud is not read.
+	Role move.Role
 	// Group is nil if it does not exist.
 	Group *spec.Group
 	// Stock is the flavors that the node can have now.
@@ -78,6 +81,8 @@ type Matched struct {
 type Details struct {
 	// Uninstalling says that the ManagedNode was deleted along with the operator.
 	Uninstalling bool
+	// MoveGrace is how long the deletion waits for a successor.
+	MoveGrace time.Duration
 	// LeaseRenewed says that the kubelet of the Node that NodeToProbe names is alive.
 	LeaseRenewed bool
 	// Lookups are the cloud's answers to UnknownNames.

@@ -176,7 +176,7 @@ func (o *Observation) RecordEnd(d Decision) *Observation {
 		}
 		// A machine can be resized while its Node is not Ready, which is then not the update's doing.
 		if status.Operation = earlierFailure(op); !o.Deleting() && o.nodeReady() && op.Action != v1alpha1.ActionStop {
-			status.Updated, _ = rollout.Track(o.Group.NodeGroup, v1alpha1.Updated{}, rollout.Health{Now: o.Now})
+			status.Updated, _ = rollout.Track(o.Group.NodeGroup, v1alpha1.Updated{Action: op.Action, Repair: op.Repair}, rollout.Health{Now: o.Now})
 		}
 	})
 }

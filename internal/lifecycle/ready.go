@@ -89,7 +89,7 @@ func readiness(o *Observation) Decision {
 
 // unreadyPhase is Joining until the node has been Ready once.
 func (o *Observation) unreadyPhase() v1alpha1.Phase {
-	if was := o.Stored.Status.Phase; was == v1alpha1.PhaseReady || was == v1alpha1.PhaseNotReady || was == v1alpha1.PhaseStopped || was == v1alpha1.PhaseUpdating && (o.Operation() == nil || o.Operation().Ended) {
+	if was := o.Stored.Status.Phase; o.inherited() || was == v1alpha1.PhaseReady || was == v1alpha1.PhaseNotReady || was == v1alpha1.PhaseStopped || was == v1alpha1.PhaseUpdating && (o.Operation() == nil || o.Operation().Ended) {
 		return v1alpha1.PhaseNotReady
 	}
 	return v1alpha1.PhaseJoining

@@ -7,6 +7,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle/drift"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
@@ -36,6 +37,9 @@ func (o *Observation) Remedy() Remedy {
 	}
 	if unhealthy, allowed := o.GroupHealth.With(o.Stored, o.Group.Spec.Repair); unhealthy > allowed {
 		r.Suspended = fmt.Sprintf("%d nodes of the group are unhealthy, and repair.maxUnhealthy allows %d", unhealthy, allowed)
+	}
+	if p := rollout.Paused(o.Group.NodeGroup); p != nil {
+		r.Suspended = p.Message
 	}
 	return r
 }

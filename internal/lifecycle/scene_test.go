@@ -15,6 +15,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/nodes"
+	"github.com/managednode/operator/internal/lifecycle/move"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/internal/spec/addresses"
@@ -33,8 +34,10 @@ type scene struct {
 	disks        providers.DiskList
 	cloudProblem *problem.Problem
 	nodes        []corev1.Node
-	details      Details
-	around       Surroundings
+	// others are the cluster's other ManagedNodes.
+	others  []v1alpha1.ManagedNode
+	details Details
+	around  Surroundings
 	// created and disksMade count the machines and the disks that have been requested.
 	created, disksMade int
 	// ruleSeen is the spread group whose rule was last found as it should be.
@@ -99,7 +102,7 @@ func newScene(t *testing.T) *scene {
 // observe reads as the controller does: nothing that lifecycle has not asked for.
 func (s *scene) observe() *Observation {
 	in := Inventory{
-		Now: s.now, Owner: providers.Owner{Cluster: "c", Name: s.mn.Name}, ManagedNode: s.mn, CloudProblem: s.cloudProblem,
+		Now: s.now, Owner: providers.Owner{Cluster: "c", Name: s.mn.OwnerName()}, ManagedNode: s.mn, CloudProblem: s.cloudProblem, Role: move.RoleOf(s.mn, s.others),
 		Group: spec.NewGroup(s.group, func(v1alpha1.Provider) (providers.Description, bool) { return s.kind, true }),
 	}
 	if s.cloudProblem == nil {
@@ -242,7 +245,7 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 var records = map[Action]func(*Observation) *Observation{
 	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, MarkResumed: (*Observation).RecordResumed,
 	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired, RestartMachine: (*Observation).RecordRestart,
-	MarkOff: (*Observation).RecordOff, SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
+	ClaimOwnerName: (*Observation).RecordOwnerClaim, MarkOff: (*Observation).RecordOff, SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
 }
 
 func (s *scene) record(o *Observation, d Decision) *Observation {

@@ -16,14 +16,15 @@ const RuleRecheck = 10 * time.Minute
 
 // SpreadMember is another member of the node's spread group.
 type SpreadMember struct {
-	Name, Host       string
-	Required, InRule bool
+	// Owner is its owner name.
+	Name, Owner, Host string
+	Required, InRule  bool
 }
 
 // SpreadMemberOf reads a ManagedNode that has a spread group.
 func SpreadMemberOf(mn *v1alpha1.ManagedNode) SpreadMember {
 	record := mn.Status.Machine
-	return SpreadMember{Name: mn.Name, Host: mn.Status.Host, Required: mn.Spec.Spread.IsRequired(), InRule: record != nil && record.SpreadRule == string(mn.Spec.Spread.Group)}
+	return SpreadMember{Name: mn.Name, Owner: mn.OwnerName(), Host: mn.Status.Host, Required: mn.Spec.Spread.IsRequired(), InRule: record != nil && record.SpreadRule == string(mn.Spec.Spread.Group)}
 }
 
 // recordHost keeps the host through a replacement, so that no other member takes it meanwhile.
@@ -102,7 +103,7 @@ func (o *Observation) SpreadRule() *providers.SpreadRule {
 	rule := &providers.SpreadRule{Owner: o.Owner, Group: string(spread.Group)}
 	for _, m := range o.SpreadMembers {
 		if m.InRule {
-			rule.Members = append(rule.Members, providers.Owner{Cluster: o.Owner.Cluster, Name: m.Name})
+			rule.Members = append(rule.Members, providers.Owner{Cluster: o.Owner.Cluster, Name: m.Owner})
 		}
 	}
 	slices.SortFunc(rule.Members, func(a, b providers.Owner) int { return cmp.Compare(a.Name, b.Name) })

@@ -14,6 +14,8 @@ type State string
 const (
 	// StateWaitingForGroup: the NodeGroup does not exist.
 	StateWaitingForGroup State = "WaitingForGroup"
+	// StateMoving: the node is being renamed, or its deletion waits to see whether it is.
+	StateMoving State = "Moving"
 	// StatePending: no machine has been requested.
 	StatePending State = "Pending"
 	// StateAdopting: a machine that someone else created is to be tagged as the node's.
@@ -69,6 +71,7 @@ const (
 // deciders has, for each state, the function that picks the action.
 var deciders = map[State]func(*Observation) Decision{
 	StateWaitingForGroup:  decideWaitingForGroup,
+	StateMoving:           decideMove,
 	StatePending:          decideCreate,
 	StateAdopting:         decideAdopt,
 	StateBinding:          decideBind,
@@ -97,6 +100,8 @@ var deciders = map[State]func(*Observation) Decision{
 // StateOf names the state of a node.
 func StateOf(o *Observation) State {
 	switch {
+	case o.moving():
+		return StateMoving
 	case o.Deleting():
 		return deletionState(o)
 	case o.Group == nil:

@@ -23,7 +23,9 @@ func (o *Observation) RecordOutcome(d Decision, addressConflict string) *Observa
 	}
 	return o.With(func(o *Observation) {
 		status := o.Status()
-		status.Addresses, status.ControlPlaneTurn = o.Addresses(), status.ControlPlaneTurn && o.keepsTurn(d)
+		if !o.Role.Waits() {
+			status.Addresses, status.ControlPlaneTurn = o.Addresses(), status.ControlPlaneTurn && o.keepsTurn(d)
+		}
 		o.setConditions(d, addressConflict)
 		status.ObservedGeneration, status.Phase, status.Message = o.ManagedNode.Generation, o.phase(d), conditions.Bound(d.Message)
 		status.Code, status.Reason = legacyCode(status.Phase, d.Reason)
@@ -130,5 +132,5 @@ func EventFor(o *Observation, d Decision, before v1alpha1.ManagedNodeStatus) *Ev
 
 // onlyWaits reports whether d's problem is an ordinary wait for something else.
 func (d Decision) onlyWaits() bool {
-	return d.Problem != nil && (d.Problem.Queued() || d.Reason == v1alpha1.ReasonWaitingForTurn || d.Reason == v1alpha1.ReasonGroupNotReady && !d.Stalled)
+	return d.Problem != nil && (d.Problem.Queued() || d.Problem.Reason == v1alpha1.ReasonWaitingForTurn || d.Reason == v1alpha1.ReasonGroupNotReady && !d.Stalled)
 }

@@ -118,12 +118,19 @@ func (o *Observation) startsOver() bool {
 func beginUpdate(o *Observation, d Decision, parts []*drift.Part) Decision {
 	for _, part := range parts {
 		begin := d.do(BeginOperation).Within(soon)
-		if begin.Part, begin.Blocker = part, nil; part.Action == v1alpha1.ActionRetaint {
+		if begin.Part, begin.Blocker, begin.Queued, begin.NotBefore = part, nil, false, (time.Time{}); part.Action == v1alpha1.ActionRetaint && !o.Group.IsPaused() {
 			return begin
 		}
-		budget := o.BudgetProblem(begin)
-		if budget != nil {
-			d.Blocker = budget
+		if closed, opens := o.WindowProblem(begin); closed != nil {
+			// A milder part may go on meanwhile.
+			if d.Blocker = cmp.Or(d.Blocker, rollout.Paused(o.Group.NodeGroup), closed); !opens.IsZero() {
+				d.Queued, d.NotBefore = true, opens
+				d = d.Within(opens.Sub(o.Now))
+			}
+			continue
+		}
+		if budget := o.BudgetProblem(begin); budget != nil {
+			d.Blocker, d.Queued, d.NotBefore = budget, true, time.Time{}
 			return d.Within(queueRecheck)
 		}
 		blocker := o.Blocker(part)
@@ -131,8 +138,18 @@ func beginUpdate(o *Observation, d Decision, parts []*drift.Part) Decision {
 			return begin
 		}
 		d.Blocker = cmp.Or(d.Blocker, blocker)
+		d = d.Within(Recheck)
 	}
-	return d.Within(Recheck)
+	return d
+}
+
+// WindowProblem says why d.Part must wait for one of the group's windows, and when that opens.
+// A node that its own update has left out of service need not wait for its fix.
+func (o *Observation) WindowProblem(d Decision) (*problem.Problem, time.Time) {
+	if self := rollout.MemberOf(o.ManagedNode); d.Part == nil || !rollout.Drains(d.Part.Action) || d.Phase != v1alpha1.PhaseReady && (self.Failed || self.Updating) {
+		return nil, time.Time{}
+	}
+	return rollout.OutsideWindow(o.Group.NodeGroup, o.Now)
 }
 
 // Blocker says why a part cannot begin now, whatever the group's budget.
@@ -183,10 +200,12 @@ func (o *Observation) diskRefusal(action v1alpha1.UpdateAction) *problem.Problem
 func (o *Observation) BudgetProblem(d Decision) *problem.Problem {
 	self := rollout.MemberOf(o.ManagedNode)
 	switch {
+	case d.Part != nil && isPower(d.Part.Action):
+		return nil
+	case o.Group.IsPaused():
+		return rollout.Paused(o.Group.NodeGroup)
 	case d.Part == nil:
 		return rollout.MayRepair(o.Group.NodeGroup, self, o.Peers)
-	case isPower(d.Part.Action):
-		return nil
 	}
 	self.Down = d.Phase != v1alpha1.PhaseReady && (self.Failed || self.Updating || !o.justWentDown())
 	return rollout.MayUpdate(o.Group.NodeGroup, self, o.Peers)

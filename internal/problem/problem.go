@@ -73,12 +73,21 @@ var reasons = map[providers.Kind]string{
 	providers.Failed:         v1alpha1.ReasonCloudError,
 }
 
-// Of classifies err, and returns nil for nil. What is neither a Problem nor a
+// All classifies each item of providers.Errors.
+func All(err error) (all []*Problem) {
+	for _, item := range providers.Split(err) {
+		all = append(all, Of(item))
+	}
+	return all
+}
+
+// Of classifies err, or the first of several, and returns nil for nil. What is neither a Problem nor a
 // cloud's error comes from the Kubernetes API.
 func Of(err error) *Problem {
 	if err == nil {
 		return nil
 	}
+	err = providers.Split(err)[0]
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}

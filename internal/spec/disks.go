@@ -64,7 +64,7 @@ func (s *Resolved) setDisks(mn *v1alpha1.ManagedNode) error {
 	switch {
 	case len(s.Disks) > maxDisks:
 		return invalid("spec.disks", "with the group's there are %d disks; at most %d fit", len(s.Disks), maxDisks)
-	case len(s.Disks) > 0 && len(mn.Name) > providers.MaxDiskOwnerName:
+	case len(s.Disks) > 0 && len(mn.OwnerName()) > providers.MaxDiskOwnerName:
 		return invalid("metadata.name", "it is part of each data disk's name, so it can have at most %d characters; shorten it", providers.MaxDiskOwnerName)
 	}
 	for i, d := range s.Disks {

@@ -21,15 +21,15 @@ func (g *Group) unsupported(feature providers.Feature, field string) error {
 	return nil
 }
 
-// refusal finds the first such field.
+// refusal finds each such field.
 type refusal struct {
 	group *Group
 	err   error
 }
 
 func (r *refusal) check(used bool, feature providers.Feature, field string) {
-	if used && r.err == nil {
-		r.err = r.group.unsupported(feature, field)
+	if used {
+		r.err = providers.Combine(r.err, r.group.unsupported(feature, field))
 	}
 }
 

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -26,9 +25,10 @@ func NewGroup(group *v1alpha1.NodeGroup, describe providers.Describer) *Group {
 	return &Group{NodeGroup: group, Description: description, Credentials: group.Status.GuestCredentials, describe: describe}
 }
 
-// Check refuses what is wrong with the group whatever its nodes ask for.
+// Check refuses all that is wrong with the group whatever its nodes ask for.
 func (g *Group) Check() error {
-	return cmp.Or(g.Invalid, checkGroupFeatures(g), CheckPools(g.NodeGroup), g.checkGuest(), g.checkUpgrade())
+	_, windows := ParseWindows(g.NodeGroup)
+	return providers.Combine(g.Invalid, checkGroupFeatures(g), CheckPools(g.NodeGroup), g.checkGuest(), g.checkUpgrade(), windows)
 }
 
 // timeouts are the defaults for a group that does not exist.

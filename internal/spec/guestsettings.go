@@ -50,11 +50,11 @@ func (g *Group) GuestSettings(secrets map[string]providers.Secret) (cloudinit.Gu
 	value := func(field string, name v1alpha1.SecretName, key string) string {
 		secret, exists := secrets[string(name)]
 		switch {
-		case name == "" || failure != nil:
+		case name == "":
 		case !exists:
-			failure = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "spec.%s: Secret %s does not exist in the operator's namespace. Create it", field, name)
+			failure = providers.Combine(failure, problem.Stalledf(v1alpha1.ReasonSecretNotFound, "spec.%s: Secret %s does not exist in the operator's namespace. Create it", field, name))
 		case secret.Text(key) == "":
-			failure = invalid("spec."+field, "Secret %s has no key %s; add it", name, key)
+			failure = providers.Combine(failure, invalid("spec."+field, "Secret %s has no key %s; add it", name, key))
 		}
 		return secret.Text(key)
 	}
@@ -126,39 +126,39 @@ func certificates(text string) (found []string, valid bool) {
 
 var sysctlName = regexp.MustCompile(`^[a-z][a-z0-9_]*([./][-A-Za-z0-9_]+)+$`)
 
-func (g *Group) checkGuest() error {
+func (g *Group) checkGuest() (mistakes error) {
 	in := g.Spec.Guest
 	guest := normalizeGuest(in)
 	if guest.Proxy != nil && strings.Count(guest.Proxy.URL, "/") > 2 {
-		return invalid("spec.guest.proxy.url", "a proxy's URL has no path; write one such as http://proxy.example.com:3128")
+		mistakes = providers.Combine(mistakes, invalid("spec.guest.proxy.url", "a proxy's URL has no path; write one such as http://proxy.example.com:3128"))
 	}
 	for i, text := range in.TrustedCAs {
 		if _, valid := certificates(text); !valid {
-			return invalid(fmt.Sprintf("spec.guest.trustedCAs[%d]", i), "it must hold PEM certificates and nothing else; paste each from -----BEGIN CERTIFICATE----- to its end")
+			mistakes = providers.Combine(mistakes, invalid(fmt.Sprintf("spec.guest.trustedCAs[%d]", i), "it must hold PEM certificates and nothing else; paste each from -----BEGIN CERTIFICATE----- to its end"))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Sysctls)) {
 		if !sysctlName.MatchString(name) || guest.Sysctls[name] == "" {
-			return invalid("spec.guest.sysctls", "%q is not a kernel parameter with a value; write one such as vm.max_map_count: \"262144\"", name)
+			mistakes = providers.Combine(mistakes, invalid("spec.guest.sysctls", "%q is not a kernel parameter with a value; write one such as vm.max_map_count: \"262144\"", name))
 		}
 	}
 	if b := g.Spec.Bootstrap; len(in.Registries) > 0 && b != nil && b.External != nil {
-		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.guest.registries: with bootstrap.external, the container runtime is not known; configure it in cloudInitSecret")
+		mistakes = providers.Combine(mistakes, problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.guest.registries: with bootstrap.external, the container runtime is not known; configure it in cloudInitSecret"))
 	}
 	// containerd has one login for each host.
 	secretOf := map[string]v1alpha1.SecretName{}
 	for i, r := range guest.Registries {
 		if slices.ContainsFunc(guest.Registries[:i], func(other cloudinit.Registry) bool { return other.Host == r.Host }) {
-			return invalid(fmt.Sprintf("spec.guest.registries[%d].host", i), "%s is listed twice; remove one", r.Host)
+			mistakes = providers.Combine(mistakes, invalid(fmt.Sprintf("spec.guest.registries[%d].host", i), "%s is listed twice; remove one", r.Host))
 		}
 		for _, host := range r.LoginHosts() {
 			secret := in.Registries[i].CredentialsSecret
 			if secretOf[host] = cmp.Or(secretOf[host], secret); secret != "" && secretOf[host] != secret {
-				return invalid(fmt.Sprintf("spec.guest.registries[%d].credentialsSecret", i), "%s has the credentials of Secret %s already; name that here too", host, secretOf[host])
+				mistakes = providers.Combine(mistakes, invalid(fmt.Sprintf("spec.guest.registries[%d].credentialsSecret", i), "%s has the credentials of Secret %s already; name that here too", host, secretOf[host]))
 			}
 		}
 	}
-	return nil
+	return mistakes
 }
 
 // normalizeGuestFields stores only whether there is a Secret. Neither its content nor its name is a reason to replace a machine.

@@ -78,7 +78,7 @@ func (s *Resolved) diskUsage(mn *v1alpha1.ManagedNode) int64 {
 		}
 	}
 	for _, d := range s.Group.Status.RetainedDisks {
-		if record := mn.Status.Disk(d.Name); d.Node == mn.Name && (record == nil && s.Disk(d.Name) != nil || record != nil && cmp.Or(record.ID, d.ID) == d.ID) {
+		if record := mn.Status.Disk(d.Name); d.Node == mn.OwnerName() && (record == nil && s.Disk(d.Name) != nil || record != nil && cmp.Or(record.ID, d.ID) == d.ID) {
 			sizes[d.Name], retained = max(sizes[d.Name], d.SizeInMb), retained-d.SizeInMb
 		}
 	}

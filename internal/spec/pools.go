@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
 )
 
 // Range is a pool's range.
@@ -33,13 +34,12 @@ func (s *Resolved) NeedsAllocation() bool {
 }
 
 // CheckPools refuses a pool that is no range of one subnet.
-func CheckPools(group *v1alpha1.NodeGroup) error {
+func CheckPools(group *v1alpha1.NodeGroup) (mistakes error) {
 	for i, n := range group.Spec.Networks {
-		if _, err := ranges(fmt.Sprintf("spec.networks[%d]", i), n.Pools); err != nil {
-			return err
-		}
+		_, err := ranges(fmt.Sprintf("spec.networks[%d]", i), n.Pools)
+		mistakes = providers.Combine(mistakes, err)
 	}
-	return nil
+	return mistakes
 }
 
 func ranges(field string, pools []v1alpha1.AddressPool) (out []Range, err error) {

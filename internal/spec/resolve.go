@@ -38,7 +38,7 @@ type Resolved struct {
 
 // NodeName returns the name wanted for the machine and its Node.
 func NodeName(mn *v1alpha1.ManagedNode) string {
-	return cmp.Or(mn.Status.KeptName, mn.Spec.NodeName, mn.Name)
+	return cmp.Or(mn.Status.KeptName, mn.Spec.NodeName, mn.OwnerName())
 }
 
 // Retains reports whether deleting mn leaves its machine alone.

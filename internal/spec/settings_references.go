@@ -31,11 +31,18 @@ func (g *Group) kindOf(field string) v1alpha1.ReferenceKind {
 	return ""
 }
 
+// Image returns the setting that chooses the group's image, or the zero value.
+func (g *Group) Image() providers.Setting {
+	if i := slices.IndexFunc(g.Settings, func(s providers.Setting) bool { return s.Image }); i >= 0 {
+		return g.Settings[i]
+	}
+	return providers.Setting{}
+}
+
 // Names returns the image that fields name, and the network of each interface.
 func (g *Group) Names(fields Fields) (names []Name) {
-	image := slices.IndexFunc(g.Settings, func(s providers.Setting) bool { return s.Image })
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
-		if kind := g.kindOf(field); kind == v1alpha1.ReferenceNetwork || image >= 0 && field == g.Settings[image].Name {
+		if kind := g.kindOf(field); kind == v1alpha1.ReferenceNetwork || field == g.Image().Name {
 			names = append(names, Name{kind, fields[field]})
 		}
 	}

@@ -15,30 +15,39 @@ import (
 
 // Check implements providers.Cloud.
 func (c *cloud) Check(ctx context.Context, networks []string) (info providers.GroupInfo, err error) {
-	if err := c.checkMetadata(); err != nil {
-		return info, err
-	}
 	if info.Scope, err = c.scope(ctx); err != nil {
+		return info, providers.Combine(c.checkMetadata(), err)
+	}
+	checks := []func() error{c.checkMetadata, func() error { _, err := c.listVPCs(ctx); return err }}
+	for _, nic := range subnet.NICs(networks) {
+		checks = append(checks, func() error { _, err := c.resolveNICs(ctx, []providers.NIC{nic}); return err })
+	}
+	if err := providers.CheckAll(append(checks, func() error { return c.checkSettings(ctx) })...); err != nil {
 		return info, err
 	}
-	if _, err := c.resolveNICs(ctx, subnet.NICs(networks)); err != nil {
+	image, err := c.image(ctx)
+	if err != nil {
 		return info, err
 	}
-	if err := c.checkSettings(ctx); err != nil {
-		return info, err
-	}
+	info.Images = map[string]string{"": image.Image}
 	info.Offerings, err = c.offerings(ctx)
 	return info, err
 }
 
 // checkSettings resolves the group's settings that a create call uses.
 func (c *cloud) checkSettings(ctx context.Context) error {
-	for _, check := range []func(context.Context) error{c.checkZonesAndDisk, c.checkFlavors, c.checkImage, c.checkKey, c.checkFirewalls} {
-		if err := check(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return providers.CheckAll(
+		// A zone that does not exist has no flavors either.
+		func() error {
+			if err := c.checkZonesAndDisk(ctx); err != nil {
+				return err
+			}
+			return c.checkFlavors(ctx)
+		},
+		func() error { return c.checkImage(ctx) },
+		func() error { return c.checkKey(ctx) },
+		func() error { return c.checkFirewalls(ctx) },
+	)
 }
 
 // listUnavailable reports whether a list is forbidden to this account, or does not exist.
@@ -85,13 +94,13 @@ func (c *cloud) checkZonesAndDisk(ctx context.Context) error {
 	}
 	for _, zone := range c.spec.Zones {
 		if len(zones) > 0 && !slices.Contains(zones, string(zone)) {
-			return invalid(v1alpha1.ReasonInvalidPlacement, "zones", "%s has no zone %q; choose from %s", c.endpoint.region, zone, message.Choices(zones))
+			err = providers.Combine(err, invalid(v1alpha1.ReasonInvalidPlacement, "zones", "%s has no zone %q; choose from %s", c.endpoint.region, zone, message.Choices(zones)))
 		}
 	}
 	if want := string(c.spec.VolumeType); want != "" && len(names) > 0 && !slices.Contains(names, want) {
-		return invalid(v1alpha1.ReasonInvalidPlacement, "volumeType", "there is no volume type %q; set diskType instead, or choose from %s", want, message.Choices(names))
+		err = providers.Combine(err, invalid(v1alpha1.ReasonInvalidPlacement, "volumeType", "there is no volume type %q; set diskType instead, or choose from the closest: %s", want, message.Closest(want, names)))
 	}
-	return nil
+	return err
 }
 
 // entry is an item of a list whose form is not documented. Nova wraps a key in an object.
@@ -128,7 +137,7 @@ func (c *cloud) checkKey(ctx context.Context) error {
 	}
 	names, err := c.readNames(ctx, "list the SSH keys", "keypairs", func(e entry) string { return cmp.Or(e.Key.Name, e.Name) })
 	if names != nil && !slices.Contains(names, c.spec.SSHKey) {
-		return invalid(v1alpha1.ReasonInvalidSpec, "sshKey", "the account has no key named %q; upload one with that name, or choose from %s", c.spec.SSHKey, message.Choices(names))
+		return invalid(v1alpha1.ReasonInvalidSpec, "sshKey", "the account has no key named %q; upload one with that name, or choose from the closest: %s", c.spec.SSHKey, message.Closest(c.spec.SSHKey, names))
 	}
 	return err
 }
@@ -140,7 +149,7 @@ func (c *cloud) checkFirewalls(ctx context.Context) error {
 	ids, err := c.readNames(ctx, "list the firewalls", "firewalls", func(e entry) string { return e.ID })
 	for _, id := range c.spec.Firewalls {
 		if ids != nil && !slices.Contains(ids, string(id)) {
-			return invalid(v1alpha1.ReasonInvalidNetwork, "firewalls", "%s has no firewall with the ID %q; use the ID, not the name", c.endpoint.region, id)
+			err = providers.Combine(err, invalid(v1alpha1.ReasonInvalidNetwork, "firewalls", "%s has no firewall with the ID %q; use the ID, not the name%s", c.endpoint.region, id, message.Suggest(string(id), ids)))
 		}
 	}
 	return err

@@ -55,6 +55,7 @@ type serverRequest struct {
 
 // plan is a create call as far as it can be prepared without changing anything.
 type plan struct {
+	imageID       string
 	request       serverRequest
 	links         []link
 	spare         []port
@@ -67,37 +68,38 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		VCPUs: req.Size.VCPUs, MemoryMiB: req.Size.MemorySizeInMb, DiskGiB: rootDiskGiB(req), DiskType: req.DiskType, NICs: len(req.NICs),
 	}
 	err = c.creates.Create(ctx, &c.quota, demand, func() (err error) {
-		result.Handle, err = c.create(ctx, req, commit)
+		result, err = c.create(ctx, req, commit)
 		return err
 	})
 	return result, err
 }
 
-func (c *cloud) create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (handle string, err error) {
+func (c *cloud) create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (result providers.CreateResult, err error) {
 	if req.DryRun {
 		if err := c.dryRun(ctx, req); err != nil {
-			return "", err
+			return result, err
 		}
 	}
 	p, err := c.plan(ctx, req)
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	if req.DryRun {
-		return "", c.render(req, p, sampleAddresses(p.links))
+		return result, c.render(req, p, sampleAddresses(p.links))
 	}
 	if err := commit(ctx, p.providerState.String()); err != nil {
-		return "", err
+		return result, err
 	}
 	defer c.poller.Touch(req.Owner)
 	if err = c.complete(ctx, req, p); err == nil {
-		handle, err = c.post(ctx, p.request)
+		result.Handle, err = c.post(ctx, p.request)
 	}
 	// An unanswered call, this one or the one that it repeats, may still need the ports.
 	if err != nil && providers.KindOf(err) != providers.OutcomeUnknown && req.ProviderState == "" {
 		c.releasePorts(ctx, req.Owner)
 	}
-	return handle, err
+	result.ImageID = p.imageID
+	return result, err
 }
 
 func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (*plan, error) {
@@ -109,7 +111,7 @@ func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (*plan, e
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{request: c.newRequest(req, offering, image.Image)}
+	p := &plan{request: c.newRequest(req, offering, image.Image), imageID: image.Image}
 	if p.request.Metadata, err = c.metadata(req, offering); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // Factory is the Bizfly Cloud provider. Groups with the same endpoint, region, project and credentials share a session.
-var Factory = providers.Factory{Describe: describe, New: newProvider}
+var Factory = providers.Factory{Name: "bizfly", Starter: starter, Describe: describe, New: newProvider}
 
 func newProvider(options providers.Options) providers.Provider {
 	return pool.New(newEndpoint, func(e endpoint) *session { return newSession(e, options) }, newCloud)

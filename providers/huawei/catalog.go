@@ -95,7 +95,7 @@ func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 		zone := string(name)
 		flavors, err := c.client.flavors(ctx, zone)
 		if hasStatus(err, http.StatusBadRequest) || err == nil && len(flavors) == 0 {
-			e.problem = cmp.Or(e.problem, invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("zones[%d]", i),
+			e.problem = providers.Combine(e.problem, invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("zones[%d]", i),
 				"ECS has no flavors in %q; name an availability zone of %s", zone, c.spec.Region))
 		} else if err != nil {
 			return nil, classify("list the flavors of "+zone, err)
@@ -121,7 +121,7 @@ func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 		}
 	}
 	e.offerings = slices.SortedFunc(maps.Values(offerings), func(a, b v1alpha1.Offering) int { return c.compare(e.flavors[a.Name], e.flavors[b.Name]) })
-	e.problem = cmp.Or(e.problem, c.checkFamilies(e.offerings))
+	e.problem = providers.Combine(e.problem, c.checkFamilies(e.offerings))
 	return e, nil
 }
 

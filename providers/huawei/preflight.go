@@ -20,23 +20,25 @@ type check struct {
 	run     func(context.Context) error
 }
 
-// runChecks returns the first problem. A check that the account or the network does not allow is skipped.
+// runChecks returns the problems. A check that the account or the network does not allow is skipped.
 // So is one that meets an outage, unless strict is set.
-func runChecks(ctx context.Context, strict bool, checks ...check) error {
+func runChecks(ctx context.Context, strict bool, checks ...check) (found error) {
 	for _, c := range checks {
 		err := c.run(ctx)
 		_, down := errors.AsType[outage](err)
 		switch {
 		case err == nil:
 		case providers.KindOf(err) != "", down && strict, ctx.Err() != nil:
-			return classify("check "+c.subject, err)
+			if found = providers.Combine(found, classify("check "+c.subject, err)); strict || !providers.OnlyMistakes(found) {
+				return found
+			}
 		case strict:
 			logr.FromContextOrDiscard(ctx).Info("Skipping a check before a replacement", "subject", c.subject, "reason", errorText(err))
 		default:
 			logr.FromContextOrDiscard(ctx).V(1).Info("Skipping a check of the group", "subject", c.subject, "reason", errorText(err))
 		}
 	}
-	return nil
+	return found
 }
 
 // referenceChecks cover what the group names. req is empty for the group as a whole.

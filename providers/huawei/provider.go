@@ -27,6 +27,8 @@ import (
 
 // Factory is the Huawei CCE provider. Groups with the same cluster and credentials share a session.
 var Factory = providers.Factory{
+	Name:     "huaweiCCE",
+	Starter:  starter,
 	Describe: describe,
 	New:      func(options providers.Options) providers.Provider { return newProvider(options) },
 }
@@ -116,26 +118,28 @@ func newCloud(s *session, settings v1alpha1.Provider, secrets pool.Secrets) prov
 // Check implements providers.Cloud. No call lists the operating systems, so CCE checks os when the first node is created.
 func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupInfo, error) {
 	info := providers.GroupInfo{Scope: c.scope()}
-	if err := c.template.check(); err != nil {
+	checks := []func() error{c.template.check, func() error { _, err := c.resolveNICs(ctx, nil); return err }}
+	for _, nic := range subnet.NICs(networks) {
+		checks = append(checks, func() error { _, err := c.resolveNICs(ctx, []providers.NIC{nic}); return err })
+	}
+	var offerings []v1alpha1.Offering
+	checks = append(checks, func() error {
+		flavors, err := c.catalog.current(ctx)
+		if err != nil {
+			return err
+		}
+		offerings = flavors.offerings
+		return flavors.problem
+	}, func() error {
+		_, err := memo.Get(c.checks, "references", func() (bool, error) {
+			return true, runChecks(ctx, false, c.referenceChecks(providers.CreateRequest{}, maxRoot)...)
+		})
+		return err
+	})
+	if err := providers.CheckAll(checks...); err != nil {
 		return info, err
 	}
-	if _, err := c.resolveNICs(ctx, subnet.NICs(networks)); err != nil {
-		return info, err
-	}
-	flavors, err := c.catalog.current(ctx)
-	if err != nil {
-		return info, err
-	}
-	if flavors.problem != nil {
-		return info, flavors.problem
-	}
-	check := func() (bool, error) {
-		return true, runChecks(ctx, false, c.referenceChecks(providers.CreateRequest{}, maxRoot)...)
-	}
-	if _, err := memo.Get(c.checks, "references", check); err != nil {
-		return info, err
-	}
-	for _, o := range flavors.offerings {
+	for _, o := range offerings {
 		info.Offerings = append(info.Offerings, *o.DeepCopy())
 	}
 	c.pricer.fill(ctx, info.Offerings)

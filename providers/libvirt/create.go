@@ -41,7 +41,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		if err := commit(ctx, p.host.name+"/"+t.Pool); err != nil {
 			return err
 		}
-		result = providers.CreateResult{Handle: t.Domain, ProviderID: providerIDPrefix + t.Domain}
+		result = providers.CreateResult{Handle: t.Domain, ProviderID: providerIDPrefix + t.Domain, ImageID: p.pool.imageID}
 		return p.host.do(ctx, "define the domain", func(conn *connection) error {
 			// A call that is sent again must not reset a domain that the first has defined.
 			d, err := conn.DomainLookupByUUID(parseUUID(t.Domain))

@@ -157,6 +157,13 @@ func (h *host) do(ctx context.Context, what string, step func(*connection) error
 }
 
 func (h *host) classify(what string, err error) error {
+	if all := providers.Split(err); len(all) > 1 {
+		var classified error
+		for _, item := range all {
+			classified = providers.Combine(classified, h.classify(what, item))
+		}
+		return classified
+	}
 	status, kind := 0, providers.Unavailable
 	typed, isTyped := errors.AsType[*providers.Error](err)
 	switch {

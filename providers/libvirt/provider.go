@@ -20,7 +20,7 @@ import (
 )
 
 // Factory is the libvirt provider. Groups with the same hosts and credentials share a session.
-var Factory = providers.Factory{Describe: describe, New: func(options providers.Options) providers.Provider {
+var Factory = providers.Factory{Name: "libvirt", Starter: starter, Describe: describe, New: func(options providers.Options) providers.Provider {
 	claimingGPUs := gate.New(options.Clock, 1)
 	return pool.New(keyOf, func(key sessionKey) *session { return newSession(key, options, claimingGPUs) }, newCloud)
 }}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // Create clones the template, powered off. The handle is the task's ID.
@@ -62,7 +63,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		} else if err != nil {
 			return err
 		}
-		result = providers.CreateResult{Handle: response.Returnval.Value, ProviderID: "vsphere://" + req.InstanceUID}
+		result = providers.CreateResult{Handle: response.Returnval.Value, ProviderID: "vsphere://" + req.InstanceUID, ImageID: p.inv.template.Value}
 		clones.claim(req.Owner, result.Handle)
 		c.session.watch.track(req.Owner, response.Returnval)
 		return nil
@@ -255,9 +256,15 @@ func (c *cloud) customization(ctx context.Context, conn *conn) (*types.Customiza
 	if name == "" {
 		return nil, nil
 	}
-	item, err := object.NewCustomizationSpecManager(conn.Client).GetCustomizationSpec(ctx, name)
+	manager := object.NewCustomizationSpecManager(conn.Client)
+	item, err := manager.GetCustomizationSpec(ctx, name)
 	if fault.Is(err, &types.NotFound{}) {
-		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q was not found. Correct the name", name)
+		var names []string
+		all, _ := manager.Info(ctx) // Without them, nothing is suggested.
+		for _, info := range all {
+			names = append(names, info.Name)
+		}
+		return nil, invalid(v1alpha1.ReasonInvalidTemplate, "customizationSpec", "%q was not found. Correct the name%s", name, message.Suggest(name, names))
 	} else if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // datacenter is a group's datacenter, with the names of the objects that have been read.
@@ -28,7 +29,7 @@ func (c *cloud) findDatacenter(ctx context.Context, conn *conn, kinds ...string)
 		return nil, err
 	}
 	name := string(c.spec.Datacenter)
-	self, err := dc.one(dc.find(name, dc.root, kindDatacenter), v1alpha1.ReasonInvalidPlacement, "datacenter", name)
+	self, err := dc.one(dc.find(name, dc.root, kindDatacenter), v1alpha1.ReasonInvalidPlacement, "datacenter", name, dc.root, kindDatacenter)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,8 @@ func expiredIn(content types.ObjectContent) error {
 }
 
 // one returns an error about field unless exactly one object was found for name. An empty name asks for the default.
-func (t *tree) one(found []ref, reason, field, name string) (ref, error) {
+// The error suggests objects of the kinds below base.
+func (t *tree) one(found []ref, reason, field, name string, base ref, kinds ...string) (ref, error) {
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -96,7 +98,7 @@ func (t *tree) one(found []ref, reason, field, name string) (ref, error) {
 	case name == "":
 		return ref{}, invalid(reason, field, "the datacenter has several (%s). Set this field to one of them", t.describe(found))
 	case len(found) == 0:
-		return ref{}, invalid(reason, field, "%q was not found. Correct the name, or give the account access to it", name)
+		return ref{}, invalid(reason, field, "%q was not found. Correct the name, or give the account access to it%s", name, message.Suggest(name, t.spelledLike(name, base, kinds)))
 	}
 	return ref{}, invalid(reason, field, "%q matches more than one object (%s). Use its full path", name, t.describe(found))
 }
@@ -113,7 +115,7 @@ func (dc *datacenter) findFolder(name string) (ref, error) {
 	if len(found) == 0 {
 		found = dc.find(name, dc.VmFolder, kindFolder)
 	}
-	folder, err := dc.one(found, v1alpha1.ReasonInvalidPlacement, "folder", name)
+	folder, err := dc.one(found, v1alpha1.ReasonInvalidPlacement, "folder", name, dc.VmFolder, kindFolder)
 	if err != nil {
 		return ref{}, err
 	}
@@ -132,13 +134,13 @@ func (dc *datacenter) findTemplate(ctx context.Context, conn *conn, name string)
 		}
 		found = dc.find(name, dc.VmFolder, kindVM)
 	}
-	return dc.one(found, v1alpha1.ReasonInvalidTemplate, "template", name)
+	return dc.one(found, v1alpha1.ReasonInvalidTemplate, "template", name, dc.VmFolder, kindVM)
 }
 
 // findPool accepts a cluster or a standalone host, and returns its root pool.
 func (dc *datacenter) findPool(field, name string) (ref, error) {
 	text := cmp.Or(name, "*/Resources")
-	found, err := dc.one(dc.find(text, dc.HostFolder, kindPool, kindCompute), v1alpha1.ReasonInvalidPlacement, field, name)
+	found, err := dc.one(dc.find(text, dc.HostFolder, kindPool, kindCompute), v1alpha1.ReasonInvalidPlacement, field, name, dc.HostFolder, kindPool, kindCompute)
 	if err != nil || kindOf(found) == kindPool {
 		return found, err
 	}
@@ -148,15 +150,16 @@ func (dc *datacenter) findPool(field, name string) (ref, error) {
 			pools = append(pools, r)
 		}
 	}
-	return dc.one(pools, v1alpha1.ReasonInvalidPlacement, field, name)
+	return dc.one(pools, v1alpha1.ReasonInvalidPlacement, field, name, dc.HostFolder)
 }
 
 // findStorage finds a datastore cluster or a datastore.
 func (dc *datacenter) findStorage(field, name string) (ref, error) {
 	if name == "" {
-		return dc.one(dc.find("*", dc.DatastoreFolder, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name)
+		return dc.one(dc.find("*", dc.DatastoreFolder, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name, dc.DatastoreFolder)
 	}
-	return dc.one(dc.find(name, dc.DatastoreFolder, kindDatastoreCluster, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name)
+	return dc.one(dc.find(name, dc.DatastoreFolder, kindDatastoreCluster, kindDatastore), v1alpha1.ReasonInvalidPlacement, field, name,
+		dc.DatastoreFolder, kindDatastoreCluster, kindDatastore)
 }
 
 // retrieveAll reads properties of every object of the given kinds below root.

@@ -41,6 +41,13 @@ func classify(what string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if all := providers.Split(err); len(all) > 1 {
+		var classified error
+		for _, item := range all {
+			classified = providers.Combine(classified, classify(what, item))
+		}
+		return classified
+	}
 	if typed, ok := errors.AsType[*providers.Error](err); ok {
 		return typed
 	}

@@ -43,14 +43,30 @@ func (c *cloud) inventory(ctx context.Context, conn *conn) (*inventory, error) {
 	if inv := c.cached.Load(); inv != nil {
 		return inv, nil
 	}
-	inv, err := c.findScope(ctx, conn, append([]string{kindVM}, placementKinds...)...)
+	inv, err := c.readInventory(ctx, conn)
+	if err != nil {
+		return nil, providers.Split(err)[0]
+	}
+	return inv, nil
+}
+
+// readInventory goes on after a name that is wrong, and leaves that part of the inventory empty. It caches one that is whole.
+func (c *cloud) readInventory(ctx context.Context, conn *conn) (*inventory, error) {
+	dc, err := c.findDatacenter(ctx, conn, append([]string{kindVM}, placementKinds...)...)
 	if err != nil {
 		return nil, err
 	}
-	dc := inv.datacenter
-	if inv.template, err = c.findTemplate(ctx, conn, dc, string(c.spec.Template)); err != nil {
-		return nil, err
-	}
+	inv := &inventory{datacenter: dc}
+	err = providers.CheckAll(
+		func() (err error) { inv.folder, err = dc.findFolder(c.spec.Folder); return err },
+		func() (err error) {
+			inv.template, err = c.findTemplate(ctx, conn, dc, string(c.spec.Template))
+			return err
+		},
+		func() (err error) { inv.placements, err = c.findPlacements(ctx, conn, dc); return err },
+		func() (err error) { inv.networks, err = dc.readNetworks(ctx, conn); return err },
+		func() (err error) { inv.tags, err = c.findTags(ctx, conn); return err },
+	)
 	// A datacenter can have many thousands of VMs, and each group keeps its inventory.
 	kept := map[ref]entity{}
 	for r, e := range dc.entities {
@@ -58,18 +74,10 @@ func (c *cloud) inventory(ctx context.Context, conn *conn) (*inventory, error) {
 			kept[r] = e
 		}
 	}
-	dc.entities = kept
-	if inv.placements, err = c.findPlacements(ctx, conn, dc); err != nil {
-		return nil, err
+	if dc.entities = kept; err == nil {
+		c.cached.Store(inv)
 	}
-	if inv.networks, err = dc.readNetworks(ctx, conn); err != nil {
-		return nil, err
-	}
-	if inv.tags, err = c.findTags(ctx, conn); err != nil {
-		return nil, err
-	}
-	c.cached.Store(inv)
-	return inv, nil
+	return inv, err
 }
 
 // findScope resolves the datacenter and the folder, which hold the group's VMs. kinds are as for findDatacenter.
@@ -82,35 +90,38 @@ func (c *cloud) findScope(ctx context.Context, conn *conn, kinds ...string) (*in
 	return &inventory{datacenter: dc, folder: folder}, err
 }
 
-func (c *cloud) findPlacements(ctx context.Context, conn *conn, dc *datacenter) ([]placement, error) {
-	var placements []placement
-	own, err := findPlacement(ctx, conn, dc, placement{}, c.spec.VSpherePlacement)
-	incomplete := c.spec.ResourcePool == "" || c.spec.Datastore == ""
-	switch {
-	case err == nil:
-		placements = append(placements, own)
-	case len(c.spec.Zones) > 0 && incomplete && providers.KindOf(err) == providers.Invalid:
-		// A group may consist of zones alone.
-	default:
-		return nil, err
-	}
-	for i, zone := range c.spec.Zones {
-		place, err := findPlacement(ctx, conn, dc, placement{zone: string(zone.Name), field: fmt.Sprintf("zones[%d].", i)}, v1alpha1.VSpherePlacement{
-			ResourcePool: cmp.Or(zone.ResourcePool, c.spec.ResourcePool), Datastore: cmp.Or(zone.Datastore, c.spec.Datastore),
-		})
-		if err != nil {
-			return nil, err
+// findPlacements returns those that resolve, also with an error.
+func (c *cloud) findPlacements(ctx context.Context, conn *conn, dc *datacenter) (placements []placement, _ error) {
+	find := func(place placement, spec v1alpha1.VSpherePlacement) error {
+		place, err := findPlacement(ctx, conn, dc, place, spec)
+		if err == nil {
+			placements = append(placements, place)
 		}
-		placements = append(placements, place)
+		return err
 	}
-	return placements, nil
+	checks := []func() error{func() error {
+		err := find(placement{}, c.spec.VSpherePlacement)
+		if incomplete := c.spec.ResourcePool == "" || c.spec.Datastore == ""; len(c.spec.Zones) > 0 && incomplete && providers.KindOf(err) == providers.Invalid {
+			return nil // A group may consist of zones alone.
+		}
+		return err
+	}}
+	for i, zone := range c.spec.Zones {
+		checks = append(checks, func() error {
+			return find(placement{zone: string(zone.Name), field: fmt.Sprintf("zones[%d].", i)}, v1alpha1.VSpherePlacement{
+				ResourcePool: cmp.Or(zone.ResourcePool, c.spec.ResourcePool), Datastore: cmp.Or(zone.Datastore, c.spec.Datastore),
+			})
+		})
+	}
+	err := providers.CheckAll(checks...)
+	return placements, err
 }
 
 func findPlacement(ctx context.Context, conn *conn, dc *datacenter, place placement, spec v1alpha1.VSpherePlacement) (_ placement, err error) {
-	if place.pool, err = dc.findPool(place.field+"resourcePool", spec.ResourcePool); err != nil {
-		return place, err
-	}
-	if place.storage, err = dc.findStorage(place.field+"datastore", spec.Datastore); err != nil {
+	var storageErr error
+	place.pool, err = dc.findPool(place.field+"resourcePool", spec.ResourcePool)
+	place.storage, storageErr = dc.findStorage(place.field+"datastore", spec.Datastore)
+	if err = providers.Combine(err, storageErr); err != nil {
 		return place, err
 	}
 	compute, visible := dc.ancestor(place.pool, func(r ref) bool { return kindOf(r) == kindCompute })
@@ -210,7 +221,7 @@ func (inv *inventory) onlyNetwork(name string) (network, error) {
 	matches := inv.matchNetworks(name)
 	switch len(matches) {
 	case 0:
-		return network{}, networkNotFound(name)
+		return network{}, inv.networkNotFound(name)
 	case 1:
 		return matches[0], nil
 	}

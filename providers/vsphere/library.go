@@ -11,6 +11,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // libraryPrefix makes a template's name mean LIBRARY/ITEM, unless a VM has that very name.
@@ -49,13 +50,23 @@ func libraryTemplate(ctx context.Context, client *rest.Client, path string) (str
 	if err != nil {
 		return "", err
 	} else if len(libraries) != 1 {
-		return refuse("%d content libraries are named %q. Correct the name, or give the account access to it", len(libraries), libraryName)
+		var names []string
+		all, _ := manager.GetLibraries(ctx) // Without them, nothing is suggested.
+		for _, l := range all {
+			names = append(names, l.Name)
+		}
+		return refuse("%d content libraries are named %q. Correct the name, or give the account access to it%s", len(libraries), libraryName, message.Suggest(libraryName, names))
 	}
 	items, err := manager.FindLibraryItems(ctx, library.FindItem{LibraryID: libraries[0], Name: itemName})
 	if err != nil {
 		return "", err
 	} else if len(items) != 1 {
-		return refuse("the content library %q has no item %q. Correct the name", libraryName, itemName)
+		var names []string
+		all, _ := manager.GetLibraryItems(ctx, libraries[0])
+		for _, item := range all {
+			names = append(names, item.Name)
+		}
+		return refuse("the content library %q has no item %q. Correct the name%s", libraryName, itemName, message.Suggest(itemName, names))
 	}
 	item, err := manager.GetLibraryItem(ctx, items[0])
 	if err != nil {

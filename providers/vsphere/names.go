@@ -151,6 +151,21 @@ func (t *tree) find(text string, base ref, kinds ...string) []ref {
 	return nil
 }
 
+// spelledLike returns the objects of the kinds below base, each written as text is: as a name, or as a path.
+func (t *tree) spelledLike(text string, base ref, kinds []string) (names []string) {
+	prefix := t.path(base) + "/"
+	for r, e := range t.entities {
+		if !slices.Contains(kinds, kindOf(r)) {
+			continue
+		}
+		absolute := t.path(r)
+		if relative, below := strings.CutPrefix(absolute, prefix); below {
+			names = append(names, unescape(location{absolute, relative, e.name}.part(text)))
+		}
+	}
+	return names
+}
+
 // spellings returns the usual ways to write an object. Some of them may mean other objects too.
 func (t *tree) spellings(r, base ref) []string {
 	stored := []string{t.entities[r].name}

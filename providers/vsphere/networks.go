@@ -11,6 +11,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // network is a standard, distributed or opaque network.
@@ -103,7 +104,7 @@ func (inv *inventory) findNetwork(place placement, name string) (network, error)
 	}
 	switch {
 	case len(matches) == 0:
-		return network{}, networkNotFound(name)
+		return network{}, inv.networkNotFound(name)
 	case len(reachable) == 0:
 		return network{}, invalidNetwork(name, "cannot be reached from %s. Choose another network or placement", place.compute.Name)
 	case len(reachable) > 1:
@@ -121,8 +122,12 @@ func networkIDs(networks []network) string {
 	return strings.Join(ids, ", ")
 }
 
-func networkNotFound(name string) error {
-	return invalidNetwork(name, "was not found in the datacenter. Correct the name, or give the account access to it")
+func (inv *inventory) networkNotFound(name string) error {
+	var names []string
+	for _, n := range inv.networks {
+		names = append(names, n.name)
+	}
+	return invalidNetwork(name, "was not found in the datacenter. Correct the name, or give the account access to it%s", message.Suggest(name, names))
 }
 
 func invalidNetwork(name, format string, args ...any) error {

@@ -22,7 +22,7 @@ import (
 )
 
 // Factory is the vSphere provider. Groups with the same server and credentials share a session.
-var Factory = providers.Factory{Describe: describe, New: newProvider}
+var Factory = providers.Factory{Name: "vsphere", Starter: starter, Describe: describe, New: newProvider}
 
 type provider struct {
 	*pool.Pool[endpoint, *session]
@@ -94,40 +94,6 @@ var (
 	_ providers.Spreader     = (*cloud)(nil)
 	_ providers.RuleKeeper   = (*cloud)(nil)
 )
-
-func (c *cloud) Check(ctx context.Context, networks []string) (info providers.GroupInfo, err error) {
-	err = c.session.do(ctx, "read the inventory", func(conn *conn) error {
-		info.Scope = conn.ServiceContent.About.InstanceUuid
-		c.cached.Store(nil)
-		inv, err := c.inventory(ctx, conn)
-		if err != nil {
-			return err
-		}
-		from, err := c.source(ctx, conn, inv)
-		if err != nil {
-			return err
-		}
-		if _, err := overrides(c.spec.Hardware).version(from.config.Version, nil); err != nil {
-			return err
-		}
-		if err := c.checkDiskTypes(ctx, conn, inv.datacenter); err != nil {
-			return err
-		}
-		if _, err := c.customization(ctx, conn); err != nil {
-			return err
-		}
-		for _, place := range inv.placements {
-			if _, err := usableDatastores(ctx, conn, place); err != nil {
-				return err
-			}
-			if _, err := inv.resolveNetworks(ctx, conn, place, networks); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return info, err
-}
 
 func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []providers.Owner, err error) {
 	err = c.session.do(ctx, "list VMs", func(conn *conn) error {

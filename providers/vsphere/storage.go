@@ -3,6 +3,7 @@ package vsphere
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/memo"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // storageView is what data disks need of the inventory. It lacks the template, without which a disk can still be found and deleted.
@@ -126,7 +128,8 @@ func findPolicy(ctx context.Context, conn *conn, field, name string) (*pbm.Clien
 		return nil, pbmtypes.PbmProfileId{}, err
 	}
 	if profiles.Name[name] == nil {
-		return nil, pbmtypes.PbmProfileId{}, invalid(v1alpha1.ReasonInvalidPlacement, field, "there is no VM storage policy %q. Correct the name", name)
+		return nil, pbmtypes.PbmProfileId{}, invalid(v1alpha1.ReasonInvalidPlacement, field, "there is no VM storage policy %q. Correct the name%s", name,
+			message.Suggest(name, slices.Collect(maps.Keys(profiles.Name))))
 	}
 	return client, profiles.Name[name].GetPbmProfile().ProfileId, nil
 }
@@ -169,20 +172,21 @@ func policyTarget(ctx context.Context, conn *conn, place placement, field, name 
 }
 
 // checkDiskTypes resolves their names. A type need not be available in every zone.
-func (c *cloud) checkDiskTypes(ctx context.Context, conn *conn, dc *datacenter) (err error) {
+func (c *cloud) checkDiskTypes(ctx context.Context, conn *conn, dc *datacenter) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	var checks []func() error
 	for i, t := range c.spec.StoragePolicies {
-		if t.Policy != "" {
-			_, _, err = findPolicy(ctx, conn, fmt.Sprintf("storagePolicies[%d].policy", i), t.Policy)
-		} else {
-			_, err = dc.findStorage(fmt.Sprintf("storagePolicies[%d].datastore", i), string(t.Datastore))
-		}
-		if err != nil {
+		checks = append(checks, func() (err error) {
+			if t.Policy != "" {
+				_, _, err = findPolicy(ctx, conn, fmt.Sprintf("storagePolicies[%d].policy", i), t.Policy)
+			} else {
+				_, err = dc.findStorage(fmt.Sprintf("storagePolicies[%d].datastore", i), string(t.Datastore))
+			}
 			return err
-		}
+		})
 	}
-	return nil
+	return providers.CheckAll(checks...)
 }
 
 // askStorageDRS keeps, of a datastore cluster's members, those that Storage DRS rates highest. If it is off or recommends none, all stay.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/message"
 )
 
 // findTags returns the IDs of the group's tags.
@@ -24,26 +25,39 @@ func (c *cloud) findTags(ctx context.Context, conn *conn) (ids []string, err err
 		if err != nil {
 			return err
 		}
-		ids = nil
-		for i, wanted := range c.spec.Tags {
-			var candidates []tags.Tag
-			if j := slices.IndexFunc(categories, func(c tags.Category) bool { return c.Name == wanted.Category }); j >= 0 {
-				if err := checkCategory(categories[j], c.spec.Tags, i); err != nil {
-					return err
-				}
-				if candidates, err = m.GetTagsForCategory(ctx, categories[j].ID); err != nil {
-					return err
-				}
-			}
-			j := slices.IndexFunc(candidates, func(t tags.Tag) bool { return t.Name == wanted.Name })
-			if j < 0 {
-				return invalid(v1alpha1.ReasonInvalidPlacement, fmt.Sprintf("tags[%d]", i), "there is no tag %q in a category %q. Create it in vCenter", wanted.Name, wanted.Category)
-			}
-			ids = append(ids, candidates[j].ID)
+		ids = make([]string, len(c.spec.Tags))
+		var checks []func() error
+		for i := range ids {
+			checks = append(checks, func() (err error) { ids[i], err = c.findTag(ctx, m, categories, i); return err })
 		}
-		return nil
+		return providers.CheckAll(checks...)
 	})
 	return ids, err
+}
+
+func (c *cloud) findTag(ctx context.Context, m *tags.Manager, categories []tags.Category, i int) (string, error) {
+	var names []string
+	wanted, field := c.spec.Tags[i], fmt.Sprintf("tags[%d]", i)
+	j := slices.IndexFunc(categories, func(c tags.Category) bool { return c.Name == wanted.Category })
+	if j < 0 {
+		for _, category := range categories {
+			names = append(names, category.Name)
+		}
+		return "", invalid(v1alpha1.ReasonInvalidPlacement, field, "there is no tag category %q. Create it in vCenter%s", wanted.Category, message.Suggest(wanted.Category, names))
+	}
+	if err := checkCategory(categories[j], c.spec.Tags, i); err != nil {
+		return "", err
+	}
+	candidates, err := m.GetTagsForCategory(ctx, categories[j].ID)
+	if err != nil {
+		return "", err
+	}
+	for _, tag := range candidates {
+		if names = append(names, tag.Name); tag.Name == wanted.Name {
+			return tag.ID, nil
+		}
+	}
+	return "", invalid(v1alpha1.ReasonInvalidPlacement, field, "there is no tag %q in the category %q. Create it in vCenter%s", wanted.Name, wanted.Category, message.Suggest(wanted.Name, names))
 }
 
 // checkCategory refuses all[i] if vCenter would not attach it to a VM that has the tags before it.

@@ -28,7 +28,7 @@ var saboteurs = []struct {
 }{{[]string{sandbox.Bizfly, sandbox.Huawei}, []sabotage{
 	{oneMachine, "providers/huawei/create.go", "result, err = c.createNode(ctx, name, spec)", "c.createNode(ctx, name, spec); result, err = c.createNode(ctx, name, spec)"},
 	{handsOff, "providers/bizfly/ports.go", "tagged && portSuffix.MatchString(suffix)", `tagged && portSuffix.MatchString(suffix) || strings.HasPrefix(p.Name, "mn-0123")`},
-	{noSecret, "providers/bizfly/create.go", "handle, err = c.post(ctx, p.request)", "println(p.request.UserData); handle, err = c.post(ctx, p.request)"},
+	{noSecret, "providers/bizfly/create.go", "result.Handle, err = c.post(ctx, p.request)", "println(p.request.UserData); result.Handle, err = c.post(ctx, p.request)"},
 }}, {[]string{sandbox.VSphere, sandbox.Bizfly}, []sabotage{
 	{oneAddress, "internal/lifecycle/admission/admit.go", "cmp.Or(c.Allocator.Check(resolved), ", "cmp.Or("},
 	{converges, "internal/lifecycle/drift/drift.go", "if len(all) == 0 {", "if true {"},
@@ -42,6 +42,8 @@ var saboteurs = []struct {
 		response, err := methods.AttachDisk_Task(`},
 }}, {[]string{sandbox.Bizfly}, []sabotage{
 	{disksShown, "controllers/nodegroup/disks.go", "	if !list.listed {", "	if true {"},
+}}, {[]string{sandbox.VSphere, sandbox.Huawei}, []sabotage{
+	{renameKeeps, "internal/lifecycle/moving.go", "	case o.destroyed():", "	case true:"},
 }}}
 
 // overlay returns the file for go build -overlay.

@@ -38,10 +38,10 @@ func (w written) note(mn *v1alpha1.ManagedNode) []violation {
 	d := mn.Status.Disk(kept)
 	switch {
 	case d == nil || !d.Attached || mn.Status.Phase != v1alpha1.PhaseReady:
-	case w[mn.Name] == "":
-		w[mn.Name] = d.ID
-	case w[mn.Name] != d.ID:
-		return []violation{{disksKept, fmt.Sprintf("%s had the disk %s, and now has %s", mn.Name, w[mn.Name], d.ID)}}
+	case w[mn.OwnerName()] == "":
+		w[mn.OwnerName()] = d.ID
+	case w[mn.OwnerName()] != d.ID:
+		return []violation{{disksKept, fmt.Sprintf("%s had the disk %s, and now has %s", mn.Name, w[mn.OwnerName()], d.ID)}}
 	}
 	return nil
 }

@@ -41,6 +41,14 @@ type slot struct {
 	diskGiB int64
 	// mustDelete says that the current object is to be deleted first, and dirty that the cluster has not heard all of this yet.
 	mustDelete, dirty bool
+
+	// isSet says that the slot is a ManagedNodeSet, whose template is spec.
+	isSet    bool
+	replicas int32
+	// renamed is the name of the ManagedNode while that is not name. keeps is the machine that the last rename must not cost.
+	renamed string
+	renames int
+	keeps   []machine
 }
 
 // editKind is a kind of change.
@@ -60,6 +68,8 @@ const (
 	readdress   editKind = "readdress"
 	remove      editKind = "delete"
 	recreate    editKind = "delete and create"
+	rename      editKind = "rename"
+	scale       editKind = "scale"
 	attach      editKind = "attach a volume to"
 )
 
@@ -80,7 +90,10 @@ func (s *slot) nextEdit(rng *rand.Rand) editKind {
 	if s.spec == nil {
 		return create
 	}
-	return pick(rng, relabel, relabel, resize, resize, growDisk, redisk, redisk, reconfigure, upgrade, power, reboot, replace, readdress, remove, recreate, attach, attach)
+	if s.isSet {
+		return pick(rng, scale, scale, scale, scale, relabel, resize, redisk, reconfigure, remove, recreate)
+	}
+	return pick(rng, rename, rename, rename, relabel, relabel, resize, resize, growDisk, redisk, redisk, reconfigure, upgrade, power, reboot, replace, readdress, remove, recreate, attach, attach)
 }
 
 // change applies an edit to the wanted spec.
@@ -90,11 +103,13 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	case create, recreate:
 		s.mustDelete = s.mustDelete || kind == recreate
 		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
-		for _, part := range []editKind{relabel, resize, redisk, reconfigure, readdress} {
+		for _, part := range []editKind{relabel, resize, redisk, reconfigure, readdress, scale} {
 			s.change(rng, part)
 		}
 	case remove:
 		s.mustDelete, s.spec = true, nil
+	case scale:
+		s.replicas = rng.Int32N(maxReplicas + 1)
 	case relabel:
 		s.spec.Labels = []v1alpha1.Label{v1alpha1.Label(fmt.Sprint("chaos.test/edit=", rng.IntN(1000)))}
 	case resize:
@@ -119,7 +134,9 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	case readdress:
 		leased := s.network()
 		leased[0].DHCP = new(true)
-		s.spec.Networks = pick(rng, nil, nil, leased, leased, s.static(staticFrom+s.number), s.static(contested))
+		if s.spec.Networks = leased; !s.isSet {
+			s.spec.Networks = pick(rng, nil, nil, leased, leased, s.static(staticFrom+s.number), s.static(contested))
+		}
 	}
 }
 
@@ -168,7 +185,7 @@ func (s *slot) String() string {
 			address = "leased"
 		}
 	}
-	return fmt.Sprintf("%s: %v, %d pods, %s, %d disks of %d GiB", s.name, s.spec.Size, maxPodsOf(*s.spec), address, len(s.spec.Disks), 20+s.diskGiB)
+	return fmt.Sprintf("%s: %d of %v, %d pods, %s, %d disks of %d GiB", s.object(), len(s.owners()), s.spec.Size, maxPodsOf(*s.spec), address, len(s.spec.Disks), 20+s.diskGiB)
 }
 
 func maxPodsOf(spec v1alpha1.ManagedNodeSpec) int32 { return *spec.Kubelet.MaxPods }

@@ -124,6 +124,7 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 func (m *monitor) state(ctx context.Context) (s state, err error) {
 	var (
 		objects       v1alpha1.ManagedNodeList
+		sets          v1alpha1.ManagedNodeSetList
 		groups        v1alpha1.NodeGroupList
 		nodes         corev1.NodeList
 		tokens, tasks corev1.SecretList
@@ -131,8 +132,8 @@ func (m *monitor) state(ctx context.Context) (s state, err error) {
 	notPlanted, err := labels.Parse("!" + plantedLabel)
 	ours := client.MatchingLabelsSelector{Selector: notPlanted}
 	err = errors.Join(err, m.k8s.List(ctx, &objects), m.k8s.List(ctx, &groups), m.k8s.List(ctx, &nodes, ours), m.k8s.List(ctx, &tokens, ours, client.InNamespace(metav1.NamespaceSystem)))
-	err = errors.Join(err, m.k8s.List(ctx, &tasks, client.InNamespace("managednode-agent")))
-	s.objects, s.groups, s.nodes = objects.Items, groups.Items, nodes.Items
+	err = errors.Join(err, m.k8s.List(ctx, &tasks, client.InNamespace("managednode-agent")), m.k8s.List(ctx, &sets))
+	s.objects, s.sets, s.groups, s.nodes = objects.Items, sets.Items, groups.Items, nodes.Items
 	for _, token := range tokens.Items {
 		s.secrets = append(s.secrets, "join token "+token.Name+" of "+token.Annotations[v1alpha1.OwnerAnnotation])
 	}

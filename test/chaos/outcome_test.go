@@ -18,6 +18,7 @@ import (
 // state is all that exists at one moment, without what was planted.
 type state struct {
 	objects []v1alpha1.ManagedNode
+	sets    []v1alpha1.ManagedNodeSet
 	groups  []v1alpha1.NodeGroup
 	nodes   []corev1.Node
 	disks   []dataDisk
@@ -39,8 +40,13 @@ func unconverged(wanted map[string]v1alpha1.ManagedNodeSpec, s state) (found []v
 		}
 	}
 	for _, mn := range s.objects {
-		if _, ok := wanted[mn.Name]; !ok {
+		if _, ok := wanted[mn.OwnerName()]; !ok || mn.DeletionTimestamp != nil {
 			add("%s was deleted and is still there: %s", mn.Name, describe(&mn))
+		}
+	}
+	for _, set := range s.sets {
+		if set.DeletionTimestamp != nil || set.Status.ObservedGeneration != set.Generation || !meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady) {
+			add("the set %s is not at rest: %v", set.Name, set.Status.Conditions)
 		}
 	}
 	for _, m := range s.machines {
@@ -62,7 +68,7 @@ func unconverged(wanted map[string]v1alpha1.ManagedNodeSpec, s state) (found []v
 func taken(name string) bool { return name == takenByVM || name == takenByNode }
 
 func shortfall(name string, spec v1alpha1.ManagedNodeSpec, s state) string {
-	i := slices.IndexFunc(s.objects, func(mn v1alpha1.ManagedNode) bool { return mn.Name == name })
+	i := slices.IndexFunc(s.objects, func(mn v1alpha1.ManagedNode) bool { return mn.OwnerName() == name })
 	if i < 0 {
 		return "does not exist"
 	}

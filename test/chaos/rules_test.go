@@ -24,6 +24,7 @@ const (
 	disksKept    rule = "no retained disk is lost"
 	diskUnshared rule = "no disk is shared"
 	disksShown   rule = "every disk is reported"
+	renameKeeps  rule = "a rename keeps its machine"
 	// harness is for a run that could not do its own part.
 	harness rule = "the run itself works"
 )

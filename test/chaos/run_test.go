@@ -184,9 +184,14 @@ func (r *run) awaitConvergence(ctx context.Context) {
 		in.arm(callPlan{})
 	}
 	for _, s := range r.user.slots {
-		s.settle()
+		if s.settle(); s.dirty {
+			r.user.checkRename(s)
+		}
 	}
 	r.await(ctx, func(s state) []violation { return append(unconverged(r.user.wanted(), s), unreported(s)...) })
+	for _, s := range r.user.slots {
+		r.user.checkRename(s)
+	}
 }
 
 // empty deletes everything, and looks for what is left the moment that the last ManagedNode has gone.
@@ -199,7 +204,7 @@ func (r *run) empty(ctx context.Context) {
 		if len(s.objects) == 0 {
 			r.journal.violate(leaks(s)...)
 		}
-		return append(unconverged(nil, state{objects: s.objects}), unreported(s)...)
+		return append(unconverged(nil, state{objects: s.objects, sets: s.sets}), unreported(s)...)
 	})
 }
 

@@ -35,6 +35,12 @@ func TestRuleOnClashes(t *testing.T) {
 	expect(t, clashes([]machine{a, {id: "2", owner: "b", addresses: []string{"10.0.0.2"}}}), oneAddress, "10.0.0.2")
 }
 
+func TestRuleOnRenames(t *testing.T) {
+	had := []machine{{id: "1", owner: "a"}}
+	expect(t, lostInRename(had, []machine{{id: "2", owner: "b"}, had[0]}), renameKeeps, "")
+	expect(t, lostInRename(had, []machine{{id: "2", owner: "a"}}), renameKeeps, "1 of a is gone")
+}
+
 func TestRuleOnForeignThings(t *testing.T) {
 	is := "running"
 	planted := []foreign{newForeign("VM x", func() string { return is })}

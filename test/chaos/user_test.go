@@ -41,6 +41,9 @@ func (u *user) begin(clouds []cloud) {
 				u.make(s, create)
 			}
 		}
+		set := &slot{name: c.name() + "-set", cloud: c, isSet: true}
+		u.slots = append(u.slots, set)
+		u.make(set, create)
 		// CCE names its Nodes itself.
 		if name, can := map[string]string{sandbox.VSphere: takenByVM, sandbox.Bizfly: takenByNode}[c.name()]; can {
 			s := &slot{name: name, cloud: c}
@@ -60,7 +63,12 @@ func (u *user) make(s *slot, kind editKind) {
 func (u *user) act(ctx context.Context) {
 	s := pick(u.rng, u.slots...)
 	kind := s.nextEdit(u.rng)
+	u.checkRename(s)
 	switch kind {
+	case rename:
+		u.rename(ctx, s)
+		u.wait(ctx, between(u.rng, 0, meanPause))
+		return
 	case attach:
 		u.attach(ctx, s)
 		return
@@ -85,7 +93,7 @@ func (u *user) wait(ctx context.Context, d time.Duration) {
 func (u *user) attach(ctx context.Context, s *slot) {
 	var mn v1alpha1.ManagedNode
 	attacher, can := s.cloud.(volumeAttacher)
-	if !can || s.dirty || u.k8s.Get(ctx, client.ObjectKey{Name: s.name}, &mn) != nil || !atRest(&mn) {
+	if !can || s.dirty || u.k8s.Get(ctx, client.ObjectKey{Name: s.object()}, &mn) != nil || !atRest(&mn) {
 		return
 	}
 	for _, m := range s.cloud.machines() {
@@ -106,7 +114,7 @@ func (u *user) request(ctx context.Context, s *slot, kind editKind) {
 		mn   v1alpha1.ManagedNode
 		node corev1.Node
 	)
-	if u.k8s.Get(ctx, client.ObjectKey{Name: s.name}, &mn) != nil || mn.Status.Machine == nil {
+	if u.k8s.Get(ctx, client.ObjectKey{Name: s.object()}, &mn) != nil || mn.Status.Machine == nil {
 		return
 	}
 	before := mn.DeepCopy()
@@ -135,9 +143,9 @@ func (u *user) apply(ctx context.Context) {
 }
 
 func (u *user) applyOne(ctx context.Context, s *slot) error {
-	mn := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
+	obj, setSpec := s.manifest()
 	if s.mustDelete {
-		if err := u.k8s.Delete(ctx, mn); client.IgnoreNotFound(err) != nil {
+		if err := u.k8s.Delete(ctx, obj); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 		s.mustDelete = false
@@ -146,14 +154,14 @@ func (u *user) applyOne(ctx context.Context, s *slot) error {
 		s.dirty = false
 		return nil
 	}
-	err := u.k8s.Get(ctx, client.ObjectKeyFromObject(mn), mn)
-	switch mn.Spec = *s.spec.DeepCopy(); {
+	err := u.k8s.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	switch setSpec(); {
 	case apierrors.IsNotFound(err):
-		err = u.k8s.Create(ctx, mn)
-	case err != nil || mn.DeletionTimestamp != nil:
+		err = u.k8s.Create(ctx, obj)
+	case err != nil || obj.GetDeletionTimestamp() != nil:
 		return err
 	default:
-		err = u.k8s.Update(ctx, mn)
+		err = u.k8s.Update(ctx, obj)
 	}
 	s.dirty = err != nil
 	return err
@@ -162,8 +170,8 @@ func (u *user) applyOne(ctx context.Context, s *slot) error {
 func (u *user) wanted() map[string]v1alpha1.ManagedNodeSpec {
 	wanted := map[string]v1alpha1.ManagedNodeSpec{}
 	for _, s := range u.all() {
-		if s.spec != nil {
-			wanted[s.name] = *s.spec
+		for _, name := range s.owners() {
+			wanted[name] = *s.spec
 		}
 	}
 	return wanted

@@ -54,7 +54,7 @@ func checkInvariants() {
 
 func violation(mn *v1alpha1.ManagedNode) string {
 	for _, entry := range mn.ManagedFields {
-		if (entry.Manager == operatorAgent || entry.Manager == "manager") && regexp.MustCompile(`"f:spec"`).MatchString(entry.FieldsV1.GetRawString()) {
+		if mn.Labels[v1alpha1.SetLabel] == "" && (entry.Manager == operatorAgent || entry.Manager == "manager") && regexp.MustCompile(`"f:spec"`).MatchString(entry.FieldsV1.GetRawString()) {
 			return "the operator wrote spec"
 		}
 	}

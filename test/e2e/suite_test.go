@@ -83,7 +83,7 @@ func startVCenter() (*vcenter.Server, func(vcenter.VM) string) {
 
 func emptyCluster() {
 	for _, list := range []client.ObjectList{
-		&v1alpha1.ManagedNodeList{}, &v1alpha1.NodeGroupList{}, &corev1.NodeList{}, &corev1.PodList{}, &corev1.SecretList{}, &corev1.EventList{},
+		&v1alpha1.ManagedNodeSetList{}, &v1alpha1.ManagedNodeList{}, &v1alpha1.NodeGroupList{}, &corev1.NodeList{}, &corev1.PodList{}, &corev1.SecretList{}, &corev1.EventList{},
 		&corev1.PersistentVolumeClaimList{}, &policyv1.PodDisruptionBudgetList{}, &storagev1.VolumeAttachmentList{}, &coordinationv1.LeaseList{},
 		&certificatesv1.CertificateSigningRequestList{}, &batchv1.JobList{},
 	} {

@@ -38,6 +38,12 @@ spec:
     - jsonPath: .status.size.summary
       name: Size
       type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Version
+      type: string
+    - jsonPath: .status.update.action
+      name: Pending
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -447,6 +453,15 @@ spec:
                 maximum: 33554432
                 minimum: 512
                 type: integer
+              movedFrom:
+                description: |-
+                  MovedFrom is the node's first name, if you rename it. Once the old ManagedNode is deleted, this one takes over its machine,
+                  its addresses and its disks, with no drain. The Node keeps its name. Leave the field in the manifest, also for a later rename.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: must be the name of a ManagedNode
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               networks:
                 description: Networks override the group's networks, field by field.
                   An item for another network adds an interface.
@@ -660,7 +675,7 @@ spec:
                   rule: self.all(n, !has(n.pools))
               nodeName:
                 description: 'NodeName names the VM, the host and the Node. Default:
-                  metadata.name. Immutable.'
+                  movedFrom, or else metadata.name. Immutable.'
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -1257,6 +1272,10 @@ spec:
                           type: string
                         type: array
                         x-kubernetes-list-type: atomic
+                      imageID:
+                        description: ImageID identifies the image that the machine
+                          was created from, where the cloud has said so.
+                        type: string
                       references:
                         description: References are the cloud objects that the settings
                           name. With them, another name for the same object is not
@@ -1450,6 +1469,21 @@ spec:
                 type: string
               message:
                 description: Message is the message of the Ready condition.
+                type: string
+              move:
+                description: Move is present on a node that has taken part in a rename.
+                properties:
+                  from:
+                    description: From is the ManagedNode that passed its machine on.
+                      It is absent if there was none at the time.
+                    type: string
+                  fromUID:
+                    description: FromUID is the UID of that ManagedNode.
+                    type: string
+                type: object
+              movesTo:
+                description: MovesTo names the ManagedNode that takes over the machine
+                  once this one is deleted.
                 type: string
               nodeIndex:
                 description: 'NodeIndex is the node''s number in its group: the lowest
@@ -1863,6 +1897,9 @@ spec:
                 description: Updated is present from the end of an update until the
                   node has been Ready for its group's rollout.minReady.
                 properties:
+                  action:
+                    description: Action is that of the operation.
+                    type: string
                   failure:
                     description: Failure says why the node stopped being Ready. While
                       it is set, the group's rollout is halted.
@@ -1873,6 +1910,9 @@ spec:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
+                  repair:
+                    description: Repair is true if the operation was a repair.
+                    type: boolean
                 type: object
               zone:
                 description: Zone is the zone that the machine was created in.
@@ -1884,7 +1924,18 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name becomes the host name, so it can have at most 63
             characters; shorten it or set spec.nodeName
-          rule: has(self.spec.nodeName) || size(self.metadata.name) <= 63
+          rule: 'has(self.spec.nodeName) || size(has(self.spec.movedFrom) ? self.spec.movedFrom
+            : self.metadata.name) <= 63'
+        - message: spec.movedFrom is this object's own name; remove it, or name the
+            old ManagedNode
+          rule: '!has(self.spec.movedFrom) || self.spec.movedFrom != self.metadata.name'
+        - message: spec.movedFrom can only be set on a new ManagedNode; delete this
+            one and create it again
+          rule: has(oldSelf.spec.movedFrom) || !has(self.spec.movedFrom)
+        - message: spec.movedFrom must stay as it is, because the node finds its machine
+            by it; put it back
+          rule: '!has(oldSelf.spec.movedFrom) || !has(oldSelf.status) || !has(oldSelf.status.move)
+            || has(self.spec.movedFrom) && self.spec.movedFrom == oldSelf.spec.movedFrom'
     served: true
     storage: true
     subresources:

@@ -11,9 +11,12 @@ spec:
         resources: [managednodes]
         operations: [DELETE]
   validations:
-    - expression: "!has(oldObject.spec.deletionProtection) || !oldObject.spec.deletionProtection"
+    # A node that is being renamed passes its machine on.
+    - expression: >-
+        !has(oldObject.spec.deletionProtection) || !oldObject.spec.deletionProtection ||
+        has(oldObject.status) && has(oldObject.status.movesTo)
       reason: Forbidden
-      message: spec.deletionProtection is set; set it to false first
+      message: spec.deletionProtection is set; set it to false first. To rename the node, apply the new one first, with spec.movedFrom
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

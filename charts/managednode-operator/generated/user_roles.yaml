@@ -5,7 +5,7 @@ metadata:
   name: managednode-viewer
 rules:
   - apiGroups: [nodemanager.aldunelabs.com]
-    resources: [managednodes, nodegroups]
+    resources: [managednodes, managednodesets, nodegroups]
     verbs: [get, list, watch]
   # For kubectl managednode plan.
   - apiGroups: [""]
@@ -15,6 +15,15 @@ rules:
     resources: [configmaps]
     resourceNames: [cluster-info, kube-root-ca.crt]
     verbs: [get]
+  # For kubectl managednode check.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [managednode-operator]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [managednodes.nodemanager.aldunelabs.com, managednodesets.nodemanager.aldunelabs.com, nodegroups.nodemanager.aldunelabs.com]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -22,8 +31,11 @@ metadata:
   name: managednode-editor
 rules:
   - apiGroups: [nodemanager.aldunelabs.com]
-    resources: [managednodes]
+    resources: [managednodes, managednodesets]
     verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [nodemanager.aldunelabs.com]
+    resources: [managednodesets/scale]
+    verbs: [get, update, patch]
   - apiGroups: [nodemanager.aldunelabs.com]
     resources: [nodegroups]
     verbs: [get, list, watch]
@@ -33,6 +45,15 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [cluster-info, kube-root-ca.crt]
+    verbs: [get]
+  # For kubectl managednode check.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [managednode-operator]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [managednodes.nodemanager.aldunelabs.com, managednodesets.nodemanager.aldunelabs.com, nodegroups.nodemanager.aldunelabs.com]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

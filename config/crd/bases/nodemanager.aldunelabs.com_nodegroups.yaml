@@ -27,11 +27,27 @@ spec:
     - jsonPath: .status.nodes
       name: Nodes
       type: integer
+    - jsonPath: .status.readyNodes
+      name: Ready-nodes
+      type: integer
+    - jsonPath: .status.upToDateNodes
+      name: Up-to-date
+      type: integer
+    - jsonPath: .status.updatingNodes
+      name: Updating
+      type: integer
+    - jsonPath: .status.rollout.state
+      name: Rollout
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
+      priority: 1
+      type: string
+    - jsonPath: .status.rollout.nextWindow
+      name: Next-window
       priority: 1
       type: string
     name: v1alpha1
@@ -2316,6 +2332,43 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration such as 0s, 90s or 10m
                       rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$')
+                  windows:
+                    description: 'Windows are the times at which an Upgrade, a Reboot
+                      or a Replace may begin. Default: any time.'
+                    items:
+                      description: Window is a recurring period of time.
+                      properties:
+                        duration:
+                          description: Duration is how long the window stays open.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration above zero, such as 90s, 10m
+                              or 1h30m
+                            rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && self.matches('[1-9]')
+                        schedule:
+                          description: Schedule is when the window opens, in the cron
+                            format of a CronJob. For example, "0 22 * * 6" is Saturday
+                            at 22:00.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must have five fields: minute, hour, day of
+                              the month, month and day of the week, such as 0 22 *
+                              * 6. The time zone goes in timeZone'
+                            rule: self.matches('^ *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|[-0-9A-Za-z*?,/]+([[:blank:]]+[-0-9A-Za-z*?,/]+){4})[[:space:]]*$')
+                        timeZone:
+                          description: 'TimeZone is the schedule''s, as a name such
+                            as Europe/Paris. Default: UTC.'
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               servingCertificateCIDRs:
                 description: |-
@@ -2627,7 +2680,38 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              images:
+                description: Images says what the group's name for its image stands
+                  for now.
+                items:
+                  description: Image is what a group's name for its image stands for.
+                  properties:
+                    id:
+                      description: ID changes when the name comes to mean another
+                        image.
+                      type: string
+                    name:
+                      description: Name is the name in the group's spec.
+                      type: string
+                    since:
+                      description: Since is when the name was first seen to mean this
+                        image.
+                      format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    zone:
+                      description: Zone is set if each zone has its own image of that
+                        name.
+                      type: string
+                  required:
+                  - id
+                  - name
+                  - since
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               nodes:
+                default: 0
                 description: Nodes is the number of ManagedNodes that name this group.
                 format: int32
                 maximum: 2147483647
@@ -2735,6 +2819,35 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              problems:
+                description: Problems lists all that the last check found. The condition
+                  Ready has the first.
+                items:
+                  description: Problem is one thing that is wrong with a group.
+                  properties:
+                    message:
+                      description: Message says what is wrong, and what to do.
+                      type: string
+                    reason:
+                      description: Reason is a condition reason.
+                      type: string
+                    warning:
+                      description: Warning is true if nodes can be created in spite
+                        of it.
+                      type: boolean
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              readyNodes:
+                default: 0
+                description: ReadyNodes is how many of them are Ready.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               retainedDiskCount:
                 description: RetainedDiskCount is the total number of retained disks.
                 format: int64
@@ -2791,6 +2904,30 @@ spec:
                 description: RetainedDisksError says why the cloud's disks cannot
                   be listed, so that the three fields above may be outdated.
                 type: string
+              rollout:
+                description: Rollout sums up their updates.
+                properties:
+                  message:
+                    description: Message explains the state.
+                    type: string
+                  nextWindow:
+                    description: NextWindow is when the next window opens. It is absent
+                      while one is open, and if the group has none.
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  startedAt:
+                    description: StartedAt is when the first update began. It is removed
+                      once no update is left that runs by itself.
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  state:
+                    description: State is Complete, Progressing, WaitingForWindow,
+                      WaitingForApproval, Paused, Halted after a failed update, or
+                      Stalled by an edit that is refused.
+                    type: string
+                type: object
               scope:
                 description: Scope identifies the vCenter, project or cluster that
                   the group first connected to. The group cannot move to another.
@@ -2813,6 +2950,21 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              upToDateNodes:
+                default: 0
+                description: UpToDateNodes is how many of them match their spec and
+                  the group.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              updatingNodes:
+                default: 0
+                description: UpdatingNodes is how many of them are being updated.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               zones:
                 description: Zones are the zones that nodes can use, if the cloud
                   has no flavors.

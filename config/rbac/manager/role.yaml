@@ -53,6 +53,7 @@ rules:
   - apiextensions.k8s.io
   resourceNames:
   - managednodes.nodemanager.aldunelabs.com
+  - managednodesets.nodemanager.aldunelabs.com
   - nodegroups.nodemanager.aldunelabs.com
   resources:
   - customresourcedefinitions
@@ -69,8 +70,9 @@ rules:
   - nodemanager.aldunelabs.com
   resources:
   - managednodes
-  - nodegroups
   verbs:
+  - create
+  - delete
   - get
   - list
   - patch
@@ -79,9 +81,20 @@ rules:
   - nodemanager.aldunelabs.com
   resources:
   - managednodes/status
+  - managednodesets/status
   - nodegroups/status
   verbs:
   - patch
+- apiGroups:
+  - nodemanager.aldunelabs.com
+  resources:
+  - managednodesets
+  - nodegroups
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - storage.k8s.io
   resources:

@@ -109,14 +109,14 @@ func (r *Registry) open(ctx context.Context, name string) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
+	if access.GuestSecrets, err = r.readSecrets(ctx, described.GuestSecrets(), &access); err != nil {
+		return Access{}, err
+	}
 	for _, secret := range described.Secrets {
 		if _, found := secrets[secret]; !found {
 			access.Problem = problem.Stalledf(v1alpha1.ReasonSecretNotFound, "Secret %s/%s, which NodeGroup %s names, does not exist. Create it", r.namespace, secret, name)
 			return access, nil
 		}
-	}
-	if access.GuestSecrets, err = r.readSecrets(ctx, described.GuestSecrets(), &access); err != nil {
-		return Access{}, err
 	}
 	if described.Credentials, err = r.credentialsDigest(ctx, described); err != nil {
 		return Access{}, err

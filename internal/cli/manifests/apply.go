@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
-// Manifest is a ManagedNode or a NodeGroup in a file.
+// Manifest is an object of one of our kinds in a file.
 type Manifest struct {
 	Object *unstructured.Unstructured
 	Place  Place

@@ -1,4 +1,4 @@
-// Package manifests reads ManagedNodes and NodeGroups from files as kubectl would, and knows the line of each field.
+// Package manifests reads our kinds from files as kubectl would, and knows the line of each field.
 //
 // It does not use cli-runtime's resource.Builder, which reports no lines, has no input limits, quotes documents in errors and fetches URLs.
 package manifests
@@ -25,6 +25,8 @@ import (
 // Set is the content of the files read so far.
 type Set struct {
 	Manifests []Manifest
+	// Secrets names those that the files define. Their content is not kept.
+	Secrets []string
 	// WithoutKind lists empty files, and documents that are not Kubernetes objects. Other kinds are skipped silently.
 	WithoutKind []string
 	// Subfolders lists the folders that were skipped because the read was not recursive.
@@ -106,7 +108,7 @@ func (s *Set) add(content any, place Place) error {
 	if items, ok := fields["items"].([]any); ok && strings.HasSuffix(kind, "List") {
 		return s.addItems(obj, items, place)
 	}
-	ourKind := kind == schema.ManagedNode || kind == schema.NodeGroup
+	ourKind := kind == schema.ManagedNode || kind == schema.ManagedNodeSet || kind == schema.NodeGroup
 	switch ourVersion := apiVersion == v1alpha1.GroupVersion.String(); {
 	case content == nil:
 	case ourKind && ourVersion:
@@ -115,9 +117,11 @@ func (s *Set) add(content any, place Place) error {
 		}
 		s.Manifests = append(s.Manifests, Manifest{obj, place})
 	case ourVersion:
-		return fmt.Errorf("%s: kind is %q; write %s or %s", place.Of("kind"), kind, schema.ManagedNode, schema.NodeGroup)
+		return fmt.Errorf("%s: kind is %q; write %s, %s or %s", place.Of("kind"), kind, schema.ManagedNode, schema.ManagedNodeSet, schema.NodeGroup)
 	case ourKind && resemblesOurVersion(apiVersion):
 		return fmt.Errorf("%s: apiVersion is %q; write %s", place.Of("apiVersion"), apiVersion, v1alpha1.GroupVersion)
+	case kind == "Secret", kind == "SealedSecret", kind == "ExternalSecret":
+		s.Secrets = append(s.Secrets, obj.GetName())
 	case kind == "":
 		s.WithoutKind = append(s.WithoutKind, place.String())
 	}

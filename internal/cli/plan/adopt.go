@@ -45,7 +45,7 @@ func (n *node) adopt() *problem.Problem {
 		n.bind(source)
 	}
 	if n.compareNode(); n.compareMachine() {
-		n.item.note("These differences come from its Node. The operator goes by the machine itself")
+		n.item.unknown("the differences come from its Node, and the operator goes by the machine itself")
 	}
 	return nil
 }

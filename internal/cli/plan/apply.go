@@ -28,6 +28,10 @@ type object struct {
 	manifest *manifests.Manifest
 	// stored says that the cluster has it now, and edited that the files bring a new spec.
 	stored, edited bool
+	// pruned says that it is deleted: it has no manifest, or its set no longer wants it.
+	pruned bool
+	// set is that of a member, or nil.
+	set *set
 }
 
 func (o *object) inFiles() bool { return o.manifest != nil }
@@ -93,6 +97,8 @@ func (o *object) apply(ctx context.Context, m manifests.Manifest) {
 		o.item.Verdict, o.edited = Create, true
 	case !reflect.DeepEqual(next.Object["spec"], o.content.Object["spec"]):
 		o.item.Verdict, o.edited = Edit, true
+	case next.GetAnnotations()[v1alpha1.PausedAnnotation] != o.content.GetAnnotations()[v1alpha1.PausedAnnotation]:
+		o.item.Verdict = Edit
 	}
 	o.previous, o.content = o.content, next
 }

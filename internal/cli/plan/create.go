@@ -39,7 +39,7 @@ func (n *node) choose() (flavors.Choice, *problem.Problem) {
 	choice, p := n.o.Choose()
 	switch {
 	case lacksOfferings(n.group.applied):
-		n.item.note("NodeGroup %s has not listed its flavors yet, so the real size may be bigger", n.group.Name)
+		n.item.unknown("NodeGroup %s has not listed its flavors yet, so the real size may be bigger", n.group.Name)
 	case p != nil && p.Stalled:
 		return choice, p
 	case p != nil:

@@ -4,14 +4,18 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle"
 )
 
-// generated reports whether a controller made mn, so that no manifest is to be expected.
-func generated(mn *v1alpha1.ManagedNode) bool {
-	return metav1.GetControllerOf(mn) != nil || mn.IsAutoscaled()
+// generated reports whether a controller made a ManagedNode, so that no manifest is to be expected.
+func generated(obj *unstructured.Unstructured) bool {
+	mn := v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{
+		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(), ManagedFields: obj.GetManagedFields(),
+	}}
+	return metav1.GetControllerOf(obj) != nil || mn.IsAutoscaled()
 }
 
 // deletionState is the state of mn once it has been deleted, and any reboot has ended.
@@ -42,22 +46,29 @@ func (n *node) listDestroyedDisks() {
 // prune plans a node that has no manifest. What is wrong with its spec no longer matters.
 func (n *node) prune() {
 	n.item = Item{Kind: n.item.Kind, Name: n.item.Name, Verdict: Delete}
+	why := "It has no manifest"
+	if n.set != nil {
+		why = "Its set no longer has it"
+	}
 	switch state := n.deletionState(n.mn); {
 	case n.mn.DeletionTimestamp != nil:
-		n.item.Verdict = Unchanged
-		n.item.note("It has no manifest, and is being deleted already")
+		n.item.note("%s, and is being deleted already", why)
+		return
 	case state == lifecycle.StateProtected:
-		n.item.note("It has no manifest, but deletionProtection blocks the deletion, and its machine stays")
+		n.item.note("%s, but deletionProtection blocks the deletion, and its machine stays", why)
 	case !n.mayOwnMachine():
-		n.item.note("It has no manifest, and no machine")
+		n.item.note("%s, and no machine", why)
 	case state == lifecycle.StateReleasing:
-		n.item.note("It has no manifest. Its machine and its Node are retained")
+		n.item.note("%s. Its machine and its Node are retained", why)
+	case n.awaited != "":
+		n.item.note("%s, but its deletion waits while %s asks for its machine", why, n.awaited)
+		return
 	default:
 		n.item.Disruption = Delete
 		n.listDestroyedDisks()
-		n.item.note("It has no manifest, so its Node is drained and its machine destroyed")
+		n.item.note("%s, so its Node is drained and its machine destroyed", why)
 	}
-	if n.item.Verdict == Delete && n.deletionState(n.mn) != lifecycle.StateProtected {
+	if n.deletionState(n.mn) != lifecycle.StateProtected {
 		n.describeDeletedDisks()
 	}
 }
@@ -69,6 +80,9 @@ func (n *node) goOnDeleting() {
 		n.listDestroyedDisks()
 		n.describeDeletedDisks()
 		n.item.note("This unblocks its deletion, so its Node is drained and its machine destroyed. To keep them, set deletionPolicy: Retain")
+	}
+	if n.item.Verdict == Unchanged {
+		n.item.Verdict = Delete
 	}
 	n.item.note("It is being deleted. Applying it after that creates it again")
 }

@@ -53,7 +53,7 @@ func recordedDisks(in lifecycle.Inventory) (list providers.DiskList) {
 		}
 	}
 	for _, d := range in.Group.Status.RetainedDisks {
-		if d.Node == in.ManagedNode.Name && status.Disk(d.Name) == nil {
+		if d.Node == in.Owner.Name && status.Disk(d.Name) == nil {
 			list.Disks = append(list.Disks, providers.Disk{Tag: tag(d.Name), ID: d.ID, SizeInMb: d.SizeInMb, Zones: d.Zones, AttachedTo: d.AttachedTo})
 		}
 	}
@@ -68,7 +68,7 @@ func (g *group) takeRetainedDisks(mn *v1alpha1.ManagedNode) {
 	status := &g.applied.Status
 	status.RetainedDisks = slices.DeleteFunc(status.RetainedDisks, func(d v1alpha1.RetainedDisk) bool {
 		record := mn.Status.Disk(d.Name)
-		taken := d.Node == mn.Name && record != nil && record.ID == d.ID
+		taken := d.Node == mn.OwnerName() && record != nil && record.ID == d.ID
 		if taken {
 			status.RetainedDiskSizeInMb -= d.SizeInMb
 		}
@@ -79,10 +79,10 @@ func (g *group) takeRetainedDisks(mn *v1alpha1.ManagedNode) {
 // describeDisks is for a node that has been planned, and whose machine or disks would change. n.mn still has its stored status.
 func (n *node) describeDisks() {
 	item, resolved := &n.item, n.o.Resolved
-	if resolved == nil || !slices.Contains([]Verdict{Create, Adopt, Resize, Upgrade, Reboot, Replace, Repair}, item.Verdict) {
+	if resolved == nil || !slices.Contains([]Verdict{Create, Adopt, Move, Resize, Upgrade, Reboot, Replace, Repair}, item.Verdict) {
 		return
 	}
-	replaced := item.Verdict == Replace && item.Update.Runs != Never || len(item.DestroysDisks) > 0
+	replaced := item.Update != nil && item.Update.Action == v1alpha1.ActionReplace && item.Update.Runs != Never || len(item.DestroysDisks) > 0
 	for _, d := range resolved.Disks {
 		disk, record := Disk{d.Name, d.SizeInMb, Created}, n.mn.Status.Disk(d.Name)
 		switch existing := n.existingDisk(d.Name); {

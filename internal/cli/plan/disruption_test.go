@@ -73,11 +73,11 @@ func TestHeldDeletion(t *testing.T) {
 	held, lifted := lab("")+with(terminating, healthy(protected)), member("a", "deletionProtection: false", "")
 	checkDisruptions(t, map[string]disruptionCase{
 		"lifted":          {live: held, files: lifted, want: "delete!", mentions: "its machine destroyed"},
-		"kept":            {live: held, files: member("a", protected, ""), want: "unchanged"},
+		"kept":            {live: held, files: member("a", protected, ""), want: "delete"},
 		"let go":          {live: held, files: member("a", "deletionProtection: false, deletionPolicy: Retain", ""), want: "edit"},
 		"lifted, paused":  {live: held, files: with(pause, lifted), want: "edit"},
 		"no more paused":  {live: lab("") + with(terminating+", "+appliedPause, healthy("")), files: member("a", "", ""), want: "delete!"},
-		"under way":       {live: lab("") + with(terminating, healthy("")), files: member("a", "", ""), want: "unchanged"},
+		"under way":       {live: lab("") + with(terminating, healthy("")), files: member("a", "", ""), want: "delete"},
 		"with no machine": {live: lab("") + with(terminating, member("a", protected, "")), files: lifted, want: "edit"},
 	})
 }
@@ -96,7 +96,7 @@ func TestPrune(t *testing.T) {
 		"paused":          lacking(with(pause, healthy("")), "delete!"),
 		"with no machine": lacking(member("a", "", ""), "delete"),
 		"invalid":         lacking(member("a", "vcpus: many", "code: 2, nodename: lab-01"), "delete!"),
-		"terminating":     lacking(with(terminating, healthy("")), "unchanged"),
+		"terminating":     lacking(with(terminating, healthy("")), "delete"),
 		"autoscaled":      lacking(with("labels: {"+v1alpha1.ClusterAutoscalerLabel+": a}", healthy("")), ""),
 		"applied over":    lacking(with("labels: {"+v1alpha1.ClusterAutoscalerLabel+": a}, managedFields: [{operation: Apply}]", healthy("")), "delete!"),
 		"a controller's":  lacking(with(owner, healthy("")), ""),

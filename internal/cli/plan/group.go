@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -12,6 +15,7 @@ import (
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
+	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/all"
 )
 
@@ -23,6 +27,8 @@ type group struct {
 	orphans         sets.Set[string]
 	usage           spec.Usage
 	health          rollout.Tally
+	// secretsInFiles are those of its guests' credentials that the files define.
+	secretsInFiles []string
 	// failed are the members that halt its rollout.
 	failed []rollout.Member
 }
@@ -32,27 +38,39 @@ func (g *group) check(ctx context.Context, bootstrap Bootstrap) {
 	if g.refused() {
 		return
 	}
-	if messages := g.placeholders(); len(messages) > 0 {
+	messages := g.placeholders()
+	if len(messages) > 0 {
 		g.item.refuse(v1alpha1.ReasonInvalidSpec, messages...)
 		return
 	}
 	err := spec.NewGroup(&g.NodeGroup, all.Describe).Check()
-	if err == nil && g.Spec.Bootstrap != nil {
-		err = bootstrap.Check(ctx, &g.NodeGroup)
+	if g.Spec.Bootstrap != nil {
+		err = providers.Combine(err, bootstrap.Check(ctx, &g.NodeGroup))
 	}
-	switch p := problem.Of(err); {
-	case p == nil:
-	case p.Stalled:
-		g.item.refuse(p.Reason, p.Message)
+	var reason string
+	for _, p := range problem.All(err) {
+		if p.Stalled {
+			reason, messages = cmp.Or(reason, p.Reason), append(messages, p.Message)
+		} else {
+			g.item.note("Its way of joining was not checked: %s", p.Message)
+		}
+	}
+	if reason != "" {
+		g.item.refuse(reason, messages...)
 		return
-	default:
-		g.item.note("Its way of joining was not checked: %s", p.Message)
 	}
-	if !g.stored {
-		g.item.note("Credentials, image, placement and networks are checked in the cloud once it is applied")
+	if g.unchecked() {
+		g.item.unknown("credentials, image, placement and networks are checked in the cloud once it is applied")
 	} else if p := lifecycle.GroupProblem(g.checked()); p != nil {
 		g.item.note("%s", p.Message)
 	}
+}
+
+// unchecked reports whether the files name something in the cloud that the operator has yet to look up.
+func (g *group) unchecked() bool {
+	before := beforeApply(g.object, &g.NodeGroup)
+	sameNetwork := func(a, b v1alpha1.Network) bool { return a.Network == b.Network }
+	return !g.stored || !equality.Semantic.DeepEqual(before.Spec.Provider, g.Spec.Provider) || !slices.EqualFunc(before.Spec.Networks, g.Spec.Networks, sameNetwork)
 }
 
 // checked returns the group with the status that the operator's check is expected to give it. An edit may fix what it reports now.

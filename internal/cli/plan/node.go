@@ -26,21 +26,22 @@ type node struct {
 	o *lifecycle.Observation
 	// annotated is a Node that names this node as its owner, while status knows of no machine.
 	annotated *corev1.Node
-	// pruned says that it is deleted because it has no manifest.
-	pruned bool
+	// successor takes over its machine. awaited names a node that asks for the machine, and is refused.
+	successor *node
+	awaited   string
 	// counted is the size that the group's usage includes for it.
 	counted spec.Usage
 }
 
 // findMachine looks for signs of a machine that status does not have.
 func (n *node) findMachine() {
-	if n.content != nil && !n.mn.HasMachine() {
-		n.mn.Status.Predecessor = adoption.Signs(n.mn, n.cluster.nodesByLegacyOwner.first(n.mn.Name) != nil)
-		n.annotated = n.cluster.nodesByOwner.first(n.mn.Name)
+	if n.content != nil && !n.mn.HasMachine() && n.successor == nil {
+		n.mn.Status.Predecessor = adoption.Signs(n.mn, n.cluster.nodesByLegacyOwner.first(n.mn.OwnerName()) != nil)
+		n.annotated = n.cluster.nodesByOwner.first(n.mn.OwnerName())
 	}
 }
 
-func (n *node) orphaned() bool { return n.group != nil && n.group.orphans.Has(n.mn.Name) }
+func (n *node) orphaned() bool { return n.group != nil && n.group.orphans.Has(n.mn.OwnerName()) }
 
 // takesOverMachine reports whether a machine exists that is not in the node's status.
 func (n *node) takesOverMachine() bool {
@@ -58,7 +59,17 @@ func (n *node) turn() int {
 	return 2
 }
 
+// affected reports whether the files have a say in what happens to the node.
+func (n *node) affected() bool {
+	return n.inFiles() || n.pruned || n.successor != nil && n.successor.affected() || n.set != nil && (n.set.inFiles() || n.set.pruned) ||
+		n.group != nil && (n.group.edited || n.group.item.Verdict == Edit || len(n.group.secretsInFiles) > 0)
+}
+
 func (n *node) plan() {
+	if n.successor != nil {
+		n.passOn()
+		return
+	}
 	if n.refused() && !n.pruned {
 		return
 	}
@@ -74,10 +85,13 @@ func (n *node) plan() {
 		}
 	}
 	if n.o != nil {
+		n.describeMove()
 		n.describeDisks()
+		n.reportDoubts()
 		n.mn.Status = *n.o.Status()
 		n.reportHealth()
 	}
+	n.describeEdit()
 }
 
 func (n *node) decide() *problem.Problem {
@@ -103,7 +117,7 @@ func (n *node) decide() *problem.Problem {
 		return n.adopt()
 	case n.orphaned():
 		n.item.Verdict = Adopt
-		n.item.note("It takes back the orphaned machine that has its name. That machine has no Node to compare with")
+		n.item.unknown("the orphaned machine that it takes back has no Node to compare with")
 		return nil
 	}
 	return n.create()

@@ -22,7 +22,7 @@ func (c *cluster) observe(mn *v1alpha1.ManagedNode, group *spec.Group) *lifecycl
 	}
 	in.Disks = recordedDisks(in)
 	identities, names := lifecycle.NodeKeys(mn, in.Cloud)
-	in.Nodes = slices.Concat(c.nodesByIdentity.all(identities...), c.nodesByName.all(names...), c.nodesByLegacyOwner.all(mn.Name))
+	in.Nodes = slices.Concat(c.nodesByIdentity.all(identities...), c.nodesByName.all(names...), c.nodesByLegacyOwner.all(mn.OwnerName()))
 	for i := range in.Nodes {
 		if outage(mn) != "" {
 			in.Nodes[i].Status.Conditions = nil // A Node stays Ready only briefly after its machine has stopped.
@@ -38,7 +38,7 @@ func (c *cluster) observe(mn *v1alpha1.ManagedNode, group *spec.Group) *lifecycl
 func (c *cluster) inventory(mn *v1alpha1.ManagedNode, group *spec.Group) lifecycle.Inventory {
 	mn = mn.DeepCopy()
 	delete(mn.Annotations, v1alpha1.PausedAnnotation)
-	in := lifecycle.Inventory{Now: c.now, Owner: providers.Owner{Name: mn.Name}, ManagedNode: mn, Group: group}
+	in := lifecycle.Inventory{Now: c.now, Owner: providers.Owner{Name: mn.OwnerName()}, ManagedNode: mn, Group: group}
 	if group == nil {
 		return in
 	}

@@ -54,7 +54,7 @@ func parse(t testing.TB, text string) []manifests.Manifest {
 func request(t testing.TB, live, node, files string) Request {
 	t.Helper()
 	req := Request{Manifests: parse(t, files), Bootstrap: k3s{}}
-	lists := map[string]*[]unstructured.Unstructured{"ManagedNode": &req.Cluster.ManagedNodes, "NodeGroup": &req.Cluster.NodeGroups}
+	lists := map[string]*[]unstructured.Unstructured{"ManagedNode": &req.Cluster.ManagedNodes, "ManagedNodeSet": &req.Cluster.ManagedNodeSets, "NodeGroup": &req.Cluster.NodeGroups}
 	for _, m := range parse(t, live) {
 		list := lists[m.Object.GetKind()]
 		*list = append(*list, *m.Object)

@@ -15,8 +15,12 @@ type Verdict string
 const (
 	Create Verdict = "create"
 	// Adopt takes over a machine that exists, and does not disturb it.
-	Adopt     Verdict = "adopt"
+	Adopt Verdict = "adopt"
+	// Move is for both objects of a rename, which does not disturb the machine either.
+	Move      Verdict = "move"
 	Unchanged Verdict = "unchanged"
+	// Unknown is for an object that would be Unchanged, if something did not keep the plan from being sure.
+	Unknown Verdict = "unknown"
 	// Edit changes the object, and neither a machine nor a Node.
 	Edit Verdict = "edit"
 	// Relabel changes only labels, annotations or taints of the Node.
@@ -32,13 +36,13 @@ const (
 	Repair Verdict = "repair"
 	// Delete is for a pruned object, and for one whose blocked deletion goes on.
 	Delete Verdict = "delete"
-	// Unhealthy is for a node that the manifests do not change, and whose machine, Node or last update has failed.
+	// Unhealthy is for an object that the manifests do not change, and that is stalled, or whose machine, Node or last update has failed.
 	Unhealthy Verdict = "unhealthy"
 	Refuse    Verdict = "refuse"
 )
 
 // Verdicts has them all, in the order of a summary.
-var Verdicts = []Verdict{Create, Adopt, Edit, Relabel, Reconfigure, Resize, Upgrade, Reboot, Replace, Stop, Start, Repair, Delete, Unchanged, Unhealthy, Refuse}
+var Verdicts = []Verdict{Create, Adopt, Move, Edit, Relabel, Reconfigure, Resize, Upgrade, Reboot, Replace, Stop, Start, Repair, Delete, Unchanged, Unknown, Unhealthy, Refuse}
 
 var verdictOf = map[v1alpha1.UpdateAction]Verdict{
 	v1alpha1.ActionRetaint: Relabel, v1alpha1.ActionResize: Resize, v1alpha1.ActionReboot: Reboot, v1alpha1.ActionReplace: Replace,
@@ -104,6 +108,14 @@ type Item struct {
 	// Reason goes with Refuse and Unhealthy. It is the one that the object's condition would have, or InvalidSpec. Refusals say why.
 	Reason   string   `json:"reason,omitempty"`
 	Refusals []string `json:"refusals,omitempty"`
+	// Unknown says why the outcome may be another.
+	Unknown []string `json:"unknown,omitempty"`
+	// MovedFrom and MovedTo name the other object of a rename.
+	MovedFrom string `json:"movedFrom,omitempty"`
+	MovedTo   string `json:"movedTo,omitempty"`
+	// Changes are the edits to the object that show nowhere else, each as field: old -> new.
+	Changes  []string `json:"changes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 	Machine  *Machine `json:"machine,omitempty"`
 	Update   *Update  `json:"update,omitempty"`
 	// Disruption is Repair or Delete where that takes the machine out of service. Neither waits for approval.
@@ -129,6 +141,17 @@ func (i *Item) note(format string, args ...any) {
 	i.Notes = append(i.Notes, printable.WithoutYAMLValues(fmt.Sprintf(format, args...)))
 }
 
+func (i *Item) unknown(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(i.Unknown, text) {
+		i.Unknown = append(i.Unknown, text)
+	}
+}
+
+// Destroys reports whether a machine or a disk would be lost, if need be after an approval.
+func (i Item) Destroys() bool {
+	return len(i.DestroysDisks) > 0 || i.Disruption == Delete || i.Update != nil && i.Update.Action == v1alpha1.ActionReplace && i.Update.Runs != Never && i.Update.Runs != UnderWay
+}
+
 // Disrupts reports whether the node would be drained, restarted or destroyed. Unless waiting is set, what needs approval does not count.
 func (i Item) Disrupts(waiting bool) bool {
 	var drains func(Update) bool
@@ -143,7 +166,7 @@ func (i Item) Disrupts(waiting bool) bool {
 
 var draining = []v1alpha1.UpdateAction{v1alpha1.ActionUpgrade, v1alpha1.ActionReboot, v1alpha1.ActionReplace, v1alpha1.ActionStop}
 
-// Result is a whole plan: the groups, then the nodes.
+// Result is a whole plan: the groups, the sets, and then the nodes.
 type Result struct {
 	Items []Item `json:"items"`
 }

@@ -3,8 +3,8 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -35,7 +35,7 @@ func (n *node) update() *problem.Problem {
 		return nil
 	}
 	if !n.o.Provisioned() {
-		n.item.note("Its machine is being created, and can be compared once it exists")
+		n.item.unknown("its machine is being created, and can be compared once it exists")
 		return nil
 	}
 	if n.compareNode(); len(n.item.NodeChanges) > 0 {
@@ -152,9 +152,7 @@ func (n *node) begin(part *drift.Part, automatic bool) *problem.Problem {
 	} else if p != nil {
 		return p
 	}
-	if p := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed); p != nil && p.Reason == v1alpha1.ReasonUpdatesHalted && !slices.Contains(n.item.Notes, p.Message) {
-		n.item.note("%s", p.Message)
-	}
+	n.noteRollout(part)
 	if !part.InCloud && part.Action != v1alpha1.ActionReplace {
 		return nil
 	}
@@ -182,6 +180,20 @@ func (n *node) begin(part *drift.Part, automatic bool) *problem.Problem {
 	return nil
 }
 
+// noteRollout says what in the group makes the part wait.
+func (n *node) noteRollout(part *drift.Part) {
+	if part.Action == v1alpha1.ActionStop || part.Action == v1alpha1.ActionStart {
+		return
+	}
+	closed, _ := n.o.WindowProblem(lifecycle.Decision{Part: part, Phase: n.mn.Status.Phase})
+	halted := rollout.MayUpdate(&n.group.NodeGroup, rollout.MemberOf(n.mn), n.group.failed)
+	for _, p := range []*problem.Problem{halted, rollout.Paused(&n.group.NodeGroup), closed} {
+		if p != nil && p.Reason != v1alpha1.ReasonWaitingForTurn && !slices.Contains(n.item.Notes, p.Message) {
+			n.item.note("%s", p.Message)
+		}
+	}
+}
+
 // compareNode notes what would be written on the Node, except the operator's own bookkeeping.
 func (n *node) compareNode() {
 	if node := n.o.Node; node != nil {
@@ -192,16 +204,15 @@ func (n *node) compareNode() {
 }
 
 func changes(what string, before, after map[string]string) (out []string) {
-	keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		was, had := before[key]
-		switch is, has := after[key]; {
-		case strings.HasPrefix(key, v1alpha1.Group+"/"), strings.HasPrefix(key, "cluster.autoscaler.nodegroup/"):
-		case !has:
-			out = append(out, fmt.Sprintf("%s %s is removed", what, key))
-		case !had || was != is:
-			out = append(out, fmt.Sprintf("%s %s is set to %q", what, key, is))
+	value := func(values map[string]string, key string) string {
+		if text, has := values[key]; has {
+			return strconv.Quote(text)
+		}
+		return "unset"
+	}
+	for _, key := range differingKeys(before, after) {
+		if !strings.HasPrefix(key, v1alpha1.Group+"/") && !strings.HasPrefix(key, "cluster.autoscaler.nodegroup/") {
+			out = append(out, fmt.Sprintf("%s %s: %s -> %s", what, key, value(before, key), value(after, key)))
 		}
 	}
 	return out

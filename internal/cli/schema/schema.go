@@ -29,8 +29,9 @@ import (
 
 // The kinds that have a schema.
 const (
-	ManagedNode = "ManagedNode"
-	NodeGroup   = "NodeGroup"
+	ManagedNode    = "ManagedNode"
+	ManagedNodeSet = "ManagedNodeSet"
+	NodeGroup      = "NodeGroup"
 )
 
 // Fault is what is wrong with one field. It does not repeat the value, which may be a secret.
@@ -49,8 +50,9 @@ type validator struct {
 }
 
 var validators = map[string]func() validator{
-	ManagedNode: sync.OnceValue(func() validator { return compile(crd.ManagedNode) }),
-	NodeGroup:   sync.OnceValue(func() validator { return compile(crd.NodeGroup) }),
+	ManagedNode:    sync.OnceValue(func() validator { return compile(crd.ManagedNode) }),
+	ManagedNodeSet: sync.OnceValue(func() validator { return compile(crd.ManagedNodeSet) }),
+	NodeGroup:      sync.OnceValue(func() validator { return compile(crd.NodeGroup) }),
 }
 
 // compile panics on an error, since the definitions are part of the binary.
@@ -106,7 +108,12 @@ func Validate(ctx context.Context, obj, old *unstructured.Unstructured) []Fault 
 	if !slices.ContainsFunc(errs, blocksRules) {
 		var stored any // An untyped nil tells the CEL rules that this is a create.
 		if old != nil {
-			stored = v.defaulted(old)
+			was := v.defaulted(old)
+			// The one part of status that a rule reads.
+			if move, found, _ := unstructured.NestedMap(old.Object, "status", "move"); found {
+				was["status"] = map[string]any{"move": move}
+			}
+			stored = was
 		}
 		broken, _ := v.rules.Validate(ctx, nil, v.structure, content, stored, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)

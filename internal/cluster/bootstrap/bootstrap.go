@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/problem"
+	"github.com/managednode/operator/providers"
 )
 
 // Resolver reads the cluster's endpoint, CA and version.
@@ -27,28 +28,36 @@ type Resolver struct {
 	Recent *cache.Expiring
 }
 
-// Check says what would keep the group's nodes from joining.
+// Check reports all that would keep the group's nodes from joining.
 func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
 	r.Recent = nil // A result based on stale data would stay until the next check.
-	if err := checkPlaceholders(group); err != nil {
-		return err
-	}
-	distribution, err := r.Resolve(ctx, group, "")
-	if err != nil {
-		return err
-	}
-	if err := cloudinit.Validate(distribution); err != nil {
-		return invalid(kind(group)+".extraConfig", "%v", err)
+	distribution, mistakes := r.checkDistribution(ctx, group)
+	if mistakes != nil {
+		distribution = cloudinit.Kubeadm{Version: cloudinit.OldestKubeadm} // The rest does not depend on it.
 	}
 	for i, key := range group.Spec.SSHAuthorizedKeys {
 		if err := cloudinit.CheckSSHKey(key); err != nil {
-			return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.sshAuthorizedKeys[%d]: %v", i, err)
+			mistakes = providers.Combine(mistakes, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.sshAuthorizedKeys[%d]: %v", i, err))
 		}
 	}
 	if _, err := cloudinit.UserData(cloudinit.Machine{CloudConfig: group.Spec.CloudInit}, distribution); err != nil {
-		return problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInit: %v", err)
+		mistakes = providers.Combine(mistakes, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.cloudInit: %v", err))
 	}
-	return nil
+	return mistakes
+}
+
+func (r Resolver) checkDistribution(ctx context.Context, group *v1alpha1.NodeGroup) (cloudinit.Distribution, error) {
+	if err := checkPlaceholders(group); err != nil {
+		return nil, err
+	}
+	distribution, err := r.Resolve(ctx, group, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := cloudinit.Validate(distribution); err != nil {
+		return nil, invalid(kind(group)+".extraConfig", "%v", err)
+	}
+	return distribution, nil
 }
 
 // The bootstrap methods, named as in the API.

@@ -20,7 +20,7 @@ const advice = "install this version's CRDs, from the chart managednode-crds or 
 // Check says in one line which CRD is missing or too old. The API server would silently
 // drop a field that its CRD lacks, such as status.machine.
 func Check(ctx context.Context, reader client.Reader) error {
-	for _, kind := range []reflect.Type{reflect.TypeFor[v1alpha1.ManagedNode](), reflect.TypeFor[v1alpha1.NodeGroup]()} {
+	for _, kind := range []reflect.Type{reflect.TypeFor[v1alpha1.ManagedNode](), reflect.TypeFor[v1alpha1.NodeGroup](), reflect.TypeFor[v1alpha1.ManagedNodeSet]()} {
 		var crd apiextensionsv1.CustomResourceDefinition
 		name := strings.ToLower(kind.Name()) + "s." + v1alpha1.Group
 		if err := reader.Get(ctx, client.ObjectKey{Name: name}, &crd); apierrors.IsNotFound(err) {

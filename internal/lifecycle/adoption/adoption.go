@@ -53,9 +53,9 @@ func Source(mn *v1alpha1.ManagedNode, allowed bool, all []v1alpha1.ManagedNode, 
 	}
 	annotated := node.Annotations[v1alpha1.OwnerAnnotation]
 	switch owner := nodes.LegacyOwner(node); {
-	case owner != "" && owner != mn.Name:
+	case owner != "" && owner != mn.OwnerName():
 		return nil, refuse("Node %s belongs to ManagedNode %s, and is left alone; delete this object, and apply it again for a new machine", node.Name, owner)
-	case annotated != "" && !strings.HasSuffix(annotated, "/"+mn.Name):
+	case annotated != "" && !strings.HasSuffix(annotated, "/"+mn.OwnerName()):
 		return nil, refuse("Node %s belongs to %s, and is left alone; delete this object", node.Name, annotated)
 	case nodes.IsControlPlane(node) != mn.Spec.ControlPlane:
 		return nil, refuse("spec.controlPlane: it is %t, and the role labels of Node %s say otherwise; correct the labels, or create this object again", mn.Spec.ControlPlane, node.Name)
@@ -92,7 +92,7 @@ func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []
 		if allNodes[i].Name == was.NodeName {
 			named = allNodes[i]
 		}
-		if nodes.LegacyOwner(allNodes[i]) == mn.Name {
+		if nodes.LegacyOwner(allNodes[i]) == mn.OwnerName() {
 			owned, last = append(owned, allNodes[i].Name), allNodes[i]
 		}
 	}

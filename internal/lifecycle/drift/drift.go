@@ -65,6 +65,8 @@ type difference struct {
 	removes *v1alpha1.DiskStatus
 	// held says that no update policy permits it.
 	held bool
+	// newImage says that nothing has been edited, and the image's name means another image.
+	newImage bool
 }
 
 // key changes with every edit that changes the difference.
@@ -96,7 +98,7 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 	}
 	settings := compareSettings(mn, resolved)
 	sizes, target := compareSize(mn, resolved, stock)
-	all := slices.Concat(sizes, compareDisks(mn, resolved, settings.differences(mn, resolved), settings.built), compareNode(mn, resolved))
+	all := slices.Concat(sizes, compareDisks(mn, resolved, settings.differences(mn, resolved), settings.built), compareNode(mn, resolved), settings.compareImage(mn))
 	hold(all, settings.origin.Held)
 	all = slices.DeleteFunc(all, func(d difference) bool {
 		return d.action == v1alpha1.ActionReplace && slices.Contains(settings.origin.Accepted, d.key())

@@ -76,6 +76,8 @@ func (p *Part) permitted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) *Par
 		return nil
 	case p.Action != v1alpha1.ActionReplace:
 		return p.unheld
+	case !slices.ContainsFunc(p.differences, func(d difference) bool { return !d.newImage }):
+		return nil
 	case ReplacesByPolicy(mn, resolved) && !slices.ContainsFunc(p.differences, func(d difference) bool { return d.held && d.removes != nil }):
 		return p
 	}

@@ -22,6 +22,8 @@ type Member struct {
 	Updated bool
 	// Failed says that its update has failed, or that it failed within minReady afterwards.
 	Failed bool
+	// Ahead says that it precedes the node in question in the group's Order, and waits for its turn too.
+	Ahead bool
 }
 
 // MemberOf reads a member from a ManagedNode's status. One that has no machine yet is no node of the
@@ -61,7 +63,12 @@ func MayUpdate(group *v1alpha1.NodeGroup, self Member, peers []Member) *problem.
 	if p := halted(self, peers); p != nil || self.Down {
 		return p
 	}
-	if len(names(peers, func(m Member) bool { return !m.Available() })) < maxUnavailable(group) {
+	return MayDisrupt(group, peers)
+}
+
+// MayDisrupt says why the group cannot afford to lose one more node beside peers, or returns nil.
+func MayDisrupt(group *v1alpha1.NodeGroup, peers []Member) *problem.Problem {
+	if len(names(peers, func(m Member) bool { return !m.Available() || m.Ahead })) < maxUnavailable(group) {
 		return nil
 	}
 	// Those that are being updated are not named, or each step of a rollout would rewrite the status of all that wait.
@@ -132,7 +139,8 @@ func Track(group *v1alpha1.NodeGroup, was v1alpha1.Updated, h Health) (*v1alpha1
 		if was.Failure == "" {
 			was.Failure = "The node stopped being Ready within rollout.minReady of its update: " + h.Problem
 		}
-		return &v1alpha1.Updated{Failure: was.Failure}, 0
+		was.ReadySince = nil
+		return &was, 0
 	}
 	switch {
 	case was.ReadySince == nil:

@@ -78,7 +78,7 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 func (r *Registry) Allocator(self *v1alpha1.ManagedNode) Allocator {
 	r.reserve(self.Spec.Networks)
 	// A Node of its own name is either its own, or a conflict that is reported as one of names.
-	return Allocator{registry: r, self: []holder{{machineHolder, self.Name}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
+	return Allocator{registry: r, self: []holder{{machineHolder, self.OwnerName()}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
 }
 
 // Update replaces mn's claims with those that its status has now.

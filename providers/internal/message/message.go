@@ -2,11 +2,14 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/managednode/operator/providers"
 )
@@ -29,6 +32,40 @@ func Choices(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Closest lists the few names that are most like one that was not found, the closest first.
+func Closest(name string, names []string) string {
+	const most = 3
+	type candidate struct {
+		name     string
+		distance int
+	}
+	var candidates []candidate
+	wanted := strings.ToLower(name)
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		c := candidate{text, levenshtein.ComputeDistance(wanted, strings.ToLower(text))}
+		if strings.Contains(strings.ToLower(text), wanted) {
+			c.distance = min(c.distance, 2) // A name with a suffix left out is as close as a typo.
+		}
+		if text != "" {
+			candidates = append(candidates, c)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.distance - b.distance })
+	var closest []string
+	for _, c := range candidates[:min(len(candidates), most)] {
+		closest = append(closest, c.name)
+	}
+	return cmp.Or(strings.Join(closest, ", "), "none")
+}
+
+// Suggest returns a sentence that has the Closest names, with a period and a space before it. It is empty if there are none.
+func Suggest(name string, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return ". The closest are: " + Closest(name, names)
 }
 
 // Reclassify gives an error the meaning that it has for one call, and appends advice unless that is empty.

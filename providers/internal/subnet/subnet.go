@@ -63,7 +63,7 @@ func (f Finder[T]) Find(all []T, network, field string) (found T, err error) {
 	}
 	switch invalid := message.Path(field).Invalidf; {
 	case len(ids) == 0:
-		return found, invalid(v1alpha1.ReasonInvalidNetwork, "network", "there is no %s %q; choose from %s%s", f.Noun, network, message.Choices(names), f.Hint)
+		return found, invalid(v1alpha1.ReasonInvalidNetwork, "network", "there is no %s %q; choose from the closest: %s%s", f.Noun, network, message.Closest(network, names), f.Hint)
 	case len(ids) > 1:
 		return found, invalid(v1alpha1.ReasonInvalidNetwork, "network", "several %ss are named %q; use one of the IDs %s", f.Noun, network, message.Choices(ids))
 	}
