@@ -186,7 +186,7 @@ var _ = Describe("Flux and Argo CD", func() {
 	It("have an example repository whose nodes apply, and whose health script reaches argocd-cm", func() {
 		example := filepath.Join(sandbox.Root(), "artifacts", "gitops")
 		Expect(cluster.Kubectl(ctx, "", "apply", "--dry-run=server", "--output=yaml", "--kustomize", filepath.Join(example, "nodes"))).
-			To(ContainSubstring("argocd.argoproj.io/sync-options: Delete=false"))
+			To(And(ContainSubstring("argocd.argoproj.io/sync-options: Delete=false"), ContainSubstring("kind: ManagedNodeSet")))
 		dir := GinkgoT().TempDir()
 		Expect(os.CopyFS(filepath.Join(dir, "health"), os.DirFS(filepath.Join(example, "argocd", "health")))).To(Succeed())
 		for file := range slices.Chunk([]string{
@@ -195,6 +195,6 @@ var _ = Describe("Flux and Argo CD", func() {
 		}, 2) {
 			Expect(os.WriteFile(filepath.Join(dir, file[0]), []byte(file[1]), 0o600)).To(Succeed())
 		}
-		Expect(cluster.Kubectl(ctx, "", "kustomize", dir)).To(And(ContainSubstring("com_NodeGroup: |"), ContainSubstring("Degraded"), ContainSubstring("name: argocd-cm\n")))
+		Expect(cluster.Kubectl(ctx, "", "kustomize", dir)).To(And(ContainSubstring("com_NodeGroup: |"), ContainSubstring("com_ManagedNodeSet: |"), ContainSubstring("Degraded"), ContainSubstring("name: argocd-cm\n")))
 	})
 })

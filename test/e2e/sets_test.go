@@ -73,6 +73,12 @@ var _ = Describe("A ManagedNodeSet", func() {
 		Consistently(op.writes.Load).Should(Equal(op.writes.Load()))
 	})
 
+	It("comes up as its guide has it", func() {
+		followGuide("sets")
+		awaitSet(newSet("worker", 3), 3)
+		Expect(get(nodeOf(newNode("worker-2"))).Labels).To(HaveKeyWithValue("tier", "web"))
+	})
+
 	It("stops at a protected member, also when it is deleted", func() {
 		set := readySet()
 		edit(second, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = true })

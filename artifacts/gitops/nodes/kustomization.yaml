@@ -1,4 +1,4 @@
-# One folder for each group, and one file for each node. Create the credentials Secret separately.
+# One folder for each group, and one file for each node or set. Create the credentials Secret separately.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 # Deleting the Argo CD Application deletes no node. Removing a node from Git still does.
@@ -6,3 +6,4 @@ commonAnnotations: {argocd.argoproj.io/sync-options: Delete=false}
 resources:
   - lab/nodegroup.yaml
   - lab/db-01.yaml
+  - lab/workers.yaml

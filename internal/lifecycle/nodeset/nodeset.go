@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/utils/ptr"
@@ -72,6 +73,12 @@ func templateOf(set *v1alpha1.ManagedNodeSet, ordinal int) *v1alpha1.ManagedNode
 	delete(template.Metadata.Annotations, v1alpha1.TemplateAnnotation)
 	if set.Spec.MovedFrom != "" {
 		template.Spec.MovedFrom = Name(set.Spec.MovedFrom, ordinal)
+	}
+	// A size such as 1.2Ti would be written in thousandths of a byte, which the schema refuses. A disk gets whole MiB anyway.
+	for _, d := range template.Spec.Disks {
+		if d.Size != nil && d.Size.Format == resource.BinarySI {
+			*d.Size = *resource.NewQuantity((d.Size.Value()+1<<20-1)>>20<<20, resource.BinarySI)
+		}
 	}
 	return template
 }

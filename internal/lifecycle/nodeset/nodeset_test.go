@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -45,9 +46,12 @@ func TestOwns(t *testing.T) {
 
 func TestUpdatedKeepsWhatOthersHaveSet(t *testing.T) {
 	g := NewWithT(t)
-	first := newSet(g, "{movedFrom: old, template: {metadata: {labels: {a: b}, annotations: {c: d}}, spec: {vcpus: 2, zone: z, disks: [{name: d, size: 1.5Gi}]}}}")
+	first := newSet(g, "{movedFrom: old, template: {metadata: {labels: {a: b}, annotations: {c: d}}, spec: {vcpus: 2, zone: z, disks: [{name: d, size: 1.2Gi}]}}}")
 	mn := Member(first, 3)
-	g.Expect(Updated(first, mn)).To(Equal(mn))
+	g.Expect(mn.Spec.Disks[0].Size.String()).To(Equal("1229Mi"))
+	same, err := Updated(first, mn)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(equality.Semantic.DeepEqual(same, mn)).To(BeTrue())
 
 	mn.Spec.DeletionProtection, mn.Spec.VCPUs, mn.Annotations["approve"], mn.Labels["own"] = true, 64, "id", "label"
 	second := newSet(g, "{movedFrom: old, template: {spec: {vcpus: 2, memorySizeInMb: 4096}}}")

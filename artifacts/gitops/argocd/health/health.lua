@@ -1,4 +1,4 @@
--- The health of a ManagedNode or a NodeGroup, as kstatus sees it. It needs none of Lua's libraries.
+-- The health of a ManagedNode, a ManagedNodeSet or a NodeGroup, as kstatus sees it. It needs none of Lua's libraries.
 local status = obj.status or {}
 if status.observedGeneration ~= obj.metadata.generation then
   return {status = "Progressing", message = "Waiting for the operator to look at this generation"}

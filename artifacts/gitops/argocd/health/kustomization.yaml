@@ -7,4 +7,5 @@ configMapGenerator:
     options: {disableNameSuffixHash: true}
     files:
       - resource.customizations.health.nodemanager.aldunelabs.com_ManagedNode=health.lua
+      - resource.customizations.health.nodemanager.aldunelabs.com_ManagedNodeSet=health.lua
       - resource.customizations.health.nodemanager.aldunelabs.com_NodeGroup=health.lua

@@ -20,3 +20,5 @@ spec:
   dns:
     nameservers: [10.0.0.1]
   updatePolicy: InPlace
+  rollout:
+    windows: [{schedule: "0 22 * * 6", duration: 4h, timeZone: Europe/Paris}]
