@@ -77,13 +77,17 @@ type TemplateMetadata struct {
 	// Labels are put on each member.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
-	Labels map[string]string `json:"labels,omitempty"`
+	Labels map[string]MetadataValue `json:"labels,omitempty"`
 
 	// Annotations are put on each member.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Annotations map[string]MetadataValue `json:"annotations,omitempty"`
 }
+
+// MetadataValue is the value of a label or an annotation.
+// +kubebuilder:validation:MaxLength=2048
+type MetadataValue = string
 
 // ManagedNodeSetStatus is the observed state of a set.
 type ManagedNodeSetStatus struct {

@@ -45,6 +45,7 @@ type Reconciler struct {
 	mu     sync.Mutex
 	checks map[string]check
 	disks  diskLists
+	busy   busyMembers
 }
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=nodegroups,verbs=get;list;watch;patch

@@ -3,10 +3,8 @@ package nodegroup
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,14 +18,10 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
-	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
 // workers lets the groups of other endpoints pass those of a slow one.
 const workers = 32
-
-// recount is how long a group gathers members who come and go. Counting reads them all.
-const recount = time.Second
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -63,9 +57,13 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 		}
 	}
 	return handler.TypedFuncs[member, reconcile.Request]{
-		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[member], q queue) { wake(ctx, q, e.Object) },
+		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[member], q queue) {
+			r.busy.note(e.Object, true)
+			wake(ctx, q, e.Object)
+		},
 		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[member], q queue) {
 			r.disks.noteRelease(e.Object, &v1alpha1.ManagedNode{})
+			r.busy.note(e.Object, false)
 			wake(ctx, q, e.Object)
 		},
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[member], q queue) {
@@ -79,18 +77,11 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 			case e.ObjectOld.Status.Machine == nil && record != nil && record.RequestedAt == nil: // It has taken an orphan back.
 				wake(ctx, q, e.ObjectNew)
 			}
-			switch was, is := rollout.StageOf(e.ObjectOld), rollout.StageOf(e.ObjectNew); {
-			case was != is && (is == rollout.Updating || is == rollout.Failed):
-				q.Add(requests(e.ObjectNew.Spec.NodeGroup)[0]) // At once, or a short update would leave no Event.
-			case was != is, (e.ObjectOld.Status.Phase == v1alpha1.PhaseReady) != (e.ObjectNew.Status.Phase == v1alpha1.PhaseReady), upToDate(e.ObjectOld) != upToDate(e.ObjectNew):
-				q.AddAfter(requests(e.ObjectNew.Spec.NodeGroup)[0], recount)
+			if due, delay := r.busy.recountAfter(e.ObjectOld, e.ObjectNew); due {
+				q.AddAfter(requests(e.ObjectNew.Spec.NodeGroup)[0], delay)
 			}
 		},
 	}
-}
-
-func upToDate(mn *v1alpha1.ManagedNode) bool {
-	return meta.IsStatusConditionTrue(mn.Status.Conditions, v1alpha1.ConditionUpToDate)
 }
 
 func (r *Reconciler) ofSecret(ctx context.Context, secret *corev1.Secret) []reconcile.Request {

@@ -199,6 +199,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 			Eventually(latest(mn)).Should(beReady())
 		}
 		Eventually(tokens).Should(BeEmpty())
+		Eventually(latest(group)).Should(HaveField("Status", And(HaveField("ReadyNodes", BeEquivalentTo(len(nodes))), HaveField("UpToDateNodes", BeEquivalentTo(len(nodes))))))
 		others := func() int { return cloud.Count(iaas.Any) - cloud.Count(iaas.List) }
 		lists := cloud.Count(iaas.List)
 		Eventually(count(iaas.List)).Should(BeNumerically(">", lists+2))

@@ -14,7 +14,7 @@ var _ = Describe("On the first day", func() {
 	It("one check shows all five mistakes of a group, with the closest names", func() {
 		op := startOperator()
 		kubectl(groupManifest(
-			"provider: {vsphere: {template: node-templat, datastore: LocalDS_9, folder: kubernets}}", "networks: [{network: VM Netwrok}]",
+			"provider: {vsphere: {template: node-templat, datastore: LocalDS_9, folder: kubernets}}", "networks: [{network: VM Networx}]",
 			`rollout: {windows: [{schedule: "0 22 * * 6", duration: 4h, timeZone: Europe/Pariss}]}`), "apply", "--filename=-")
 		out := expectPlugin(1, "", "check")
 		Expect(strings.Split(strings.TrimSpace(out), "\n")).To(HaveExactElements(
@@ -23,7 +23,7 @@ var _ = Describe("On the first day", func() {
 			MatchRegexp(`vsphere.folder: "kubernets" .* closest are: kubernetes`),
 			MatchRegexp(`vsphere.template: "node-templat" .* closest are: node-template`),
 			MatchRegexp(`vsphere.datastore: "LocalDS_9" .* closest are: LocalDS_0`),
-			MatchRegexp(`"VM Netwrok" .* closest are: VM Network`),
+			MatchRegexp(`"VM Networx" .* closest are: VM Network`),
 		))
 		Expect(get(newGroup())).To(beStalled(v1alpha1.ReasonInvalidSpec, "Further problems: 4"))
 
@@ -57,7 +57,7 @@ var _ = Describe("On the first day", func() {
 	})
 
 	It("Bizfly and CCE report several mistakes at once too", func() {
-		const networks = "networks: [{network: VM Netwrok}, {network: nowhere}]"
+		const networks = "networks: [{network: VM Networx}, {network: nowhere}]"
 		bizfly, cce := onBizfly(networks).group, onCCE(networks).group
 		bizfly.Spec.Provider.Bizfly.SSHKey, bizfly.Spec.Provider.Bizfly.Zones = "nokey", []v1alpha1.Name{"XX"}
 		cce.Name, cce.Spec.Provider.HuaweiCCE.KeyPair = "cce", "nokey"

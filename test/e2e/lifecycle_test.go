@@ -50,7 +50,7 @@ var _ = Describe("The life of a node", func() {
 		}
 		Expect([]string{index(web), index(batch), index(db)}).To(ConsistOf("1", "2", "3"))
 		Expect(cluster.Kubectl(ctx, "", "get", "mn", "db-01")).To(MatchRegexp(
-			`NAME +GROUP +PHASE +READY +NODE +ADDRESS +SIZE +AGE\ndb-01 +lab +Ready +True +db-01 +10.0.0.80 +4cpu/8Gi/40Gi `))
+			`NAME +GROUP +PHASE +READY +NODE +ADDRESS +SIZE +VERSION +PENDING +AGE\ndb-01 +lab +Ready +True +db-01 +10.0.0.80 +4cpu/8Gi/40Gi `))
 		Expect(get(group).Status.Nodes).To(BeEquivalentTo(3))
 
 		must(cluster.Kubectl(ctx, "", "delete", "--timeout=20s", "--filename", filepath.Join(examples, "example.yaml")))

@@ -108,7 +108,7 @@ var _ = Describe("The kubectl plugin", func() {
 		mn := newNode("a")
 		settle(mn)
 		Expect(run("", "update", "a")).To(And(HaveField("Code", 0), HaveField("Out", ContainSubstring("no update"))))
-		Expect(preview(node("a"), 0, "-f", "-")["a"]).To(And(HaveField("Verdict", plan.Relabel), HaveField("NodeChanges", ConsistOf("label tier is removed"))))
+		Expect(preview(node("a"), 0, "-f", "-")["a"]).To(And(HaveField("Verdict", plan.Relabel), HaveField("NodeChanges", ConsistOf(`label tier: "db" -> unset`))))
 		Expect(preview(node("a", "nodeName: b"), 1, "-f", "-")["a"].Refusals).To(ConsistOf(ContainSubstring("standard input:5: spec: nodeName is immutable")))
 		Expect(preview(group("domain: example.com"), 1, "-f", "-", "--fail-on-disruption")["a"].Verdict).To(Equal(plan.Replace))
 		Expect(preview(group()+node("renamed"), 1, "-f", "-", "--prune", "--fail-on-disruption=automatic")["a"].Verdict).To(Equal(plan.Delete))

@@ -176,6 +176,7 @@ var _ = Describe("A label that something else sets too", func() {
 			Eventually(overTime(5*time.Second, current(nodeOf(mn)))).Should(haveLabel("tier", "web"))
 		}
 		Eventually(latest(mn)).Should(And(beReady(), conflict))
+		Eventually(latest(newGroup())).Should(HaveField("Status.ReadyNodes", BeEquivalentTo(1)))
 		writes := op.writes.Load()
 		setLabel(mn, "tier", "theirs")
 		Consistently(op.writes.Load).Should(Equal(writes))

@@ -69,6 +69,7 @@ var _ = Describe("A ManagedNodeSet", func() {
 		Expect(get(set).Status.UpToDateReplicas).To(BeEquivalentTo(1))
 
 		By("writing nothing at rest")
+		Eventually(latest(group)).Should(HaveField("Status", And(HaveField("ReadyNodes", BeEquivalentTo(2)), HaveField("Rollout.State", v1alpha1.RolloutWaitingForApproval))))
 		pass(time.Minute, 10*time.Second)
 		Consistently(op.writes.Load).Should(Equal(op.writes.Load()))
 	})

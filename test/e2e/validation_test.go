@@ -142,7 +142,7 @@ var _ = Describe("kubectl apply", func() {
 	It("meets a stated maximum in every list, map and string", func() {
 		var crds apiextensionsv1.CustomResourceDefinitionList
 		Expect(k8s.List(ctx, &crds)).To(Succeed())
-		Expect(crds.Items).To(HaveLen(2))
+		Expect(crds.Items).To(HaveLen(3))
 		for _, crd := range crds.Items {
 			Expect(unbounded("spec", new(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]))).To(BeEmpty(), crd.Name)
 		}

@@ -119,7 +119,8 @@ func Updated(set *v1alpha1.ManagedNodeSet, mn *v1alpha1.ManagedNode) (*v1alpha1.
 	}
 	out := mn.DeepCopy()
 	if owner := mn.Set(); owner == nil || owner.UID != set.UID {
-		out.OwnerReferences = append(Released(mn).OwnerReferences, reference(set))
+		out = Released(mn)
+		out.OwnerReferences = append(out.OwnerReferences, reference(set))
 	}
 	out.Labels, out.Annotations, out.Spec = merged.Metadata.Labels, merged.Metadata.Annotations, merged.Spec
 	return out, nil
