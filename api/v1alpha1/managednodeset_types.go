@@ -87,7 +87,7 @@ type TemplateMetadata struct {
 
 // MetadataValue is the value of a label or an annotation.
 // +kubebuilder:validation:MaxLength=2048
-type MetadataValue = string
+type MetadataValue string
 
 // ManagedNodeSetStatus is the observed state of a set.
 type ManagedNodeSetStatus struct {
@@ -116,6 +116,10 @@ type ManagedNodeSetStatus struct {
 	// +optional
 	// +kubebuilder:default=0
 	UpToDateReplicas Count `json:"upToDateReplicas"`
+
+	// MovingReplicas is the number of members whose machine another ManagedNode takes over once they are deleted.
+	// +optional
+	MovingReplicas Count `json:"movingReplicas,omitempty"`
 
 	// Selector is a label selector for the members.
 	// +optional

@@ -2127,12 +2127,14 @@ func (in *TemplateMetadata) DeepCopyInto(out *TemplateMetadata) {
 		in, out := &in.Labels, &out.Labels
 		*out = make(map[string]MetadataValue, len(*in))
 		for key, val := range *in {
+			(*out)[key] = val
 		}
 	}
 	if in.Annotations != nil {
 		in, out := &in.Annotations, &out.Annotations
 		*out = make(map[string]MetadataValue, len(*in))
 		for key, val := range *in {
+			(*out)[key] = val
 		}
 	}
 }

@@ -73,6 +73,7 @@ var _ = Describe("The charts", func() {
 		}
 		if hasPolicies() {
 			Eventually(refusal).Should(MatchError(ContainSubstring("spec.deletionProtection is set")))
+			expectProtectedRenames(refusal)
 		} else {
 			Expect(refusal()).To(Succeed())
 		}

@@ -96,12 +96,18 @@ spec:
                     properties:
                       annotations:
                         additionalProperties:
+                          description: MetadataValue is the value of a label or an
+                            annotation.
+                          maxLength: 2048
                           type: string
                         description: Annotations are put on each member.
                         maxProperties: 64
                         type: object
                       labels:
                         additionalProperties:
+                          description: MetadataValue is the value of a label or an
+                            annotation.
+                          maxLength: 2048
                           type: string
                         description: Labels are put on each member.
                         maxProperties: 64
@@ -1001,6 +1007,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              movingReplicas:
+                description: MovingReplicas is the number of members whose machine
+                  another ManagedNode takes over once they are deleted.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               observedGeneration:
                 default: -1
                 description: ObservedGeneration is the generation that this status

@@ -53,7 +53,7 @@ func expandSets(sets []*set, nodes []*object, now metav1.Time) []*object {
 // checkTemplate refuses what the API server takes in a set, and not in a member.
 func (s *set) checkTemplate() {
 	var messages []string
-	path, metadata := field.NewPath("spec", "template", "metadata"), s.Spec.Template.Metadata
+	path, metadata := field.NewPath("spec", "template", "metadata"), nodeset.Member(&s.ManagedNodeSet, 0).ObjectMeta
 	for _, e := range append(metavalidation.ValidateLabels(metadata.Labels, path.Child("labels")), validation.ValidateAnnotations(metadata.Annotations, path.Child("annotations"))...) {
 		messages = append(messages, e.Field+": "+e.Detail)
 	}

@@ -105,6 +105,9 @@ func (m Members) Status(set *v1alpha1.ManagedNodeSet, blocker *problem.Problem, 
 		if mn.Status.ObservedGeneration == mn.Generation && meta.IsStatusConditionTrue(mn.Status.Conditions, v1alpha1.ConditionUpToDate) {
 			status.UpToDateReplicas++
 		}
+		if mn.Status.MovesTo != "" {
+			status.MovingReplicas++
+		}
 	}
 	c := conditions.Writer{Conditions: &status.Conditions, Generation: set.Generation, Now: now.Time}
 	if p := cmp.Or(m.Conflict(), blocker, stalledMember(all), m.progress()); p != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,9 +66,20 @@ func Member(set *v1alpha1.ManagedNodeSet, ordinal int) *v1alpha1.ManagedNode {
 	}
 }
 
-func templateOf(set *v1alpha1.ManagedNodeSet, ordinal int) *v1alpha1.ManagedNodeTemplate {
-	template := set.Spec.Template.DeepCopy()
-	template.Metadata.Labels = with(template.Metadata.Labels, v1alpha1.SetLabel, set.Name)
+// applied is the part of a member that a set writes.
+type applied struct {
+	Metadata metadata                 `json:"metadata"`
+	Spec     v1alpha1.ManagedNodeSpec `json:"spec"`
+}
+
+type metadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+func templateOf(set *v1alpha1.ManagedNodeSet, ordinal int) *applied {
+	from := set.Spec.Template.DeepCopy()
+	template := &applied{metadata{with(from.Metadata.Labels, v1alpha1.SetLabel, set.Name), with(from.Metadata.Annotations, v1alpha1.TemplateAnnotation, "")}, from.Spec}
 	delete(template.Metadata.Annotations, v1alpha1.TemplateAnnotation)
 	if set.Spec.MovedFrom != "" {
 		template.Spec.MovedFrom = Name(set.Spec.MovedFrom, ordinal)
@@ -87,14 +97,16 @@ func reference(set *v1alpha1.ManagedNodeSet) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ManagedNodeSet", Name: set.Name, UID: set.UID, Controller: new(true)}
 }
 
-func with(items map[string]string, key, value string) map[string]string {
+func with[V ~string](items map[string]V, key, value string) map[string]string {
 	out := map[string]string{}
-	maps.Copy(out, items)
+	for k, v := range items {
+		out[k] = string(v)
+	}
 	out[key] = value
 	return out
 }
 
-func encode(template *v1alpha1.ManagedNodeTemplate) []byte {
+func encode(template *applied) []byte {
 	data, _ := json.Marshal(template) // It was read from JSON.
 	return data
 }
@@ -103,13 +115,13 @@ func encode(template *v1alpha1.ManagedNodeTemplate) []byte {
 // set stays, such as an approval or powerState, and a field goes only if an earlier template had it.
 func Updated(set *v1alpha1.ManagedNodeSet, mn *v1alpha1.ManagedNode) (*v1alpha1.ManagedNode, error) {
 	_, ordinal := Split(mn.Name)
-	var earlier, merged v1alpha1.ManagedNodeTemplate
+	var earlier, merged applied
 	_ = json.Unmarshal([]byte(mn.Annotations[v1alpha1.TemplateAnnotation]), &earlier) // Without it, nothing is removed.
 	wanted := templateOf(set, ordinal)
 	record := string(encode(wanted))
 	// With a key in both, the patch cannot remove the map as a whole.
 	wanted.Metadata.Annotations = with(wanted.Metadata.Annotations, v1alpha1.TemplateAnnotation, record)
-	current := encode(&v1alpha1.ManagedNodeTemplate{Metadata: v1alpha1.TemplateMetadata{Labels: mn.Labels, Annotations: mn.Annotations}, Spec: mn.Spec})
+	current := encode(&applied{metadata{mn.Labels, mn.Annotations}, mn.Spec})
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(encode(&earlier), encode(wanted), current)
 	if err == nil {
 		current, err = jsonpatch.MergePatch(current, patch)
