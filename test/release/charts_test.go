@@ -54,7 +54,7 @@ var _ = Describe("The charts", func() {
 
 		By("giving the operator no more than it needs")
 		const approve, readConfig = "update certificatesigningrequests --subresource=approval", "get configmap/kubeadm-config --namespace=kube-system"
-		for _, request := range []string{approve, readConfig, "get secrets --namespace=default", "list secrets --namespace=kube-system", "create pods", "delete managednodes"} {
+		for _, request := range []string{approve, readConfig, "get secrets --namespace=default", "list secrets --namespace=kube-system", "create pods", "delete nodegroups", "delete managednodesets"} {
 			Expect(can(operator, request)).To(BeFalse(), request)
 		}
 		kubectl("create", "clusterrolebinding", "editors", "--clusterrole=managednode-editor", "--user=editor")
