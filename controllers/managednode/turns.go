@@ -84,9 +84,10 @@ func (p *pass) confirmBudget(ctx context.Context) error {
 		return err
 	}
 	var ahead []*v1alpha1.ManagedNode
-	group := p.groupState()
+	// The fix for a failed node lets nobody go first, since the others are halted until it has run.
+	group, yields := p.groupState(), p.d.Phase == v1alpha1.PhaseReady && !rollout.MemberOf(p.o.ManagedNode).Failed
 	for i, other := range members {
-		if p.d.Phase == v1alpha1.PhaseReady && peers[i].Available() && rollout.Order(other, p.o.ManagedNode) < 0 && p.turns.mayWantTurn(other, group, p.o.Now) {
+		if yields && peers[i].Available() && rollout.Order(other, p.o.ManagedNode) < 0 && p.turns.mayWantTurn(other, group, p.o.Now) {
 			peers[i].Ahead, ahead = true, append(ahead, other)
 		}
 	}

@@ -36,7 +36,7 @@ func (r *Reconciler) readDeletion(ctx context.Context, mn *v1alpha1.ManagedNode)
 		// A set outlasts the members that it deletes. So this is the garbage collector, after a restore or a finalizer that was removed by hand.
 		return deletion{uninstalling: true}, nil
 	case err != nil || set.DeletionTimestamp == nil:
-		return d, err
+		return deletion{moveGrace: move.Grace(&set)}, err
 	}
 	d.moveGrace = set.DeletionTimestamp.Add(move.Grace(&set)).Sub(mn.DeletionTimestamp.Time)
 	d.uninstalling, err = uninstall.Deleted(ctx, r.Live, &set, r.Namespace, "managednodesets")

@@ -24,7 +24,8 @@ func (r *Reconciler) syncMembers(ctx context.Context, set *v1alpha1.ManagedNodeS
 	}
 	// A surplus member gets the template too, which may lift its protection, or set it.
 	updateErr := r.update(ctx, set, members.Surplus)
-	if updateErr == nil && len(members.Surplus) > 0 {
+	template := nodeset.Member(set, 0)
+	if p := problem.Of(updateErr); len(members.Surplus) > 0 && (p == nil || p.Reason == v1alpha1.ReasonInvalidSpec && nodeset.Blocker(template) == nil) {
 		err = r.removeNext(ctx, set)
 	}
 	return cmp.Or(updateErr, r.update(ctx, set, members.Kept), r.create(ctx, set, members.Missing), err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,7 @@ import (
 	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/nodeset"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers/all"
 )
@@ -87,6 +89,8 @@ type rolloutView struct {
 	status v1alpha1.RolloutStatus
 	// unseen says that the operator has yet to act on an edit, so that status is not final.
 	unseen bool
+	// coming names the nodes that have yet to get their machine, and stuck says why some never will, or never get an edit.
+	coming, stuck []string
 }
 
 func readRollout(ctx context.Context, c *cluster, name string) (v rolloutView, _ error) {
@@ -108,7 +112,32 @@ func readRollout(ctx context.Context, c *cluster, name string) (v rolloutView, _
 	v.unseen = group.Status.ObservedGeneration != group.Generation || slices.ContainsFunc(members, func(mn *v1alpha1.ManagedNode) bool {
 		return hasUnseenEdit(mn, described) || awaitsTemplate(mn, sets.Items)
 	})
+	v.addOutsiders(name, sets.Items)
 	return v, nil
+}
+
+// addOutsiders looks at what the group's status.rollout leaves out: new nodes, and sets.
+func (v *rolloutView) addOutsiders(group string, sets []v1alpha1.ManagedNodeSet) {
+	for _, mn := range v.ByStage[rollout.Outside] {
+		switch c := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionStalled); {
+		case mn.HasMachine() || mn.DeletionTimestamp != nil || mn.IsPaused():
+		case c != nil:
+			v.stuck = append(v.stuck, mn.Name+": "+c.Message)
+		default:
+			v.coming = append(v.coming, mn.Name)
+		}
+	}
+	for i := range sets {
+		switch set, c := &sets[i], meta.FindStatusCondition(sets[i].Status.Conditions, v1alpha1.ConditionStalled); {
+		case set.Spec.Template.Spec.NodeGroup != group || set.DeletionTimestamp != nil:
+		case set.Status.ObservedGeneration != set.Generation:
+			v.unseen = true
+		case c != nil && (c.Reason == v1alpha1.ReasonNameConflict || strings.HasPrefix(c.Message, "spec.template")):
+			v.stuck = append(v.stuck, "ManagedNodeSet "+set.Name+": "+c.Message)
+		case int(set.Status.Replicas) < nodeset.Replicas(set):
+			v.coming = append(v.coming, "the members of "+set.Name)
+		}
+	}
 }
 
 // hasUnseenEdit compares the machine itself, since a node's status does not say which generation of its group it describes.
@@ -159,8 +188,13 @@ func (v rolloutView) lines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("  %s: %s", waiting[0].Name, meta.FindStatusCondition(waiting[0].Status.Conditions, v1alpha1.ConditionUpToDate).Message))
 	}
 	state := fmt.Sprintf("%s: %s", v.status.State, v.status.Message)
-	if v.unseen {
+	switch complete := v.status.State == v1alpha1.RolloutComplete; {
+	case v.unseen:
 		state = "Waiting for the operator to see the last edit"
+	case complete && len(v.stuck) > 0:
+		state = fmt.Sprintf("%s: %s", v1alpha1.RolloutStalled, v.stuck[0])
+	case complete && len(v.coming) > 0:
+		state = "Waiting for the creation of " + problem.Enumerate(v.coming)
 	}
 	return slices.Insert(lines, 0, fmt.Sprintf("%d of %d nodes are up to date. %s", v.UpToDate, v.Nodes, state))
 }
@@ -172,10 +206,10 @@ func (v rolloutView) outcome(group string) (bool, error) {
 		return false, nil
 	case state == v1alpha1.RolloutHalted:
 		return true, fmt.Errorf("the rollout of %s is halted", group)
-	case state == v1alpha1.RolloutStalled:
+	case state == v1alpha1.RolloutStalled, state == v1alpha1.RolloutComplete && len(v.stuck) > 0:
 		return true, fmt.Errorf("the rollout of %s is stalled", group)
 	}
-	return v.Count(rollout.Updating, rollout.Queued, rollout.AwaitsWindow, rollout.AwaitsApproval, rollout.Refused) == 0, nil
+	return v.Count(rollout.Updating, rollout.Queued, rollout.AwaitsWindow, rollout.AwaitsApproval, rollout.Refused) == 0 && len(v.coming) == 0, nil
 }
 
 // followRollout survives a restart of the API server, which a control-plane update causes.

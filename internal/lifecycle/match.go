@@ -73,6 +73,7 @@ func Match(in Inventory) *Observation {
 		o.resolve()
 		o.pickMachine()
 		o.refuseForeignDisks()
+		o.refuseUnprovenMove()
 		o.recordMachine()
 		o.findNodeToAdopt()
 		o.findNode()

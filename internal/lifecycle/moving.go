@@ -28,7 +28,7 @@ func (o *Observation) moving() bool {
 		return false // A successor gets a new machine once this deletion has ended.
 	case o.Role.Successor != nil:
 		return true
-	case spec.Retains(mn) || mn.IsAutoscaled() || !mn.HasMachine():
+	case spec.Retains(mn) || mn.IsAutoscaled() || !mn.HasMachine() && len(mn.Status.Disks) == 0:
 		return false
 	}
 	return o.Role.Refusal != nil || o.graceLeft() > 0
@@ -36,12 +36,22 @@ func (o *Observation) moving() bool {
 
 // destroyed reports whether the machine's removal has gone past saving it.
 func (o *Observation) destroyed() bool {
-	return o.Status().Deletion.ShutdownAt != nil && o.Machine == nil && o.CloudProblem == nil
+	record, plane := o.Status().Deletion, o.ControlPlane
+	gone := record.ShutdownAt != nil && o.Machine == nil && o.CloudProblem == nil
+	if o.changingOldMachine() {
+		// A successor finishes a replacement, as long as there are the disks for it.
+		return gone && slices.ContainsFunc(o.Status().Disks, func(d v1alpha1.DiskStatus) bool {
+			return o.Capabilities().KeepsDisks() && d.ID != "" && d.DeletionPolicy == v1alpha1.DeletionPolicyDelete && o.Disk(d.Name) == nil
+		})
+	}
+	// A machine that has left etcd cannot join it again.
+	leftEtcd := record.ShutdownAt != nil || record != v1alpha1.DeletionRecord{} && plane.HasEtcd && plane.Member == nil && plane.Problem == nil
+	return gone || o.ManagedNode.Spec.ControlPlane && leftEtcd
 }
 
 // graceLeft is how long a deletion still waits for a successor, since a GitOps tool may delete before it creates.
 func (o *Observation) graceLeft() time.Duration {
-	if o.forced() || o.ManagedNode.Spec.DeletionProtection || o.Status().Deletion != (v1alpha1.DeletionRecord{}) {
+	if o.forced() || o.ManagedNode.Spec.DeletionProtection || !o.changingOldMachine() && o.Status().Deletion != (v1alpha1.DeletionRecord{}) {
 		return 0
 	}
 	// It counts from the operator's first sight of the deletion, since the API server's clock may be off by as much.
@@ -83,6 +93,9 @@ func awaitHolder(o *Observation) Decision {
 		return waiting(v1alpha1.PhasePending, o.Role.Refusal)
 	}
 	d := progress(v1alpha1.PhasePending, v1alpha1.ReasonWaitingForMove, "ManagedNode %s has the machine of %s. To finish the rename, delete %[1]s. For a machine of its own, ", holder.Name, mn.OwnerName())
+	if holder.DeletionTimestamp != nil && holder.IsPaused() {
+		return stalled(v1alpha1.PhasePending, v1alpha1.ReasonWaitingForMove, "ManagedNode %s is paused, and so keeps its machine. Remove its annotation %s", holder.Name, v1alpha1.PausedAnnotation)
+	}
 	if mn.Spec.MovedFrom != "" {
 		d.Message += "remove spec.movedFrom from this node"
 	} else {
@@ -111,6 +124,16 @@ func (o *Observation) ClaimProblem() *problem.Problem {
 	return nil
 }
 
+// refuseUnprovenMove keeps movedFrom from taking a machine of which nothing shows the NodeGroup.
+func (o *Observation) refuseUnprovenMove() {
+	if o.ManagedNode.Spec.MovedFrom == "" || o.Machine == nil || o.MachineRecord() != nil || o.ownerNode() != nil || slices.ContainsFunc(o.Disks.Disks, o.hasAttached) {
+		return
+	}
+	o.CloudProblem = problem.Stalledf(v1alpha1.ReasonCannotMove, "spec.movedFrom: the machine of %s has no Node that shows its NodeGroup, so it is left alone. "+
+		"Delete this object with deletionPolicy: Retain, apply it under the name %[1]s, and rename it then", o.Owner.Name)
+	o.Cloud, o.Machine = providers.Observation{}, nil
+}
+
 func claimOwnerName(o *Observation) Decision {
 	if p := o.ClaimProblem(); p != nil {
 		return waiting(v1alpha1.PhasePending, p)
@@ -128,7 +151,8 @@ func handOver(o *Observation) Decision {
 	d := progress(v1alpha1.PhaseDeleting, v1alpha1.ReasonMoved, "Passing the machine to ManagedNode %s", o.Role.Successor.Name)
 	shuttingDown := o.Status().Deletion.ShutdownAt != nil && (o.Cloud.Busy || o.CloudProblem != nil || o.powerIs(providers.Running) && o.shutdownTimeLeft() > 0)
 	busy := o.RunningTask() != nil && o.Task.Outcome == "" && !o.Task.NoJob || slices.ContainsFunc(o.Status().Disks, o.awaitsDisk) || shuttingDown
-	if busy && o.left(o.ManagedNode.DeletionTimestamp, releasePatience) > 0 || !slices.Contains(o.Role.Successor.Finalizers, v1alpha1.MachineFinalizer) {
+	patient := o.left(o.ManagedNode.DeletionTimestamp, releasePatience) > 0 || shuttingDown && o.left(o.Status().Deletion.ShutdownAt, o.Group.ShutdownTimeout()+releasePatience) > 0
+	if busy && patient || !slices.Contains(o.Role.Successor.Finalizers, v1alpha1.MachineFinalizer) {
 		d.Message += ", once the current step has ended"
 		return d.Within(taskPoll)
 	}

@@ -146,10 +146,15 @@ func beginUpdate(o *Observation, d Decision, parts []*drift.Part) Decision {
 // WindowProblem says why d.Part must wait for one of the group's windows, and when that opens.
 // A node that its own update has left out of service need not wait for its fix.
 func (o *Observation) WindowProblem(d Decision) (*problem.Problem, time.Time) {
-	if self := rollout.MemberOf(o.ManagedNode); d.Part == nil || !rollout.Drains(d.Part.Action) || d.Phase != v1alpha1.PhaseReady && (self.Failed || self.Updating) {
+	if self := rollout.MemberOf(o.ManagedNode); d.Part == nil || !rollout.Drains(d.Part.Action) || !o.inService(d) && (self.Failed || self.Updating) {
 		return nil, time.Time{}
 	}
 	return rollout.OutsideWindow(o.Group.NodeGroup, o.Now)
+}
+
+// inService reports whether a drain would take pods away. An update that needed no drain leaves the node in service, even if it fails.
+func (o *Observation) inService(d Decision) bool {
+	return d.Phase == v1alpha1.PhaseReady || d.Phase == v1alpha1.PhaseUpdating && o.nodeReady() && !o.outOfService() && !o.Node.Spec.Unschedulable
 }
 
 // Blocker says why a part cannot begin now, whatever the group's budget.
@@ -207,7 +212,7 @@ func (o *Observation) BudgetProblem(d Decision) *problem.Problem {
 	case d.Part == nil:
 		return rollout.MayRepair(o.Group.NodeGroup, self, o.Peers)
 	}
-	self.Down = d.Phase != v1alpha1.PhaseReady && (self.Failed || self.Updating || !o.justWentDown())
+	self.Down = !o.inService(d) && (self.Failed || self.Updating || !o.justWentDown())
 	return rollout.MayUpdate(o.Group.NodeGroup, self, o.Peers)
 }
 

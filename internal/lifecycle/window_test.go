@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,14 @@ import (
 
 func groupPaused(s *scene) {
 	s.group.Annotations = map[string]string{v1alpha1.PausedAnnotation: "true"}
+}
+
+func approveAll(s *scene) {
+	var ids []string
+	for _, part := range s.observe().Change.All() {
+		ids = append(ids, part.ID)
+	}
+	annotate(v1alpha1.ApproveUpdateAnnotation, strings.Join(ids, ","))(s)
 }
 
 func TestWindowsAndPauses(t *testing.T) {
@@ -29,6 +38,7 @@ func TestWindowsAndPauses(t *testing.T) {
 		{"it begins inside", then(noon, replace, after(12*time.Hour)), want{action: BeginOperation}},
 		{"and goes on afterwards", then(noon, replace, after(12*time.Hour), executes(BeginOperation), after(2*time.Hour)), want{action: CordonNode}},
 		{"what does not drain goes first", then(noon, replace, keys, executes(BeginOperation)), want{action: StartTask}},
+		{"and its failure opens no window", then(noon, replace, keys, approveAll, executes(BeginOperation, StartTask), rollsBack), want{action: EndOperation}},
 		{"a stop does not wait", then(noon, nodeSpec("powerState: Stopped")), want{action: BeginOperation}},
 		{"nor the fix of a failed update", then(noon, replace, notReady, func(s *scene) { s.mn.Status.Updated = &v1alpha1.Updated{} }, executes(BeginOperation)), want{action: CordonNode}},
 		{"a mistake opens no window", then(ready, groupSpec(`updatePolicy: Replace, rollout: {windows: [{schedule: "* * * * *", duration: 1h, timeZone: Mars}]}`), replace), want{update: "InvalidSpec"}},

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox/controlplane"
 	"github.com/managednode/operator/test/sandbox/iaas"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
@@ -101,6 +102,46 @@ var _ = Describe("Renaming a node", func() {
 		expectMoved(old, renamed)
 	})
 
+	It("waits for a successor in the middle of a reboot too", func() {
+		reached, release := vc.HoldNext("ReconfigVM_Task")
+		edit(old, func(m *v1alpha1.ManagedNode) { m.Spec.UpdatePolicy, m.Spec.VCPUs = v1alpha1.UpdatePolicyInPlace, 1 })
+		Eventually(overTime(time.Second, func() <-chan struct{} { return reached })).Should(BeClosed())
+		deletes(oldFile)()
+		release()
+		Eventually(latest(old)).Should(waitFor(v1alpha1.ReasonWaitingForMove))
+		create(newNode("new", "movedFrom: old", "vcpus: 1", "disks: [{name: data, size: 1Gi, deletionPolicy: Delete}]"))
+		Eventually(overTime(time.Second, current(renamed))).Should(And(beReady(), beUpToDate(), HaveField("Status.ProviderID", old.Status.ProviderID)))
+	})
+
+	It("keeps the disks in the middle of a replacement", func() {
+		reached, release := vc.HoldNext("Destroy_Task")
+		annotate(old, v1alpha1.ReplaceAnnotation, old.Status.Machine.InstanceUID)
+		Eventually(overTime(time.Second, func() <-chan struct{} { return reached })).Should(BeClosed())
+		applies(newFile)()
+		Eventually(latest(renamed)).Should(waitFor(v1alpha1.ReasonWaitingForMove))
+		deletes(oldFile)()
+		release()
+		Eventually(overTime(time.Second, current(renamed))).Should(And(beReady(), HaveField("Status.Disks", HaveExactElements(HaveField("ID", old.Status.Disks[0].ID)))))
+	})
+
+	It("shows in the plan what else the new manifest changes", func() {
+		edit(old, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = true })
+		DeferCleanup(func() { edit(old, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = false }) })
+		settle(old)
+		Expect(expectPlugin(0, newFile, "plan", "--prune", "-f", "-")).To(And(ContainSubstring("deletionProtection: true -> unset"), Not(ContainSubstring("movedFrom:"))))
+	})
+
+	It("does not take a retained machine of which nothing shows the group", func() {
+		bare := readyNode("bare", "deletionPolicy: Retain")
+		deleteAll(bare)
+		Eventually(gone(bare)).Should(BeTrue())
+		Expect(vcenter.Await(vmOf(bare).PowerOff(ctx))).To(Succeed())
+		deleteAll(nodeOf(bare))
+		Eventually(gone(nodeOf(bare))).Should(BeTrue())
+		heir := create(newNode("heir", "movedFrom: bare", "deletionPolicy: Retain"))
+		Eventually(latest(heir)).Should(And(beStalled(v1alpha1.ReasonCannotMove, "no Node that shows its NodeGroup"), HaveField("Status.ProviderID", "")))
+	})
+
 	It("gives another group nothing, whether the old node is there, deleted or retained", func() {
 		other := newGroup()
 		other.Name = "other"
@@ -116,6 +157,22 @@ var _ = Describe("Renaming a node", func() {
 		applies(newFile)()
 		expectMoved(old, renamed)
 	})
+})
+
+var _ = It("A successor gets a new machine once the old one has left etcd", func() {
+	plane := startPlane(newGroup(), controlplane.Options{Seeds: 2})
+	startOperator()
+	old := readyServer()
+	vc.IgnoreShutdown()
+	deleteAll(old)
+	Eventually(overTime(time.Second, current(old)), etcdTimeout, 200*time.Millisecond).Should(waitFor(v1alpha1.ReasonShuttingDown))
+	renamed := newServer(21, "movedFrom: "+old.Name)
+	renamed.Name = "new"
+	create(renamed)
+	Eventually(overTime(20*time.Second, gone(old))).Should(BeTrue())
+	Eventually(overTime(time.Second, current(renamed)), etcdTimeout, 200*time.Millisecond).Should(beReady())
+	Expect(get(renamed).Status.ProviderID).NotTo(Equal(old.Status.ProviderID))
+	Expect(voters(plane)).To(HaveLen(3))
 })
 
 var _ = DescribeTable("A renamed node keeps its machine, and can be replaced and deleted, on", func(start func() hosted[iaas.Cloud]) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
 )
 
 // newSet returns a set in the group lab, with YAML laid over its template's spec.
@@ -146,6 +148,57 @@ var _ = Describe("A ManagedNodeSet", func() {
 		awaitSet(create(renamed), 2)
 		Eventually(gone(old)).Should(BeTrue())
 		expectUntouched()
+	})
+
+	It("lets a ManagedNode take a member's machine out of it, also if the scale-down comes first", func() {
+		set := newSet("w", 2)
+		set.Labels = map[string]string{"kustomize.toolkit.fluxcd.io/name": "nodes"}
+		awaitSet(create(set), 2)
+		id := get(second).Status.ProviderID
+		scale(set, 1)
+		Eventually(latest(second)).Should(waitFor(v1alpha1.ReasonWaitingForMove))
+		becomes(create(newNode("kept", "movedFrom: w-1")), beReady(), HaveField("Status.ProviderID", id))
+	})
+
+	It("is deleted although its template cannot be applied, which fails rollout status", func() {
+		set := readySet()
+		edit(set, func(s *v1alpha1.ManagedNodeSet) {
+			Expect(yaml.Unmarshal([]byte("labels: {a: b c}"), &s.Spec.Template.Metadata)).To(Succeed())
+		})
+		Expect(expectPlugin(1, "", "rollout", "status", "lab", "--timeout=10s")).To(ContainSubstring("Stalled: ManagedNodeSet w: spec.template"))
+		deleteAll(set)
+		Eventually(overTime(time.Second, gone(set))).Should(BeTrue())
+		Expect(vc.VMs()).To(BeEmpty())
+	})
+
+	It("goes on with a halted rollout once the value is corrected", func() {
+		readySet("updatePolicy: InPlace")
+		fleet.OnTask(func(node string, _ cloudinit.Task) error {
+			if node == second.Name && get(group).Spec.DNS.Nameservers[0] == "10.0.0.54" {
+				return errors.New("no route to the API server")
+			}
+			return nil
+		})
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.DNS.Nameservers = []v1alpha1.IP{"10.0.0.54"} })
+		Eventually(overTime(time.Second, current(second))).Should(And(beStalled(v1alpha1.ReasonUpdateFailed), HaveField("Status.Phase", v1alpha1.PhaseReady)))
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.DNS.Nameservers = []v1alpha1.IP{"10.0.0.55"} })
+		Eventually(overTime(time.Second, current(second))).Should(beUpToDate())
+		Eventually(overTime(time.Second, current(first))).Should(beUpToDate())
+	})
+
+	It("keeps an approval beside one in its template, and fails rollout status for a member that cannot be replaced", func() {
+		set := newSet("w", 2)
+		Expect(yaml.Unmarshal([]byte("annotations: {"+v1alpha1.ApproveUpdateAnnotation+": old}"), &set.Spec.Template.Metadata)).To(Succeed())
+		create(set)
+		Expect(expectPlugin(0, "", "rollout", "status", "lab", "--timeout=20s")).To(ContainSubstring("2 of 2 nodes are up to date. Complete"))
+		edit(second, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = true })
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Domain = "example.com" })
+		becomes(first, beOutOfDate(v1alpha1.ReasonDiffersFromSpec))
+		approve(first)
+		id := get(first).Annotations[v1alpha1.ApproveUpdateAnnotation]
+		becomes(first, haveEnded(1), beUpToDate(), HaveField("Annotations", HaveKeyWithValue(v1alpha1.ApproveUpdateAnnotation, And(Equal(id), Not(Equal("old"))))))
+		Expect(expectPlugin(1, "", "rollout", "status", "lab", "--timeout=10s")).To(ContainSubstring("update --accept"))
+		edit(second, func(m *v1alpha1.ManagedNode) { m.Spec.DeletionProtection = false })
 	})
 
 	It("says why a member is refused, and refuses what belongs to one node", func() {

@@ -27,6 +27,9 @@ func (o *object) specChanges() (changes []string) {
 	}
 	before, after := leavesOf(o.previous), leavesOf(o.content)
 	for _, field := range differingKeys(before, after) {
+		if field == "movedFrom" && o.item.MovedFrom != "" {
+			continue
+		}
 		was, is := cmp.Or(before[field], "unset"), cmp.Or(after[field], "unset")
 		if freeText.MatchString(strings.TrimPrefix(field, "template.metadata")) || max(len(was), len(is)) > longestValue {
 			changes = append(changes, field+": changed")

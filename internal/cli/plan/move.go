@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -44,10 +45,15 @@ func (n *node) takeOver(holder *node, refusal *problem.Problem) {
 		n.item.refuse(refusal.Reason, refusal.Message)
 	case holder.successor != nil:
 		n.item.refuse(v1alpha1.ReasonCannotMove, "spec.movedFrom: the machine of "+holder.mn.Name+" goes to "+holder.successor.mn.Name+". Remove the field here")
-	case !holder.pruned && holder.mn.DeletionTimestamp == nil && (holder.inFiles() || holder.set != nil):
+	case !holder.pruned && holder.mn.DeletionTimestamp == nil && (holder.inFiles() || holder.set != nil && holder.set.inFiles()):
 		n.item.refuse(v1alpha1.ReasonWaitingForMove, "ManagedNode "+holder.mn.Name+" stays, and keeps the machine of "+n.mn.OwnerName()+
 			". To rename it, remove its manifest. For another machine, use a new name and no movedFrom")
+	case !holder.mn.HasMachine() && len(holder.mn.Status.Disks) == 0:
+		// There is nothing to take over, and describeMove says so.
 	default:
+		if n.previous = cmp.Or(holder.previous, holder.content); holder.mn.IsPaused() {
+			n.item.unknown("%s is paused, and passes its machine on only once that annotation is removed", holder.mn.Name)
+		}
 		status := move.Inherit(holder.mn, n.mn)
 		status.Phase, status.Conditions, status.ObservedGeneration = holder.mn.Status.Phase, holder.mn.Status.Conditions, n.mn.Generation
 		n.mn.Status, holder.mn.Status, holder.successor, n.item.MovedFrom = status, v1alpha1.ManagedNodeStatus{}, n, holder.mn.Name

@@ -84,7 +84,7 @@ func (s *set) expand(members nodeset.Members, byName map[string]*object) (create
 		if o := byName[name]; !o.pruned {
 			conflict := members.Conflict()
 			s.item.refuse(conflict.Reason, conflict.Message)
-			return created
+			break
 		}
 		s.item.unknown("%s is created once the ManagedNode of that name is gone, and gets its machine only if that is retained", name)
 	}
@@ -108,7 +108,10 @@ func (s *set) keepBlocked(byName map[string]*node) {
 		}
 		s.item.refuse(blocker.Reason, blocker.Message)
 		for _, kept := range s.surplus[i:] {
-			byName[kept].pruned = byName[kept].successor != nil
+			lower := byName[kept]
+			if lower.pruned = lower.successor != nil; s.pruned && !lower.pruned && nodeset.Blocker(lower.mn) == nil {
+				lower.item.unknown("It stays only while the set waits for %s. A deletion in the foreground, as by Argo CD, destroys it at once", name)
+			}
 		}
 		return
 	}

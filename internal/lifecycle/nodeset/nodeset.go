@@ -129,6 +129,12 @@ func Updated(set *v1alpha1.ManagedNodeSet, mn *v1alpha1.ManagedNode) (*v1alpha1.
 	if err = cmp.Or(err, json.Unmarshal(current, &merged)); err != nil {
 		return nil, fmt.Errorf("merging the template into ManagedNode %s: %w", mn.Name, err)
 	}
+	// An approval that stays in the template must not undo a later one for this member.
+	for _, key := range []string{v1alpha1.ApproveUpdateAnnotation, v1alpha1.AcceptUpdateAnnotation} {
+		if own := mn.Annotations[key]; own != "" && earlier.Metadata.Annotations[key] == wanted.Metadata.Annotations[key] {
+			merged.Metadata.Annotations[key] = own
+		}
+	}
 	out := mn.DeepCopy()
 	if owner := mn.Set(); owner == nil || owner.UID != set.UID {
 		out = Released(mn)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
 )
@@ -19,7 +20,7 @@ type Stage int
 
 // The stages.
 const (
-	// Outside is for a node that has no machine yet, is being deleted, or is stopped until further notice.
+	// Outside is for a node that has no machine yet, is being deleted, or is stopped or paused until further notice.
 	Outside Stage = iota
 	UpToDate
 	// Updating lasts until the node has been Ready for minReady.
@@ -53,10 +54,12 @@ func StageOf(mn *v1alpha1.ManagedNode) Stage {
 }
 
 func waitingStage(mn *v1alpha1.ManagedNode, reason string) Stage {
-	stalled := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionStalled)
+	stalled, update := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionStalled), mn.Status.Update
 	switch {
-	case mn.Status.Phase == v1alpha1.PhaseStopped:
+	case mn.Status.Phase == v1alpha1.PhaseStopped, mn.IsPaused():
 		return Outside
+	case update != nil && len(update.Parts) == 1 && update.Action == v1alpha1.ActionReplace && drift.Irreplaceable(mn) != "":
+		return Refused
 	case reason == v1alpha1.ReasonWaitingForWindow:
 		return AwaitsWindow
 	case reason == v1alpha1.ReasonDiffersFromSpec:
