@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [chaos, guest, libvirt, live, release, upgrade]
+  build-tags: [chaos, guest, libvirt, live, openstack, release, upgrade]
 linters:
   default: standard
   enable:

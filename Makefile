@@ -88,7 +88,7 @@ dist: ## Write the charts, install.yaml, the programs, the images and checksums 
 	$(WITH_HELM) AUTOSCALERS='$(AUTOSCALERS)' VERSION='$(VERSION)' IMG='$(IMG)' ARCHES='$(ARCHES)' PLUGIN_PLATFORMS='$(PLUGIN_PLATFORMS)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
 
 .PHONY: demo
-demo: build bin/sandbox ## Create and delete nodes on a simulated cloud. PROVIDER is vsphere, bizfly or huawei.
+demo: build bin/sandbox ## Create and delete nodes on a simulated cloud. PROVIDER is vsphere, bizfly, huawei or openstack.
 	$(WITH_ASSETS) bin/sandbox hack/demo.sh
 
 .PHONY: demo-autoscale
@@ -125,7 +125,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt test-openstack demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -141,6 +141,11 @@ test-release: ## Install what make dist writes, with Helm and kubectl, and run i
 test-libvirt: build ## Test the libvirt provider against a real libvirtd, in a network namespace. Needs root on Debian or its kin.
 	test/sandbox/libvirtd/install.sh ovmf openssh-server
 	$(WITH_ASSETS) go test -tags libvirt -count 1 -timeout 30m -exec 'unshare --net' -v ./test/libvirt $(LIBVIRT_FLAGS)
+
+.PHONY: test-openstack
+test-openstack: build ## Test the OpenStack provider against real services, in a network namespace. Needs root on Debian 12.
+	test/openstack/cloud/install.sh
+	$(WITH_ASSETS) go test -tags openstack -count 1 -timeout 60m -exec '$(CURDIR)/test/openstack/cloud/run.sh' -v ./test/openstack $(OPENSTACK_FLAGS)
 
 .PHONY: test-guest
 test-guest: build bin/agent ## Join real guests under QEMU, in a network namespace. Needs root on Debian or its kin.
@@ -179,7 +184,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

@@ -72,6 +72,8 @@ type Capabilities struct {
 	PowerControl bool
 	// SpreadRules says that the Cloud is a RuleKeeper.
 	SpreadRules bool
+	// SpreadsItself says that the cloud chooses the host by CreateRequest.Spread, and is no Spreader.
+	SpreadsItself bool
 	// Unsupported maps what the cloud cannot do to a sentence that says why, or what to do instead.
 	// A group or node that uses such a feature is refused, and never reaches Create.
 	Unsupported map[Feature]string
@@ -115,14 +117,18 @@ const (
 	// Adapter is a network's adapter alone.
 	Adapter Feature = "Adapter"
 	// Netplan is what only our own configuration of the guest's network can do: a network's nic, mtu,
-	// dhcp6, addresses, IPv6 address, use-dhcp-routes: false, a lease beside a static address or
-	// neither of them, and the group's dns.
+	// use-dhcp-routes: false, several addresses of one family or none at all, and the group's dns.
 	Netplan Feature = "Netplan"
+	// DualStack is a network's dhcp6, its addresses, and an IPv6 address or pool.
+	DualStack Feature = "DualStack"
 	// SecondaryAddress is a static address on an interface that is not the primary one.
 	SecondaryAddress Feature = "SecondaryAddress"
 
 	// CloudInit is the group's cloudInit, cloudInitSecret, guest, sshAuthorizedKeys and domain.
 	CloudInit Feature = "CloudInit"
+	// SecretUserData is what puts a secret that does not expire into the user data: cloudInitSecret,
+	// the credentials in guest, and controlPlane.secret with any bootstrap method but kubeadm.
+	SecretUserData Feature = "SecretUserData"
 	// KubeletFlags is the kubelet's eviction, image GC and CFS settings, and the
 	// group's externalCloudProvider and approveServingCertificates.
 	KubeletFlags Feature = "KubeletFlags"
@@ -130,11 +136,13 @@ const (
 	KubeletCapacity Feature = "KubeletCapacity"
 	// RetainedDisks is a data disk whose deletionPolicy is Retain. Without it, data disks are created and destroyed with their machine.
 	RetainedDisks Feature = "RetainedDisks"
+	// RootDiskType is a node's diskType.
+	RootDiskType Feature = "RootDiskType"
 	// RawDisks is a data disk without a mountPath.
 	RawDisks Feature = "RawDisks"
 	// XFS is a data disk with that file system.
 	XFS Feature = "XFS"
-	// Spread is spec.spread. With it, the Cloud is a Spreader.
+	// Spread is spec.spread. With it, the Cloud is a Spreader or has SpreadsItself.
 	Spread Feature = "Spread"
 )
 

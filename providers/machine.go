@@ -38,6 +38,8 @@ type CreateRequest struct {
 	GPUs v1alpha1.GPUs
 	// Host is one that Spreader.Hosts has returned, or empty to leave the choice to the provider.
 	Host string
+	// Spread is the node's, or nil. It is for a cloud that has SpreadsItself.
+	Spread *v1alpha1.Spread
 	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the ownership tag.
 	Declared []string
 	// DryRun asks only for the checks, with fresh data. Names and resources that the owner's current machine uses count as free.
@@ -46,10 +48,10 @@ type CreateRequest struct {
 	ProviderState string
 
 	// Boot makes the boot data, for BootWithCreate. Call it after commit, as often
-	// as needed. addresses has one item for each of NICs, or is nil while they are not known.
+	// as needed. addresses has those of each of NICs, IPv4 first, or is nil while they are not known.
 	// In a DryRun it has no effect and holds no credential, so call it before commit to check the size.
 	// Boot is nil in the other boot modes.
-	Boot func(addresses []netip.Prefix) (BootData, error)
+	Boot func(addresses [][]netip.Prefix) (BootData, error)
 	// Join is set for JoinedByCloud.
 	Join Join
 }
@@ -75,11 +77,13 @@ type NIC struct {
 	MAC string
 	// Adapter is empty for the cloud's default.
 	Adapter string
-	// Address, Gateway and NextHops are for a cloud that configures the guest's network. It
-	// requests them, and checks them against its subnet. The first two are zero to leave them to the cloud.
-	Address  netip.Prefix
-	Gateway  netip.Addr
-	NextHops []netip.Addr
+	// The rest is for a cloud that configures the guest's network. It requests the addresses, and checks
+	// all against its subnets. Address, Address6 and Gateway are zero to leave them to the cloud.
+	Address, Address6 netip.Prefix
+	Gateway           netip.Addr
+	NextHops          []netip.Addr
+	// IPv6 asks for an address of that family, and NoIPv4 for none of the other.
+	IPv6, NoIPv4 bool
 }
 
 // BootData is what cloud-init reads.
@@ -104,6 +108,8 @@ type CreateRecord struct {
 	Age time.Duration
 	// Provisioned is true once no machine is expected any more: it has been seen, or the create call has failed.
 	Provisioned bool
+	// Joining is true while the guest may still report. A cloud in which Machine.Report costs a call reads it only then.
+	Joining bool
 }
 
 // Observation is what a cloud holds for one owner.

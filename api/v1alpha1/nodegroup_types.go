@@ -42,6 +42,7 @@ type NodeGroupList struct {
 // NodeGroupSpec has the settings that the group's nodes share.
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.vsphere) || has(self.bootstrap)",message="bootstrap is required on vSphere; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.libvirt) || has(self.bootstrap)",message="bootstrap is required on libvirt; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.openstack) || has(self.bootstrap)",message="bootstrap is required on OpenStack; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.bizfly) || has(self.provider.bizfly.bke) != has(self.bootstrap)",message="set exactly one of bootstrap, for a cluster of your own, and provider.bizfly.bke"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.huaweiCCE) || !has(self.bootstrap)",message="CCE joins nodes itself; remove bootstrap"
 // +kubebuilder:validation:XValidation:rule="!has(self.approveServingCertificates) || !self.approveServingCertificates || !has(self.bootstrap) || !(has(self.bootstrap.k3s) || has(self.bootstrap.rke2))",message="k3s and rke2 issue serving certificates themselves; remove approveServingCertificates"

@@ -1,8 +1,8 @@
 package v1alpha1
 
 // Provider configures the cloud. Set exactly one field.
-// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE), has(self.libvirt)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly, huaweiCCE or libvirt"
-// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE) && has(self.libvirt) == has(oldSelf.libvirt)",message="the kind of provider is immutable; create another NodeGroup"
+// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE), has(self.libvirt), has(self.openstack)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly, huaweiCCE, libvirt or openstack"
+// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE) && has(self.libvirt) == has(oldSelf.libvirt) && has(self.openstack) == has(oldSelf.openstack)",message="the kind of provider is immutable; create another NodeGroup"
 type Provider struct {
 	// VSphere clones VMs from a template through vCenter.
 	// +optional
@@ -19,6 +19,10 @@ type Provider struct {
 	// Libvirt creates VMs on libvirt hosts.
 	// +optional
 	Libvirt *Libvirt `json:"libvirt,omitempty"`
+
+	// OpenStack creates servers in an OpenStack cloud.
+	// +optional
+	OpenStack *OpenStack `json:"openstack,omitempty"`
 }
 
 // SecretName is the name of a Secret in the operator's namespace.
@@ -63,6 +67,12 @@ type Offering struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	MemorySizeInMb int32 `json:"memorySizeInMb"`
+
+	// DiskSizeInMb is the size of the root disk in MiB, where that comes with the flavor.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	DiskSizeInMb int32 `json:"diskSizeInMb,omitempty"`
 
 	// Architecture is amd64 or arm64.
 	Architecture string `json:"architecture"`

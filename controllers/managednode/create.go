@@ -85,10 +85,13 @@ func (p *pass) dryRun(ctx context.Context) (v1alpha1.Size, error) {
 func (p *pass) createRequest(ctx context.Context, choice flavors.Choice, render func(context.Context, cloudinit.Machine) (providers.BootData, error)) providers.CreateRequest {
 	req := p.o.CreateRequest(choice, uuid.NewString())
 	if p.o.Group.Boot == providers.BootWithCreate {
-		req.Boot = func(addresses []netip.Prefix) (providers.BootData, error) {
+		req.Boot = func(addresses [][]netip.Prefix) (providers.BootData, error) {
 			guest := p.o.Resolved.Guest(p.o.ManagedNode)
-			for i, address := range addresses {
-				guest.Interfaces[i].Addresses = []netip.Prefix{address}
+			for i, assigned := range addresses {
+				// Where the manifest has them all, its order decides the node's primary family.
+				if len(guest.Interfaces[i].Addresses) < len(assigned) {
+					guest.Interfaces[i].Addresses = assigned
+				}
 			}
 			return render(ctx, guest)
 		}

@@ -244,7 +244,7 @@ func (o *Observation) CreateRequest(choice flavors.Choice, newUID string) provid
 	req := providers.CreateRequest{
 		Owner: o.Owner, InstanceUID: newUID, Name: spec.NodeName(o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone,
 		DiskType: o.Resolved.DiskType, NICs: o.Resolved.NICs, Declared: o.Resolved.StaticAddresses(),
-		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host,
+		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host, Spread: o.ManagedNode.Spec.Spread,
 	}
 	if record := o.MachineRecord(); record != nil {
 		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState

@@ -83,7 +83,7 @@ func TestACloudThatJoinsNodesGetsTheirTaints(t *testing.T) {
 	s.Expect(s.observe().CreateRequest(flavors.Choice{}, "new")).To(And(HaveField("InstanceUID", "new"), HaveField("Join.Taints", ConsistOf(HaveField("Key", "db")))))
 	requested(s)
 	s.Expect(s.observe().CreateRequest(flavors.Choice{}, "new").InstanceUID).To(Equal("uid-1"), "a call that is sent again")
-	s.Expect(CreateRecordOf(s.mn, s.now.Add(time.Minute))).To(Equal(&providers.CreateRecord{InstanceUID: "uid-1", Handle: "task", Age: time.Minute}))
+	s.Expect(CreateRecordOf(s.mn, s.now.Add(time.Minute))).To(Equal(&providers.CreateRecord{InstanceUID: "uid-1", Handle: "task", Age: time.Minute, Joining: true}))
 	s.Expect(s.mn.Status.Machine.Registration).NotTo(BeNil())
 
 	restored(s)

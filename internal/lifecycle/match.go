@@ -19,6 +19,9 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
+// lastReportWithin is how long after its Node has registered a guest may still report on its join.
+const lastReportWithin = 2 * time.Minute
+
 // CreateRecordOf returns what the cloud needs in order to find mn's machine, or nil.
 func CreateRecordOf(mn *v1alpha1.ManagedNode, now time.Time) *providers.CreateRecord {
 	record := mn.Status.Machine
@@ -32,6 +35,7 @@ func CreateRecordOf(mn *v1alpha1.ManagedNode, now time.Time) *providers.CreateRe
 	out := &providers.CreateRecord{
 		InstanceUID: record.InstanceUID, Handle: record.Handle, ProviderState: record.ProviderState,
 		Provisioned: mn.Status.ProviderID != "" || record.Failure != "",
+		Joining:     record.JoinedAt == nil || now.Sub(record.JoinedAt.Time) < lastReportWithin || mn.Spec.ControlPlane && record.PromotedAt == nil && record.RequestedAt != nil,
 	}
 	if record.RequestedAt != nil {
 		out.Age = now.Sub(record.RequestedAt.Time)

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -45,9 +46,40 @@ func checkGroupFeatures(group *Group) error {
 	r.check(spec.Domain != "", providers.CloudInit, "spec.domain")
 	r.check(spec.ExternalCloudProvider, providers.KubeletFlags, "spec.externalCloudProvider")
 	r.check(spec.ApproveServingCertificates, providers.KubeletFlags, "spec.approveServingCertificates")
+	r.secretUserData(spec)
 	r.networks(spec.Networks)
 	r.settings(spec.NodeSettings)
 	return r.err
+}
+
+func (r *refusal) secretUserData(spec v1alpha1.NodeGroupSpec) {
+	r.check(spec.CloudInitSecret != "", providers.SecretUserData, "spec.cloudInitSecret")
+	r.check(spec.Guest.Proxy != nil && spec.Guest.Proxy.CredentialsSecret != "", providers.SecretUserData, "spec.guest.proxy.credentialsSecret")
+	for i, registry := range spec.Guest.Registries {
+		r.check(registry.CredentialsSecret != "", providers.SecretUserData, fmt.Sprintf("spec.guest.registries[%d].credentialsSecret", i))
+	}
+	kubeadm := spec.Bootstrap != nil && spec.Bootstrap.Kubeadm != nil
+	r.check(spec.ControlPlane != nil && spec.ControlPlane.Secret != "" && !kubeadm, providers.SecretUserData, "spec.controlPlane.secret")
+}
+
+// staticByFamily counts the addresses that an interface has, or is to get from a pool.
+func (s *Resolved) staticByFamily(iface int) (v4, v6 int) {
+	count := func(addr netip.Addr) {
+		if addr.Is4() {
+			v4++
+		} else {
+			v6++
+		}
+	}
+	for _, address := range s.Interfaces[iface].Addresses {
+		count(address.Addr())
+	}
+	for _, claim := range s.PoolClaims {
+		if claim.Interface == iface && !claim.Address.IsValid() {
+			count(claim.Ranges[0].From)
+		}
+	}
+	return v4, v6
 }
 
 func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
@@ -55,6 +87,7 @@ func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
 	r.check(mn.Spec.ControlPlane, providers.ControlPlane, "spec.controlPlane")
 	r.check(mn.Spec.ProviderID != "", providers.Adoption, "spec.providerID")
 	r.check(mn.Spec.NodeName != "", providers.NodeName, "spec.nodeName")
+	r.check(mn.Spec.DiskType != "", providers.RootDiskType, "spec.diskType")
 	r.check(mn.Spec.Spread != nil, providers.Spread, "spec.spread")
 	if mn.Spec.PowerState == v1alpha1.PowerStateStopped && !spec.Group.PowerControl {
 		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.powerState: this cloud cannot stop a machine. Remove the field")
@@ -67,9 +100,10 @@ func checkNodeFeatures(mn *v1alpha1.ManagedNode, spec *Resolved) error {
 	r.networks(mn.Spec.Networks)
 	r.settings(mn.Spec.NodeSettings)
 	for i, iface := range spec.Interfaces {
-		static := len(iface.Addresses) > 0 || slices.ContainsFunc(spec.PoolClaims, func(d PoolClaim) bool { return d.Interface == i })
-		r.check(iface.DHCP4 == static, providers.Netplan, spec.NICs[i].Field+".dhcp")
-		r.check(static && !iface.Primary, providers.SecondaryAddress, spec.NICs[i].Field+".address")
+		v4, v6 := spec.staticByFamily(i)
+		r.check(iface.DHCP4 && v4 > 0 || !iface.DHCP4 && !iface.DHCP6 && v4+v6 == 0, providers.Netplan, spec.NICs[i].Field+".dhcp")
+		r.check(v4 > 1 || v6 > 1, providers.Netplan, spec.NICs[i].Field+".addresses")
+		r.check(v4+v6 > 0 && !iface.Primary, providers.SecondaryAddress, spec.NICs[i].Field+".address")
 	}
 	return r.err
 }
@@ -82,10 +116,10 @@ func (r *refusal) networks(list []v1alpha1.Network) {
 		r.check(n.Adapter != "", providers.Adapter, field+"adapter")
 		r.check(n.NIC != "", providers.Netplan, field+"nic")
 		r.check(n.MTU != 0, providers.Netplan, field+"mtu")
-		r.check(ptr.Deref(n.DHCP6, false), providers.Netplan, field+"dhcp6")
-		r.check(len(n.Addresses) > 0, providers.Netplan, field+"addresses")
-		r.check(strings.Contains(string(n.Address), ":"), providers.Netplan, field+"address")
-		r.check(slices.ContainsFunc(n.Pools, func(p v1alpha1.AddressPool) bool { return strings.Contains(string(p.From), ":") }), providers.Netplan, field+"pools")
+		r.check(ptr.Deref(n.DHCP6, false), providers.DualStack, field+"dhcp6")
+		r.check(len(n.Addresses) > 0, providers.DualStack, field+"addresses")
+		r.check(strings.Contains(string(n.Address), ":"), providers.DualStack, field+"address")
+		r.check(slices.ContainsFunc(n.Pools, func(p v1alpha1.AddressPool) bool { return strings.Contains(string(p.From), ":") }), providers.DualStack, field+"pools")
 		r.check(!ptr.Deref(n.UseDHCPRoutes, true), providers.Netplan, field+"use-dhcp-routes")
 	}
 }

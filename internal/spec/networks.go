@@ -63,9 +63,14 @@ func (p pair) nic(iface cloudinit.Interface) providers.NIC {
 		Network: cmp.Or(p.node.Network, p.group.Network), Field: p.field, Primary: iface.Primary,
 		MAC: iface.MAC, Adapter: cmp.Or(p.node.Adapter, p.group.Adapter), Gateway: iface.Gateway,
 	}
-	if len(iface.Addresses) > 0 {
-		nic.Address = iface.Addresses[0]
+	for _, address := range slices.Backward(iface.Addresses) {
+		if address.Addr().Is4() {
+			nic.Address = address
+		} else {
+			nic.Address6 = address
+		}
 	}
+	nic.IPv6, nic.NoIPv4 = iface.DHCP6 || nic.Address6.IsValid(), !iface.DHCP4 && !nic.Address.IsValid()
 	for _, route := range iface.Routes {
 		nic.NextHops = append(nic.NextHops, route.Via)
 	}

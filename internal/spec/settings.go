@@ -70,6 +70,9 @@ func (s Settings) Normalize() Fields {
 	if f.set(fieldDiskType, cloud.DiskType); len(cloud.DiskTypes) > 0 {
 		f.set(fieldDiskType, s.DiskType)
 	}
+	if _, local := cloud.Unsupported[providers.RootDiskType]; local {
+		delete(f, fieldDiskType)
+	}
 	s.normalizeBootstrap(f)
 	s.normalizeKubelet(f)
 	s.normalizeDisks(f, cloud)

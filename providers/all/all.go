@@ -7,6 +7,7 @@ import (
 	"github.com/managednode/operator/providers/bizfly"
 	"github.com/managednode/operator/providers/huawei"
 	"github.com/managednode/operator/providers/libvirt"
+	"github.com/managednode/operator/providers/openstack"
 	"github.com/managednode/operator/providers/vsphere"
 )
 
@@ -16,6 +17,7 @@ var Factories = []providers.Factory{
 	bizfly.Factory,
 	huawei.Factory,
 	libvirt.Factory,
+	openstack.Factory,
 }
 
 // Describe is the providers.Describer of all of them.

@@ -15,6 +15,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
 const (
@@ -96,7 +97,7 @@ func (c *cloud) nameInUse(ctx context.Context, state providerState) (bool, error
 			} `json:"metadata"`
 		}
 		_ = json.Unmarshal(body, &other) // A field of another type is skipped, and matches nothing.
-		return other.ID != state.Server && other.Status != statusDeleted && strings.EqualFold(other.Name, state.Name) && other.Metadata.Cluster == c.spec.BKE.ClusterID
+		return other.ID != state.Server && other.Status != nova.Deleted && strings.EqualFold(other.Name, state.Name) && other.Metadata.Cluster == c.spec.BKE.ClusterID
 	}), err
 }
 

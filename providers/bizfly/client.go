@@ -7,10 +7,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"k8s.io/utils/clock"
@@ -18,16 +16,10 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/httpapi"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
-const (
-	callTimeout = 30 * time.Second
-	// The limits on a reply's body. The first leaves room for some ten thousand servers.
-	maxBody      = 64 << 20
-	maxErrorBody = 64 << 10
-
-	jsonType = "application/json; charset=utf-8"
-)
+const jsonType = "application/json; charset=utf-8"
 
 // The catalog's names for the services in use.
 const (
@@ -51,12 +43,8 @@ type client struct {
 const noToken = "none"
 
 func newClient(e endpoint, c clock.PassiveClock) *client {
-	cl := &client{endpoint: e, clock: c, transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 3 * gateWidth,
-		// Shorter than a call's, so that a failure to connect can be told from a lost reply.
-		DialContext: (&net.Dialer{Timeout: callTimeout / 3}).DialContext,
-	}}
-	cl.api, cl.anonymous = newProviderClient(cl.transport), newProviderClient(cl.transport)
+	cl := &client{endpoint: e, clock: c, transport: nova.NewTransport(nil)}
+	cl.api, cl.anonymous = nova.NewClient("bizfly", cl.transport), nova.NewClient("bizfly", cl.transport)
 	cl.api.UseTokenLock()
 	cl.api.SetToken(noToken)
 	// gophercloud runs one login at a time.
@@ -64,32 +52,6 @@ func newClient(e endpoint, c clock.PassiveClock) *client {
 		return cl.loginPause.Try(ctx, c, func() error { return cl.login(ctx) })
 	}
 	return cl
-}
-
-func newProviderClient(transport http.RoundTripper) *gophercloud.ProviderClient {
-	pc := &gophercloud.ProviderClient{HTTPClient: http.Client{
-		Transport: bounded{httpapi.Counted("bizfly", transport)}, Timeout: callTimeout,
-		// gophercloud would strip its own token, but forward a password in a body and the cluster's token.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	pc.UserAgent.Prepend("managednode-operator")
-	return pc
-}
-
-// bounded limits the size of a body, which gophercloud would read whole.
-type bounded struct{ http.RoundTripper }
-
-func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := b.RoundTripper.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	limit := int64(maxBody)
-	if resp.StatusCode >= http.StatusMultipleChoices {
-		limit = maxErrorBody
-	}
-	resp.Body = http.MaxBytesReader(nil, resp.Body, limit)
-	return resp, nil
 }
 
 // call is one request.
@@ -179,7 +141,7 @@ func (r call) decode(resp *http.Response) error {
 }
 
 func (c *client) redact(text string, more ...string) string {
-	return filter.Excerpt(text, append([]string{c.endpoint.credentials.Password, c.endpoint.credentials.Secret, c.api.Token()}, more...)...)
+	return nova.Filter.Excerpt(text, append([]string{c.endpoint.credentials.Password, c.endpoint.credentials.Secret, c.api.Token()}, more...)...)
 }
 
 // read makes a GET through the gate.

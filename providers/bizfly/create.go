@@ -3,7 +3,6 @@ package bizfly
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -17,13 +16,10 @@ import (
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/message"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
-const (
-	minDiskGiB = 20
-	// maxUserData is stock Nova's limit, which it applies after base64.
-	maxUserData = 65535
-)
+const minDiskGiB = 20
 
 // serverRequest is an item of a create's body. What the cloud might default to something costly is always sent.
 type serverRequest struct {
@@ -162,16 +158,16 @@ func (c *cloud) complete(ctx context.Context, req providers.CreateRequest, p *pl
 	if err != nil {
 		return err
 	}
-	addresses := make([]netip.Prefix, len(ports))
+	addresses := make([][]netip.Prefix, len(ports))
 	for i, port := range ports {
 		p.request.Ports = append(p.request.Ports, port.ID)
-		addresses[i] = netip.PrefixFrom(port.address(), p.links[i].vpc.subnetOf(port.address()).CIDR.Bits())
+		addresses[i] = []netip.Prefix{netip.PrefixFrom(port.address(), p.links[i].vpc.subnetOf(port.address()).CIDR.Bits())}
 	}
 	return c.render(req, p, addresses)
 }
 
 // render puts the boot data in the request. On BKE it has the join script already.
-func (c *cloud) render(req providers.CreateRequest, p *plan, addresses []netip.Prefix) error {
+func (c *cloud) render(req providers.CreateRequest, p *plan, addresses [][]netip.Prefix) error {
 	if c.spec.BKE != nil {
 		return nil
 	}
@@ -183,11 +179,10 @@ func (c *cloud) render(req providers.CreateRequest, p *plan, addresses []netip.P
 }
 
 func userData(data []byte) (string, error) {
-	switch {
-	case base64.StdEncoding.EncodedLen(len(data)) > maxUserData:
-		return "", providers.Invalidf(v1alpha1.ReasonInvalidBootstrap,
-			"the user data has %d bytes, and Bizfly's limit is %d; shorten the group's spec.cloudInit", len(data), base64.StdEncoding.DecodedLen(maxUserData))
-	case !utf8.Valid(data):
+	if err := nova.CheckUserData("Bizfly", data); err != nil {
+		return "", err
+	}
+	if !utf8.Valid(data) {
 		return "", providers.Invalidf(v1alpha1.ReasonInvalidBootstrap, "Bizfly takes only text as user data; remove what is not UTF-8 from the group's spec.cloudInit")
 	}
 	return string(data), nil

@@ -48,12 +48,12 @@ func TestPortsGiveAddressesAndFirewalls(t *testing.T) {
 		r.spec.Firewalls = []v1alpha1.CloudID{fake.Firewall}
 		req := request("a")
 		req.NICs = append(req.NICs, providers.NIC{Network: fake.PrivateNetworkID, Address: netip.MustParsePrefix("192.168.1.9/24")})
-		req.Boot = func(addresses []netip.Prefix) (providers.BootData, error) {
+		req.Boot = func(addresses [][]netip.Prefix) (providers.BootData, error) {
 			return providers.BootData{UserData: fmt.Append(nil, addresses)}, nil
 		}
 		id := r.launch(req).SystemUUID
 		r.Expect(r.fake.RequestOf(id)).To(And(
-			HaveField("UserData", "[10.0.0.100/24 192.168.1.9/24]"), HaveField("Firewalls", ConsistOf(fake.Firewall)), HaveField("VPCs", BeEmpty()),
+			HaveField("UserData", "[[10.0.0.100/24] [192.168.1.9/24]]"), HaveField("Firewalls", ConsistOf(fake.Firewall)), HaveField("VPCs", BeEmpty()),
 		))
 		r.Expect(r.fake.Machines()[0].NICs).To(ConsistOf(HaveField("Address.String()", "10.0.0.100/24"), HaveField("Address.String()", "192.168.1.9/24")))
 		r.Expect(r.fake.FirewallsOf(id)).To(Equal([][]string{{fake.Firewall}, {fake.Firewall}}))

@@ -5,30 +5,24 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
 // A data disk is a volume whose name is its tag.
 
-const (
-	// serialLength is how much of a volume's ID a virtio disk shows its guest.
-	serialLength = 20
-	// diskStepWithin is how long a change counts as in progress while the volume does not show it. Then it may be made again.
-	diskStepWithin = 5 * time.Minute
-)
+// diskStepWithin is how long a change counts as in progress while the volume does not show it. Then it may be made again.
+const diskStepWithin = 5 * time.Minute
 
 // diskStep is a change to a volume that the cloud has accepted. The volume's status may lag behind it.
 type diskStep struct {
 	done func(disk) bool
 	task string
 }
-
-func gibibytes(sizeInMb int64) int32 { return int32((sizeInMb + 1023) / 1024) }
 
 // Disks implements providers.DiskManager.
 func (c *cloud) Disks(ctx context.Context, query providers.DiskQuery) (list providers.DiskList, _ error) {
@@ -50,7 +44,7 @@ func (c *cloud) Disks(ctx context.Context, query providers.DiskQuery) (list prov
 }
 
 func (c *cloud) dataDisk(v disk, tag providers.DiskTag) providers.Disk {
-	d := providers.Disk{Tag: tag, ID: v.ID, SizeInMb: int64(v.GiB) << 10, Serial: v.ID[:min(len(v.ID), serialLength)]}
+	d := nova.Disk(tag, v.ID, v.Status, v.GiB)
 	if slices.Contains(c.spec.Zones, v1alpha1.Name(v.Zone)) {
 		d.Zones = []string{v.Zone}
 	}
@@ -60,10 +54,6 @@ func (c *cloud) dataDisk(v disk, tag providers.DiskTag) providers.Disk {
 	for _, a := range v.Attachments {
 		d.AttachedTo = append(d.AttachedTo, providerIDPrefix+a.Server)
 	}
-	if strings.HasPrefix(v.Status, "error") {
-		d.Fault = providers.Errorf(providers.Failed, "the volume is in the state %s", v.Status)
-	}
-	d.Busy = d.Fault == nil && v.Status != "available" && v.Status != "in-use"
 	return d
 }
 
@@ -109,7 +99,7 @@ func (c *cloud) CreateDisk(ctx context.Context, req providers.DiskRequest) error
 	}
 	body := volumeRequest{
 		Name: req.Tag.String(), Description: "Data disk " + req.Tag.Name + " of ManagedNode " + req.Tag.Node + ". Do not rename it.",
-		GiB: gibibytes(req.SizeInMb), Category: c.spec.Categories[0], Zone: req.Zone, BillingPlan: "on_demand",
+		GiB: nova.GiB(req.SizeInMb), Category: c.spec.Categories[0], Zone: req.Zone, BillingPlan: "on_demand",
 	}
 	if i := slices.IndexFunc(offerings, func(o v1alpha1.Offering) bool { return o.Name == req.Flavor }); i >= 0 {
 		body.Category = offerings[i].Category
@@ -207,7 +197,7 @@ func (c *cloud) DetachDisk(ctx context.Context, m *providers.Machine, d provider
 func (c *cloud) detachBeforeDelete(ctx context.Context, owner providers.Owner, s server) (*step, error) {
 	for _, attached := range s.Disks {
 		tag, ours := providers.DiskQuery{Owner: owner}.Match(attached.Name)
-		if !ours || s.Status == statusError {
+		if !ours || s.Status == nova.Error {
 			continue
 		}
 		var reply taskReply
@@ -223,7 +213,7 @@ func (c *cloud) detachBeforeDelete(ctx context.Context, owner providers.Owner, s
 
 // GrowDisk implements providers.DiskManager.
 func (c *cloud) GrowDisk(ctx context.Context, m *providers.Machine, d providers.Disk, sizeInMb int64) error {
-	return c.changeDisk(ctx, m, d, actOn(d, volumeAction{Type: "extend", GiB: gibibytes(sizeInMb)}), func(v disk) bool { return v.GiB >= gibibytes(sizeInMb) })
+	return c.changeDisk(ctx, m, d, actOn(d, volumeAction{Type: "extend", GiB: nova.GiB(sizeInMb)}), func(v disk) bool { return v.GiB >= nova.GiB(sizeInMb) })
 }
 
 // DeleteDisk implements providers.DiskManager.

@@ -55,6 +55,7 @@ func capabilities(bke bool) providers.Capabilities {
 			providers.Spread:       "Bizfly does not say which host a server is on; give the nodes different zones",
 			providers.VirtualCards: "Bizfly chooses the adapter and the MAC address",
 			providers.Netplan:      "Bizfly's DHCP configures the guest's network; set only an IPv4 address and routes",
+			providers.DualStack:    "Bizfly's DHCP configures the guest's network; set only an IPv4 address and routes",
 		},
 	}
 	if bke {

@@ -101,7 +101,7 @@ func (s *session) checkPorts(ctx context.Context, owner providers.Owner, links [
 	for _, id := range distinct(attached) {
 		if holder, err := s.readServer(ctx, id); err != nil {
 			return err
-		} else if holder != nil && holder.Tag.owner() != owner {
+		} else if holder != nil && holder.Tag.Owner() != owner {
 			return stillAttached("a network interface of this node", id)
 		}
 	}
@@ -126,11 +126,11 @@ func (v vpc) capacity() (n int64) {
 }
 
 // sampleAddresses puts the first address of the subnet where the cloud has yet to choose one.
-func sampleAddresses(links []link) []netip.Prefix {
-	addresses := make([]netip.Prefix, len(links))
+func sampleAddresses(links []link) [][]netip.Prefix {
+	addresses := make([][]netip.Prefix, len(links))
 	for i, l := range links {
 		cidr := l.vpc.subnetOf(l.Address.Addr()).CIDR
-		addresses[i] = cmp.Or(l.Address, netip.PrefixFrom(cidr.Addr().Next(), cidr.Bits()))
+		addresses[i] = []netip.Prefix{cmp.Or(l.Address, netip.PrefixFrom(cidr.Addr().Next(), cidr.Bits()))}
 	}
 	return addresses
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -63,15 +62,7 @@ func quoted(detail string) string {
 	return " (" + detail + ")"
 }
 
-var filter = message.Filter{MaxLength: 240, Hide: hideEchoes}
-
-var (
-	markup = regexp.MustCompile(`<[^>]*>`)
-	// echo is where a message begins to quote a request or a server.
-	echo = regexp.MustCompile(`(?i)[{]|#cloud-config|#!|(user_?data|password|secret|token)\S?\s*[:=]`)
-	// opaque is what may be a secret that we do not know: a bootstrap token, or any long run such as base64.
-	opaque = regexp.MustCompile(`\b[a-z0-9]{6}[.][a-z0-9]{16}\b|[A-Za-z0-9+/=_-]{28,}`)
-)
+var markup = regexp.MustCompile(`<[^>]*>`)
 
 // messageOf returns the message in an error's body or a task's result. Of an object it takes only the message.
 func messageOf(body []byte) string {
@@ -90,17 +81,4 @@ func messageOf(body []byte) string {
 		return ""
 	}
 	return string(body)
-}
-
-// hideEchoes removes quoted requests, and secrets that the provider does not know.
-func hideEchoes(text string) string {
-	if at := echo.FindStringIndex(text); at != nil {
-		text = text[:at[0]] + message.Placeholder
-	}
-	return opaque.ReplaceAllStringFunc(text, func(run string) string {
-		if len(run) == len(uuid.Nil.String()) && uuid.Validate(run) == nil {
-			return run
-		}
-		return message.Placeholder
-	})
 }

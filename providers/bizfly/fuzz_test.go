@@ -18,6 +18,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
 const (
@@ -46,7 +47,8 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (c canned) cloud() *cloud {
 	cl := newClient(endpoint{url: "http://bizfly.invalid/api", region: "HaNoi", credentials: credentials{Password: fuzzPassword}}, clock.RealClock{})
-	cl.api.HTTPClient.Transport, cl.anonymous.HTTPClient.Transport = bounded{c}, bounded{c}
+	cl.api.HTTPClient = nova.NewClient("bizfly", c).HTTPClient
+	cl.anonymous.HTTPClient = cl.api.HTTPClient
 	s := &session{client: cl, reads: gate.New(cl.clock, 1), lists: cache.NewExpiring()}
 	view := &cloud{session: s, spec: withDefaults(&v1alpha1.Bizfly{Zones: []v1alpha1.Name{"HN1", "HN2"}})}
 	view.clusterToken = fuzzClusterToken
@@ -97,7 +99,7 @@ func FuzzServerList(f *testing.F) {
 		for key, servers := range tagged {
 			for _, s := range servers {
 				m := s.machine("HaNoi", providerState{})
-				if s.ID == "" || m.Owner.Cluster == "" || m.Owner.Name == "" || ownerDigest(m.Owner) != key || parseProviderState(m.ProviderState).Server != s.ID {
+				if s.ID == "" || m.Owner.Cluster == "" || m.Owner.Name == "" || nova.Digest(m.Owner) != key || parseProviderState(m.ProviderState).Server != s.ID {
 					t.Fatalf("%+v is listed under %s", m, key)
 				}
 				if m.Fault != nil {
@@ -130,11 +132,11 @@ func FuzzOwnershipTag(f *testing.F) {
 		if err != nil && claims {
 			return
 		}
-		found := tagged[ownerDigest(owner)]
-		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Tag.owner() != owner || found[i].Tag.InstanceUID != "i" {
+		found := tagged[nova.Digest(owner)]
+		if i := slices.IndexFunc(found, func(s server) bool { return s.ID == "ours" }); i < 0 || found[i].Tag.Owner() != owner || found[i].Tag.InstanceUID != "i" {
 			t.Fatalf("our server is lost: %+v, %v", tagged, err)
 		}
-		if slices.ContainsFunc(found, func(s server) bool { return s.Tag.owner() != owner }) || !claims && len(tagged)+len(found) > 2 {
+		if slices.ContainsFunc(found, func(s server) bool { return s.Tag.Owner() != owner }) || !claims && len(tagged)+len(found) > 2 {
 			t.Fatalf("their server is taken for ours: %+v", tagged)
 		}
 	})
@@ -150,7 +152,7 @@ func FuzzErrorBody(f *testing.F) {
 			body := before + secret[:5] + within + secret[5:] + after
 			_, err := canned{http.StatusMultipleChoices + int(status)%300, body, retryAfter}.cloud().listServers(t.Context())
 			checkError(t, err, secret)
-			if e, _ := errors.AsType[*providers.Error](err); e.Kind == providers.NotFound || e.RetryAfter < 0 || e.RetryAfter > maxRetryAfter || utf8.RuneCountInString(e.Message) > 2*filter.MaxLength {
+			if e, _ := errors.AsType[*providers.Error](err); e.Kind == providers.NotFound || e.RetryAfter < 0 || e.RetryAfter > maxRetryAfter || utf8.RuneCountInString(e.Message) > 2*nova.Filter.MaxLength {
 				t.Fatalf("got %+v", *e)
 			}
 		}

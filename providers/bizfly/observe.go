@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
 // Observe implements providers.Cloud. For a machine at rest it makes no call.
@@ -132,7 +133,7 @@ func (c *cloud) present(ctx context.Context, record *providers.CreateRecord, out
 		seen.Machines = append(seen.Machines, s.machine(c.endpoint.region, state))
 	}
 	// A server that works outweighs what its task says.
-	if outcome.failure != nil && !slices.ContainsFunc(servers, func(s server) bool { return s.Status != statusError }) {
+	if outcome.failure != nil && !slices.ContainsFunc(servers, func(s server) bool { return s.Status != nova.Error }) {
 		seen.Failure = outcome.failure
 		for _, m := range seen.Machines {
 			m.Fault = outcome.failure

@@ -72,7 +72,7 @@ func (c *cloud) findOrphans(ctx context.Context, owner providers.Owner, record p
 		case err != nil:
 			return r, err
 		case s == nil:
-		case s.Tag.owner() == owner:
+		case s.Tag.Owner() == owner:
 			r.unlisted = append(r.unlisted, *s)
 		default:
 			foreign[id] = true

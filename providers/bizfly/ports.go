@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
+	"github.com/managednode/operator/providers/internal/nova"
 	"github.com/managednode/operator/providers/internal/subnet"
 )
 
@@ -99,7 +100,7 @@ func (p port) address() netip.Addr {
 }
 
 // portPrefix is the ownership tag of a port, which has no metadata.
-func portPrefix(owner providers.Owner) string { return "mn-" + ownerDigest(owner) + "-" }
+func portPrefix(owner providers.Owner) string { return "mn-" + nova.Digest(owner) + "-" }
 
 var portSuffix = regexp.MustCompile(`^\d{1,2}(-fixed)?$`)
 

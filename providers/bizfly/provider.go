@@ -15,6 +15,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/gate"
+	"github.com/managednode/operator/providers/internal/nova"
 	"github.com/managednode/operator/providers/internal/poll"
 	"github.com/managednode/operator/providers/internal/pool"
 )
@@ -60,7 +61,7 @@ func newSession(e endpoint, options providers.Options) *session {
 		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c), diskSteps: cache.NewExpiringWithClock(c),
 		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth),
 	}
-	s.poller = poll.New(s.listServers, ownerDigest, options)
+	s.poller = poll.New(s.listServers, nova.Digest, options)
 	return s
 }
 
@@ -128,7 +129,7 @@ func (c *cloud) List(ctx context.Context, cluster string, _ []string) ([]provide
 	}
 	var owners []providers.Owner
 	for _, servers := range all {
-		if owner := servers[0].Tag.owner(); owner.Cluster == cluster {
+		if owner := servers[0].Tag.Owner(); owner.Cluster == cluster {
 			owners = append(owners, owner)
 		}
 	}

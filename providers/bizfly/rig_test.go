@@ -151,8 +151,8 @@ func request(name string) providers.CreateRequest {
 	}
 }
 
-func boot(data string) func([]netip.Prefix) (providers.BootData, error) {
-	return func([]netip.Prefix) (providers.BootData, error) {
+func boot(data string) func([][]netip.Prefix) (providers.BootData, error) {
+	return func([][]netip.Prefix) (providers.BootData, error) {
 		return providers.BootData{UserData: []byte(data)}, nil
 	}
 }

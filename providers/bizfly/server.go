@@ -3,8 +3,6 @@ package bizfly
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -17,13 +15,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
-)
-
-const (
-	statusBuild   = "BUILD"
-	statusActive  = "ACTIVE"
-	statusError   = "ERROR"
-	statusDeleted = "DELETED"
+	"github.com/managednode/operator/providers/internal/nova"
 )
 
 // server is what we keep of a server's body.
@@ -71,7 +63,7 @@ func decodeServer(body json.RawMessage) (s server, ok bool) {
 		Tag    ownershipTag `json:"metadata"`
 	}
 	_ = json.Unmarshal(body, &head) // A field of another type is skipped, and is no ownership tag.
-	if !head.Tag.present() {
+	if !head.Tag.Present() {
 		return server{ID: head.ID, Status: head.Status}, head.ID != ""
 	}
 	err := json.Unmarshal(body, &s)
@@ -95,7 +87,7 @@ func (s *session) listServers(ctx context.Context) (map[string][]server, error) 
 		if !ok {
 			return nil, unreadable(what)
 		}
-		if key := ownerDigest(srv.Tag.owner()); srv.Tag.present() && srv.Status != statusDeleted {
+		if key := nova.Digest(srv.Tag.Owner()); srv.Tag.Present() && srv.Status != nova.Deleted {
 			tagged[key] = append(tagged[key], srv)
 		}
 	}
@@ -119,31 +111,23 @@ func (s *session) readServer(ctx context.Context, id string) (*server, error) {
 	switch srv, ok := decodeServer(body); {
 	case !ok || srv.ID != id:
 		return nil, unreadable(what)
-	case srv.Status == statusDeleted:
+	case srv.Status == nova.Deleted:
 		return nil, nil
 	default:
 		return &srv, nil
 	}
 }
 
-func (s server) building() bool { return s.Status == statusBuild }
+func (s server) building() bool { return s.Status == nova.Build }
 
-func (s server) power() providers.Power {
-	switch s.Status {
-	case statusError, statusBuild:
-		return providers.Broken
-	case "SHUTOFF", "SUSPENDED", "PAUSED", "SHELVED", "SHELVED_OFFLOADED":
-		return providers.Stopped
-	}
-	return providers.Running
-}
+func (s server) power() providers.Power { return nova.Power(s.Status) }
 
 // changing treats an unknown status as transient, until the server has had it for too long.
 func (s server) changing(now time.Time) bool {
 	if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil && now.Sub(updated) > stuckAfter {
 		return false
 	}
-	return s.TaskState != "" || s.power() == providers.Running && (s.Status != statusActive || s.Available != nil && !*s.Available)
+	return s.TaskState != "" || s.power() == providers.Running && (s.Status != nova.Active || s.Available != nil && !*s.Available)
 }
 
 // rootDisk returns the disk that came with the server, or the zero value. The cloud's word
@@ -164,7 +148,7 @@ func (s server) rootDisk(state providerState) attachedDisk {
 func (s server) machine(region string, last providerState) *providers.Machine {
 	state := last.at(s)
 	m := &providers.Machine{
-		Owner: s.Tag.owner(), InstanceUID: s.Tag.InstanceUID, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
+		Owner: s.Tag.Owner(), InstanceUID: s.Tag.InstanceUID, ProviderID: providerIDPrefix + s.ID, SystemUUID: s.ID, Power: s.power(),
 		Size:   v1alpha1.Size{VCPUs: s.Flavor.VCPUs, MemorySizeInMb: s.Flavor.MemoryMiB, DiskSizeInMb: s.rootDisk(state).GiB << 10},
 		Flavor: s.Flavor.Name, Zone: s.Zone, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name), ProviderState: state.String(),
 		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.rootDisk(state).ID != ""},
@@ -189,37 +173,20 @@ func (s server) machine(region string, last providerState) *providers.Machine {
 	return m
 }
 
-// maxMetadata is stock Nova's limit on a key or a value, in bytes.
-const maxMetadata = 255
-
 // ownershipTag is our part of a server's metadata. The rest is never decoded: it has BKE's cluster token.
 type ownershipTag struct {
-	Cluster     string `json:"managednode_cluster"`
-	Name        string `json:"managednode_name"`
-	InstanceUID string `json:"managednode_incarnation"`
+	nova.Tag
 	// Flavor is the name that was requested, which the cloud does not return. It is valid while the server has Size.
 	Flavor string `json:"managednode_flavor"`
 	Size   string `json:"managednode_size"`
 }
 
-func (m ownershipTag) owner() providers.Owner {
-	return providers.Owner{Cluster: m.Cluster, Name: m.Name}
-}
-
-func (m ownershipTag) present() bool { return m.Cluster != "" && m.Name != "" }
-
 func sizeText(vcpus, memoryMiB int32) string { return fmt.Sprintf("%dx%d", vcpus, memoryMiB) }
-
-// ownerDigest stands for an owner where its name does not fit.
-func ownerDigest(owner providers.Owner) string {
-	sum := sha256.Sum256([]byte(owner.Cluster + "\x00" + owner.Name))
-	return hex.EncodeToString(sum[:12])
-}
 
 // metadata returns the group's tags and the ownership tag.
 func (c *cloud) metadata(req providers.CreateRequest, o v1alpha1.Offering) (map[string]string, error) {
-	if len(req.Owner.Cluster) > maxMetadata {
-		return nil, providers.Invalidf(v1alpha1.ReasonInvalidSpec, "the cluster id is longer than the %d bytes that a server's metadata allows; shorten --cluster-id", maxMetadata)
+	if _, err := nova.NewTag(req.Owner, req.InstanceUID); err != nil {
+		return nil, err
 	}
 	metadata := map[string]string{
 		"managednode_cluster": req.Owner.Cluster, "managednode_name": req.Owner.Name, "managednode_incarnation": req.InstanceUID,
@@ -244,12 +211,12 @@ func (c *cloud) checkMetadata() error {
 		switch field := fmt.Sprintf("tags[%d]", i); {
 		case reserved(tag.Key):
 			return invalid(v1alpha1.ReasonInvalidSpec, field+".key", "%q is reserved for the operator or for Bizfly; choose another key", tag.Key)
-		case len(tag.Key) > maxMetadata || len(tag.Value) > maxMetadata:
-			return invalid(v1alpha1.ReasonInvalidSpec, field, "the key or the value is longer than %d bytes; shorten it", maxMetadata)
+		case len(tag.Key) > nova.MaxMetadata || len(tag.Value) > nova.MaxMetadata:
+			return invalid(v1alpha1.ReasonInvalidSpec, field, "the key or the value is longer than %d bytes; shorten it", nova.MaxMetadata)
 		}
 	}
-	if bke := c.spec.BKE; bke != nil && (c.clusterToken == "" || len(c.clusterToken) > maxMetadata) {
-		return invalid(v1alpha1.ReasonInvalidCredentials, "bke.tokenSecret", "Secret %s needs the cluster's token, of at most %d bytes, under the key token", bke.TokenSecret, maxMetadata)
+	if bke := c.spec.BKE; bke != nil && (c.clusterToken == "" || len(c.clusterToken) > nova.MaxMetadata) {
+		return invalid(v1alpha1.ReasonInvalidCredentials, "bke.tokenSecret", "Secret %s needs the cluster's token, of at most %d bytes, under the key token", bke.TokenSecret, nova.MaxMetadata)
 	}
 	return nil
 }

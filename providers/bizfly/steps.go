@@ -67,7 +67,7 @@ func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(serv
 		if s == nil {
 			return nil
 		}
-		if s.Tag.owner() != m.Owner || s.Tag.InstanceUID != m.InstanceUID {
+		if s.Tag.Owner() != m.Owner || s.Tag.InstanceUID != m.InstanceUID {
 			return providers.Errorf(providers.NotFound, "server %s does not have the ownership tag of %s, so it is left alone", id, m.Owner)
 		}
 		taken, err := take(*s)

@@ -59,7 +59,7 @@ func Run(t *testing.T, setUp func(t *testing.T) Subject) {
 		"keeps a data disk for the next machine":           keepsDisks,
 		"adds, grows and detaches a data disk":             with(providers.RetainedDisks, changesDisks),
 		"never shares a data disk":                         with(providers.RetainedDisks, keepsDisksApart),
-		"creates a machine on the chosen host":             with(providers.Spread, choosesHosts),
+		"keeps machines on different hosts":                with(providers.Spread, choosesHosts),
 	}
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		t.Run(name, func(t *testing.T) {
@@ -107,7 +107,7 @@ func matchesCapabilities(d *driver) {
 	d.Expect(diskManager).To(Equal(d.description.KeepsDisks()), "a Cloud is a DiskManager exactly if RetainedDisks is supported")
 	_, spreader := d.cloud.(providers.Spreader)
 	_, unsupported = d.description.Unsupported[providers.Spread]
-	d.Expect(spreader).To(Equal(!unsupported), "a Cloud is a Spreader exactly if Spread is supported")
+	d.Expect(spreader).To(Equal(!unsupported && !d.description.SpreadsItself), "a Cloud is a Spreader exactly if Spread is supported, and it does not spread by itself")
 	_, ruleKeeper := d.cloud.(providers.RuleKeeper)
 	d.Expect(ruleKeeper).To(Equal(d.description.SpreadRules), "a Cloud is a RuleKeeper exactly if SpreadRules is set")
 	listed := len(d.check().Offerings) > 0
@@ -249,7 +249,8 @@ func resizes(d *driver) {
 		d.Expect(first.Resizing).To(BeZero())
 		return
 	}
-	d.Expect(first.Resizing).To(And(HaveField("Cold", true), HaveField("Disk", true)))
+	local := slices.ContainsFunc(d.check().Offerings, func(o v1alpha1.Offering) bool { return o.DiskSizeInMb > 0 })
+	d.Expect(first.Resizing).To(And(HaveField("Cold", true), HaveField("Disk", !local)), "a disk grows unless it comes with the flavor")
 
 	// until repeats a step, with a restart after each, until the machine is as wanted.
 	m := first
@@ -263,7 +264,9 @@ func resizes(d *driver) {
 		}
 	}
 	size := m.Size
-	size.DiskSizeInMb += 10240
+	if !local {
+		size.DiskSizeInMb += 10240
+	}
 	until(func() bool { return m.Size == size }, func(r providers.PowerManager) error { return r.Resize(d.ctx, m, size, m.Flavor) })
 	d.Expect(m.Power).To(Equal(providers.Running))
 

@@ -176,7 +176,24 @@ func keepsDisksApart(d *driver) {
 	d.deleteDisks(d.cluster)
 }
 
+func spreadsItself(d *driver) {
+	a, b := d.request("a"), d.request("b")
+	a.Spread = &v1alpha1.Spread{Group: "apart"}
+	b.Spread = a.Spread
+	d.Expect(d.send(a)).To(Succeed())
+	d.Expect(d.send(b)).To(Succeed())
+	hosts := []string{d.start(a).Host, d.start(b).Host}
+	d.Expect(hosts).To(HaveEach(Not(BeEmpty())))
+	d.Expect(hosts[0]).NotTo(Equal(hosts[1]))
+	d.destroy(a.Owner)
+	d.destroy(b.Owner)
+}
+
 func choosesHosts(d *driver) {
+	if d.description.SpreadsItself {
+		spreadsItself(d)
+		return
+	}
 	spreader, ok := d.cloud.(providers.Spreader)
 	d.Expect(ok).To(BeTrue())
 	req := d.request("a")

@@ -101,17 +101,19 @@ func (d *driver) request(name string) providers.CreateRequest {
 		Join: providers.Join{Taints: []v1alpha1.Taint{{Key: "conformance", Effect: "NoSchedule"}}},
 	}
 	if d.description.Boot == providers.BootWithCreate {
-		req.Boot = func([]netip.Prefix) (providers.BootData, error) { return bootData, nil }
+		req.Boot = func([][]netip.Prefix) (providers.BootData, error) { return bootData, nil }
 	}
 	if d.description.Flavors {
 		offerings := slices.DeleteFunc(slices.Clone(d.check().Offerings), func(o v1alpha1.Offering) bool {
-			return o.VCPUs < d.Size.VCPUs || o.MemorySizeInMb < d.Size.MemorySizeInMb || len(o.Zones) == 0 || o.OnRequest
+			return o.VCPUs < d.Size.VCPUs || o.MemorySizeInMb < d.Size.MemorySizeInMb || len(o.Zones) == 0 || o.OnRequest ||
+				o.DiskSizeInMb > 0 && o.DiskSizeInMb < d.Size.DiskSizeInMb
 		})
 		d.Expect(offerings).NotTo(BeEmpty(), "no offering fits")
 		o := slices.MinFunc(offerings, func(a, b v1alpha1.Offering) int {
 			return int((a.VCPUs-b.VCPUs)<<12 + a.MemorySizeInMb - b.MemorySizeInMb)
 		})
 		req.Flavor, req.Zone, req.Size.VCPUs, req.Size.MemorySizeInMb = o.Name, o.Zones[0], o.VCPUs, o.MemorySizeInMb
+		req.Size.DiskSizeInMb = cmp.Or(o.DiskSizeInMb, req.Size.DiskSizeInMb)
 	}
 	return req
 }

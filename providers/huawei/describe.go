@@ -17,6 +17,7 @@ var capabilities = providers.Capabilities{
 		providers.Adoption:         "a CCE node gets its ownership tag only when it is created",
 		providers.NodeName:         "CCE names a Node after its address; read the name from status",
 		providers.VirtualCards:     "Huawei Cloud picks the adapter and its MAC address",
+		providers.DualStack:        "CCE configures the guest's network from the subnet; use the subnet's settings, or huaweiCCE.postInstall",
 		providers.Netplan:          "CCE configures the guest's network from the subnet; use the subnet's settings, or huaweiCCE.postInstall",
 		providers.SecondaryAddress: "CCE takes a fixed address only on the primary interface; use dhcp: true on the others",
 		providers.CloudInit:        "CCE takes no user data; use huaweiCCE.keyPair, preInstall and postInstall",

@@ -122,7 +122,7 @@ func (o options) setBootData(v *vm, data providers.BootData, nics []providers.NI
 	}
 	// The vSphere cloud controller manager must report the node IP. It reads only metadata in plain base64, and then
 	// prefers the static addresses in it, of whichever interface. So it is shown them only if they are the primary's.
-	if slices.ContainsFunc(nics, func(nic providers.NIC) bool { return !nic.Primary && nic.Address.IsValid() }) {
+	if slices.ContainsFunc(nics, func(nic providers.NIC) bool { return !nic.Primary && (nic.Address.IsValid() || nic.Address6.IsValid()) }) {
 		o.setCompressed(guestMetadata, data.Metadata)
 	} else {
 		o[guestMetadata], o[guestMetadata+encodingKey] = base64.StdEncoding.EncodeToString(data.Metadata), "base64"

@@ -13,8 +13,8 @@ import (
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
 
-var _ = It("The same worker manifest, with only nodegroup changed, goes Ready on all three clouds", func() {
-	groups := map[string]*v1alpha1.NodeGroup{"vsphere": newGroup(), "bizfly": onBizfly().group, "huawei": onCCE().group}
+var _ = It("The same worker manifest, with only nodegroup changed, goes Ready on each cloud", func() {
+	groups := map[string]*v1alpha1.NodeGroup{"vsphere": newGroup(), "bizfly": onBizfly().group, "huawei": onCCE().group, "openstack": onOpenStack().group}
 	startOperator()
 	for name, group := range groups {
 		group.Name = name
@@ -108,7 +108,9 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 	})
 
 	DescribeTable("a refusal is named, backed off from, and recovered from", func(refusal iaas.Refusal, reason string) {
-		cloud.Refuse(refusal)
+		if cloud.Refuse(refusal); refusal == iaas.Balance && group.Spec.Provider.OpenStack != nil {
+			reason = v1alpha1.ReasonQuotaExceeded // It has no balance.
+		}
 		nodes := createNodes("n", 6)
 		for _, mn := range nodes {
 			Eventually(latest(mn)).Should(haveCondition(ready, "False", reason))
@@ -231,4 +233,5 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 	Entry("Bizfly", anyCloud(onBizfly)),
 	Entry("BKE", anyCloud(onBKE)),
 	Entry("CCE", anyCloud(onCCE)),
+	Entry("OpenStack", anyCloud(onOpenStack)),
 )

@@ -10,10 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/all"
 	"github.com/managednode/operator/test/sandbox"
 	"github.com/managednode/operator/test/sandbox/bizfly"
 	"github.com/managednode/operator/test/sandbox/huawei"
 	"github.com/managednode/operator/test/sandbox/iaas"
+	"github.com/managednode/operator/test/sandbox/openstack"
 )
 
 // hosted is a public cloud, and a group for it that has not been created yet.
@@ -35,7 +38,7 @@ func host[C iaas.Cloud](cloud C, provider v1alpha1.Provider, spec ...string) hos
 	}
 	group := newGroup(spec...)
 	group.Spec.Provider = provider
-	if provider.Bizfly == nil || provider.Bizfly.BKE != nil {
+	if description, _ := all.Describe(provider); description.Boot == providers.JoinedByCloud {
 		group.Spec.Bootstrap = nil
 	}
 	return hosted[C]{cloud, group}
@@ -56,6 +59,12 @@ func onBKE(spec ...string) hosted[*bizfly.Server] {
 
 func onCCE(spec ...string) hosted[*huawei.Server] {
 	cloud := must(huawei.Start())
+	return host(cloud, cloud.Provider(), spec...)
+}
+
+func onOpenStack(spec ...string) hosted[*openstack.Server] {
+	cloud := must(openstack.Start())
+	cloud.SetQuirks(openstack.Quirks{SoftDelete: true, IgnoresFilters: true})
 	return host(cloud, cloud.Provider(), spec...)
 }
 

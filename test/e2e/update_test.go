@@ -288,6 +288,7 @@ var _ = Describe("An update", func() {
 		destroy(mn)
 	},
 		Entry("reboots a Bizfly server into another flavor", anyCloud(onBizfly), v1alpha1.ActionReboot),
+		Entry("reboots an OpenStack server into another flavor", anyCloud(onOpenStack), v1alpha1.ActionReboot),
 		Entry("replaces a CCE node", anyCloud(onCCE), v1alpha1.ActionReplace),
 	)
 })

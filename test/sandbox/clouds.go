@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,15 +17,20 @@ import (
 	"github.com/managednode/operator/test/sandbox/guest"
 	"github.com/managednode/operator/test/sandbox/huawei"
 	"github.com/managednode/operator/test/sandbox/iaas"
+	"github.com/managednode/operator/test/sandbox/openstack"
 	"github.com/managednode/operator/test/sandbox/vcenter"
 )
 
 // The clouds, by the names of their example groups.
 const (
-	VSphere = "vsphere"
-	Bizfly  = "bizfly"
-	Huawei  = "huawei"
+	VSphere   = "vsphere"
+	Bizfly    = "bizfly"
+	Huawei    = "huawei"
+	OpenStack = "openstack"
 )
+
+// Clouds has all of those names.
+var Clouds = []string{VSphere, Bizfly, Huawei, OpenStack}
 
 // Cloud is what all the simulated clouds have in common.
 type Cloud interface {
@@ -56,8 +62,10 @@ func StartCloud(ctx context.Context, name string, fleet *guest.Fleet) (Cloud, er
 		fake, err = bizfly.Start()
 	case Huawei:
 		fake, err = huawei.Start()
+	case OpenStack:
+		fake, err = openstack.Start()
 	default:
-		err = fmt.Errorf("there is no provider %q; choose %s, %s or %s", name, VSphere, Bizfly, Huawei)
+		err = fmt.Errorf("there is no provider %q; choose from %s", name, strings.Join(Clouds, ", "))
 	}
 	if err != nil {
 		return nil, err

@@ -1991,6 +1991,127 @@ spec:
                     - message: credentialsSecret is required for qemu+tls and qemu+ssh
                       rule: has(self.credentialsSecret) || self.hosts.all(h, !h.uri.startsWith('qemu+tls:')
                         && !h.uri.startsWith('qemu+ssh:'))
+                  openstack:
+                    description: OpenStack creates servers in an OpenStack cloud.
+                    properties:
+                      allowedAddressPairs:
+                        description: AllowedAddressPairs are further addresses or
+                          networks that each port may send from, such as the pods'
+                          network.
+                        items:
+                          description: Address is an IPv4 or IPv6 address, with or
+                            without a prefix length.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IP address, such as 10.0.0.80, 10.0.0.80/24
+                              or fd00::80/64
+                            rule: self.matches('^(|(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])([.](25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}(/(3[0-2]|[12]?[0-9]))?|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}|([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){0,6})?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$')
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: set
+                      bootFromVolume:
+                        description: 'BootFromVolume makes the root disk a Cinder
+                          volume of the node''s diskSizeInMb, which can grow. Default:
+                          the flavor''s local disk.'
+                        type: boolean
+                      cloud:
+                        description: 'Cloud names an entry of clouds.yaml. Default:
+                          the only one.'
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      configDrive:
+                        description: 'ConfigDrive gives each server a config drive,
+                          so that it needs neither DHCP nor the metadata service.
+                          Default: true.'
+                        type: boolean
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret in the operator's
+                          namespace with the key clouds.yaml, and ca.crt if the cloud
+                          has a private CA.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the operator's
+                            namespace
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      flavors:
+                        description: 'Flavors are the names or IDs of the flavors
+                          to choose from. Of two of one size, the earlier is preferred.
+                          Default: all.'
+                        items:
+                          description: ResourceName is the name or ID of a cloud resource.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      floatingIPNetwork:
+                        description: FloatingIPNetwork is the name or ID of an external
+                          network. Each server gets a floating IP from it, on its
+                          primary interface.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      image:
+                        description: Image is the name or ID of the image to boot.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      region:
+                        description: 'Region overrides region_name in clouds.yaml.
+                          Default: the cloud''s only region.'
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      securityGroups:
+                        description: 'SecurityGroups are the names or IDs of the security
+                          groups of each port. Default: the project''s default group.'
+                        items:
+                          description: ResourceName is the name or ID of a cloud resource.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      volumeTypes:
+                        description: |-
+                          VolumeTypes are the Cinder volume types that a node can name as its diskType, or as a disk's type.
+                          The first is for those that name none. Default: the cloud's default type.
+                        items:
+                          description: Name is the name of a zone or a machine type,
+                            which must be usable as a label value.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      zones:
+                        description: 'Zones are the availability zones to use, in
+                          order of preference. Default: all.'
+                        items:
+                          description: Name is the name of a zone or a machine type,
+                            which must be usable as a label value.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                    required:
+                    - credentialsSecret
+                    - image
+                    type: object
                   vsphere:
                     description: VSphere clones VMs from a template through vCenter.
                     properties:
@@ -2282,14 +2403,16 @@ spec:
                         && self.insecure)'
                 type: object
                 x-kubernetes-validations:
-                - message: 'set exactly one provider: vsphere, bizfly, huaweiCCE or
-                    libvirt'
+                - message: 'set exactly one provider: vsphere, bizfly, huaweiCCE,
+                    libvirt or openstack'
                   rule: '[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE),
-                    has(self.libvirt)].filter(x, x).size() == 1'
+                    has(self.libvirt), has(self.openstack)].filter(x, x).size() ==
+                    1'
                 - message: the kind of provider is immutable; create another NodeGroup
                   rule: has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly)
                     == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE)
-                    && has(self.libvirt) == has(oldSelf.libvirt)
+                    && has(self.libvirt) == has(oldSelf.libvirt) && has(self.openstack)
+                    == has(oldSelf.openstack)
               repair:
                 description: 'Repair restarts, and then replaces, nodes that stay
                   unhealthy. Default: they are only reported.'
@@ -2559,6 +2682,9 @@ spec:
             - message: 'bootstrap is required on libvirt; for a kubeadm cluster, set
                 bootstrap: {kubeadm: {}}'
               rule: '!has(self.provider.libvirt) || has(self.bootstrap)'
+            - message: 'bootstrap is required on OpenStack; for a kubeadm cluster,
+                set bootstrap: {kubeadm: {}}'
+              rule: '!has(self.provider.openstack) || has(self.bootstrap)'
             - message: set exactly one of bootstrap, for a cluster of your own, and
                 provider.bizfly.bke
               rule: '!has(self.provider.bizfly) || has(self.provider.bizfly.bke) !=
@@ -2736,6 +2862,13 @@ spec:
                       description: Category is the cloud's class or family of the
                         flavor.
                       type: string
+                    diskSizeInMb:
+                      description: DiskSizeInMb is the size of the root disk in MiB,
+                        where that comes with the flavor.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
                     gpus:
                       description: GPUs are the flavor's GPUs.
                       properties:

@@ -2,6 +2,7 @@
 package adoption
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -65,8 +66,7 @@ func Source(mn *v1alpha1.ManagedNode, allowed bool, all []v1alpha1.ManagedNode, 
 
 // Identities returns the keys of the Node that spec.providerID names.
 func Identities(mn *v1alpha1.ManagedNode) []string {
-	_, id, _ := strings.Cut(mn.Spec.ProviderID, "://")
-	return nodes.Identities(mn.Spec.ProviderID, id)
+	return nodes.Identities(mn.Spec.ProviderID, path.Base(mn.Spec.ProviderID))
 }
 
 func byProviderID(mn *v1alpha1.ManagedNode, allowed bool, all []*corev1.Node) (*corev1.Node, *problem.Problem) {

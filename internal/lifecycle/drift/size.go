@@ -67,7 +67,10 @@ func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.
 		if category := categoryOf(mn, stock); category != "" {
 			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
 		}
-		fitting := flavors.Fitting(stock, flavors.Requirements{Size: resolved.Size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs})
+		// A disk that comes with the flavor cannot shrink either.
+		size := resolved.Size
+		size.DiskSizeInMb = max(size.DiskSizeInMb, has.DiskSizeInMb)
+		fitting := flavors.Fitting(stock, flavors.Requirements{Size: size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs})
 		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
 			return v1alpha1.ActionReplace
 		}

@@ -23,7 +23,8 @@ func weight(o v1alpha1.Offering) int64 { return int64(o.VCPUs)*4096 + int64(o.Me
 // List returns the offerings within a group's limit, smallest first and otherwise in the cloud's order.
 func List(all []v1alpha1.Offering, limit v1alpha1.Size) []v1alpha1.Offering {
 	list := slices.DeleteFunc(slices.Clone(all), func(o v1alpha1.Offering) bool {
-		return limit.VCPUs > 0 && o.VCPUs > limit.VCPUs || limit.MemorySizeInMb > 0 && o.MemorySizeInMb > limit.MemorySizeInMb
+		return limit.VCPUs > 0 && o.VCPUs > limit.VCPUs || limit.MemorySizeInMb > 0 && o.MemorySizeInMb > limit.MemorySizeInMb ||
+			limit.DiskSizeInMb > 0 && o.DiskSizeInMb > limit.DiskSizeInMb
 	})
 	slices.SortStableFunc(list, func(a, b v1alpha1.Offering) int {
 		return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.GPUs.Count, b.GPUs.Count))
@@ -52,7 +53,7 @@ func Fitting(list []v1alpha1.Offering, want Requirements) []v1alpha1.Offering {
 		switch {
 		case len(fitting) > 0 && weight(o) > maxOversize*weight(fitting[0]):
 			return fitting
-		case o.VCPUs < want.Size.VCPUs, o.MemorySizeInMb < want.Size.MemorySizeInMb:
+		case o.VCPUs < want.Size.VCPUs, o.MemorySizeInMb < want.Size.MemorySizeInMb, o.DiskSizeInMb > 0 && o.DiskSizeInMb < want.Size.DiskSizeInMb:
 		case want.Flavor != "" && want.Flavor != o.Name, want.Zone != "" && !listedIn(o, want.Zone):
 		case want.GPUs.Type == "" && want.Flavor == "" && o.OnRequest:
 		case want.GPUs.Type != "" && (o.GPUs.Type != want.GPUs.Type || o.GPUs.Count < want.GPUs.Count || len(fitting) > 0 && o.GPUs != fitting[0].GPUs):
@@ -73,7 +74,7 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	for _, o := range Fitting(list, want) {
 		for _, zone := range o.Zones {
 			if want.Zone == "" || want.Zone == zone {
-				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: want.Size.DiskSizeInMb}, o.Name, zone, o.GPUs}, nil
+				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: cmp.Or(o.DiskSizeInMb, want.Size.DiskSizeInMb)}, o.Name, zone, o.GPUs}, nil
 			}
 		}
 		soldOut = append(soldOut, o.Name)
@@ -85,6 +86,8 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 			"Every flavor that fits is sold out (%s), and is tried again later; to go on now, ask for another size or zone", strings.Join(soldOut[:min(len(soldOut), 8)], ", "))
 	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor, GPUs: want.GPUs})) > 0:
 		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.zone: the group has no flavor that fits in zone %q; %s", want.Zone, hint)
+	case len(Fitting(list, Requirements{Size: v1alpha1.Size{VCPUs: want.Size.VCPUs, MemorySizeInMb: want.Size.MemorySizeInMb}, Flavor: want.Flavor, GPUs: want.GPUs})) > 0:
+		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb: no flavor that fits has a disk of %d MiB; %s", want.Size.DiskSizeInMb, hint)
 	case want.GPUs.Type != "":
 		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.gpus: the group has no flavor with %d GPUs of the type %s, %d vCPUs and %d MiB; %s",
 			want.GPUs.Count, want.GPUs.Type, want.Size.VCPUs, want.Size.MemorySizeInMb, hint)

@@ -33,7 +33,11 @@ type hostedHardware iaas.Machine
 
 func (hostedHardware) ReportAddresses(map[string][]string) {}
 
-func (hostedHardware) Report(string) {}
+func (h hostedHardware) Report(line string) {
+	if h.Console != nil {
+		h.Console("\nmanagednode-report<" + line + ">\n")
+	}
+}
 
 func (h hostedHardware) Read() (Machine, error) {
 	m := Machine{UUID: h.ID, CPUs: h.CPUs, MemoryMiB: h.MemoryMiB, UserData: h.UserData, hosted: new(iaas.Machine(h))}
@@ -52,13 +56,19 @@ var setsRoute = regexp.MustCompile(`ExecStart=/usr/bin/env ip route replace (\S+
 func hostedNetwork(m *iaas.Machine, script string) (map[string]Interface, error) {
 	interfaces := map[string]Interface{}
 	for _, nic := range m.NICs {
-		interfaces[nic.MAC] = Interface{IPs: []string{nic.Address.Addr().String()}}
+		var iface Interface
+		for _, address := range []netip.Prefix{nic.Address, nic.Address6} {
+			if address.IsValid() {
+				iface.IPs = append(iface.IPs, address.Addr().String())
+			}
+		}
+		interfaces[nic.MAC] = iface
 	}
 	for _, words := range setsRoute.FindAllStringSubmatch(script, -1) {
 		to, err := netip.ParsePrefix(words[1])
 		via, _ := netip.ParseAddr(words[2])
 		metric, _ := strconv.Atoi(words[3])
-		i := slices.IndexFunc(m.NICs, func(nic iaas.NIC) bool { return nic.Address.Contains(via) })
+		i := slices.IndexFunc(m.NICs, func(nic iaas.NIC) bool { return nic.Address.Contains(via) || nic.Address6.Contains(via) })
 		if err != nil || i < 0 {
 			return nil, fmt.Errorf("ip: cannot reach %s via %s", words[1], words[2])
 		}

@@ -96,6 +96,8 @@ type Machine struct {
 	NICs []NIC
 	// DiskSerials returns udev's ID_SERIAL for each disk that is attached now. It may be nil.
 	DiskSerials func() []string
+	// Console writes to the log of the serial console. It may be nil.
+	Console func(text string)
 	// UserData is for cloud-init, exactly as it was sent.
 	UserData []byte
 	// Join is set if the cloud joins the machine, and was given all that it needs for that.
@@ -113,8 +115,17 @@ type DataDisk struct {
 
 // NIC is an interface, and what the cloud's DHCP gives it.
 type NIC struct {
-	MAC     string
-	Address netip.Prefix
+	MAC               string
+	Address, Address6 netip.Prefix
+}
+
+// Add sets the address of one family.
+func (n *NIC) Add(address netip.Prefix) {
+	if address.Addr().Is4() {
+		n.Address = address
+	} else {
+		n.Address6 = address
+	}
 }
 
 // Join is how a cloud registers a Node.
