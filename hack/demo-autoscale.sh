@@ -21,6 +21,7 @@ people=1
 case $PROVIDER in
 vsphere) image='{"vsphere": {"template": "node-template-2"}}' ;;
 bizfly) image='{"bizfly": {"imageID": "image-custom"}}' ;;
+openstack) image='{"openstack": {"image": "ubuntu-24.04-k8s-2"}}' ;;
 huawei) image='{"huaweiCCE": {"os": "Ubuntu 22.04"}}' ;;
 esac
 

@@ -66,8 +66,8 @@ systemctl --quiet enable kubelet containerd
 printf 'overlay\nbr_netfilter\n' >/etc/modules-load.d/node.conf
 printf 'net.ipv4.ip_forward = 1\n' >/etc/sysctl.d/90-node.conf
 
-# Only these two, so that cloud-init probes no metadata address.
-echo 'datasource_list: [NoCloud, VMware]' >/etc/cloud/cloud.cfg.d/99-node.cfg
+# Only these, so that cloud-init probes no metadata address.
+echo 'datasource_list: [NoCloud, VMware, ConfigDrive]' >/etc/cloud/cloud.cfg.d/99-node.cfg
 
 # Each machine must make its own identity.
 rm -rf /etc/ssh/ssh_host_* /var/lib/cloud/instance /var/lib/cloud/instances /var/lib/cloud/data /var/lib/dbus/machine-id

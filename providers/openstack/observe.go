@@ -28,8 +28,8 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *prov
 		}
 	}
 	for _, s := range servers {
-		changing := s.changing(c.clock.Now())
-		if seen.Busy = seen.Busy || changing; !changing || s.Status != nova.Build {
+		now := c.clock.Now()
+		if seen.Busy = seen.Busy || s.changing(now); !s.building(now) {
 			m := c.machine(s, account.region)
 			m.Report = c.readReport(ctx, s, record != nil && record.Joining)
 			seen.Machines = append(seen.Machines, m)

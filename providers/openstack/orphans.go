@@ -42,8 +42,17 @@ func (o orphans) names() (names []string) {
 	return names
 }
 
-// findOrphans reads live. It follows each attachment to its server: what someone has put to use elsewhere is no longer ours.
-func (c *cloud) findOrphans(ctx context.Context, owner providers.Owner, record providers.CreateRecord) (o orphans, err error) {
+// findOrphans reads again if it is blocked, since Nova may have finished a deletion between the reads of a port and of its server.
+func (c *cloud) findOrphans(ctx context.Context, owner providers.Owner, record providers.CreateRecord) (orphans, error) {
+	o, err := c.readOrphans(ctx, owner, record)
+	if err == nil && o.blocked != nil {
+		return c.readOrphans(ctx, owner, record)
+	}
+	return o, err
+}
+
+// readOrphans follows each attachment to its server: what someone has put to use elsewhere is no longer ours.
+func (c *cloud) readOrphans(ctx context.Context, owner providers.Owner, record providers.CreateRecord) (o orphans, err error) {
 	state := parseProviderState(record.ProviderState)
 	if o.ports, o.floatingIPs, err = c.ownPorts(ctx, owner); err != nil {
 		return o, err

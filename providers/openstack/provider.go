@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -91,7 +92,7 @@ func describe(provider v1alpha1.Provider) (providers.Description, bool) {
 			{Name: prefix + "securityGroups", Value: strings.Join(distinct(texts(spec.SecurityGroups)), ", ")},
 			{Name: prefix + "allowedAddressPairs", Value: strings.Join(distinct(texts(spec.AllowedAddressPairs)), ", ")},
 			{Name: prefix + "floatingIPNetwork", Value: string(spec.FloatingIPNetwork)},
-			{Name: prefix + "noConfigDrive", Value: flag[!ptr.Deref(spec.ConfigDrive, true)]},
+			{Name: prefix + "configDrive", Value: strconv.FormatBool(ptr.Deref(spec.ConfigDrive, true))},
 		},
 	}
 	if !spec.BootFromVolume {

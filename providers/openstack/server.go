@@ -133,8 +133,14 @@ func (s server) power() providers.Power {
 	return nova.Power(s.Status)
 }
 
+// building includes the moment in which Nova shows a failure, and has yet to record its cause.
+func (s server) building(now time.Time) bool {
+	unexplained := s.Status == nova.Error && s.LaunchedAt == "" && s.Fault.Message == ""
+	return s.Status == nova.Build && now.Sub(s.Updated) < stuckAfter || unexplained && now.Sub(s.Updated).Abs() < 10*time.Second
+}
+
 func (s server) changing(now time.Time) bool {
-	return s.root.Status == "extending" || (s.TaskState != "" || s.Status == nova.Build) && now.Sub(s.Updated) < stuckAfter
+	return s.root.Status == "extending" || s.building(now) || s.TaskState != "" && now.Sub(s.Updated) < stuckAfter
 }
 
 func (c *cloud) machine(s server, region string) *providers.Machine {

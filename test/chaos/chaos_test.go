@@ -23,7 +23,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "The first seed.")
 	seeds     = flag.Uint64("seeds", 1, "How many seeds to run, counting up from -seed. -parallel says how many at a time.")
 	faults    = flag.Int("faults", 48, "How many faults must hit in each seed.")
-	clouds    = flag.String("providers", "vsphere,bizfly,huawei", "The clouds, which share one cluster.")
+	clouds    = flag.String("providers", strings.Join(sandbox.Clouds, ","), "The clouds, which share one cluster.")
 	binary    = flag.String("manager", "", "A build of test/chaos/manager. Default: one is built.")
 	keep      = flag.Bool("keep", false, "Keep the history and the managers' logs also of a seed that passes.")
 	speed     = flag.Int64("speed", 60, "How many times faster than the real one the clock of the managers and the clouds runs.")

@@ -68,7 +68,7 @@ type site struct {
 	contrary bool
 }
 
-var starters = map[string]func(*testing.T, site) cloud{sandbox.VSphere: startVSphere, sandbox.Bizfly: startBizfly, sandbox.Huawei: startHuawei}
+var starters = map[string]func(*testing.T, site) cloud{sandbox.VSphere: startVSphere, sandbox.Bizfly: startBizfly, sandbox.Huawei: startHuawei, sandbox.OpenStack: startOpenStack}
 
 // base is the part of a cloud that needs no knowledge of its API.
 type base struct {

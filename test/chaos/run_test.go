@@ -116,7 +116,7 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 	var lookalikes []string
 	for _, name := range r.clouds {
 		if starters[name] == nil {
-			t.Fatalf("there is no provider %q; choose among %s, %s and %s", name, sandbox.VSphere, sandbox.Bizfly, sandbox.Huawei)
+			t.Fatalf("there is no provider %q; choose from %v", name, sandbox.Clouds)
 		}
 		in := &injector{clock: r.clock, journal: r.journal, wrote: r.monitor.look, killLeader: func() string { return r.replicas.injectFault(ctx, leaderKilled) }}
 		in.cloud = starters[name](t, site{fleet: fleet, clock: r.clock, injector: in, contrary: r.seed%2 == 0})

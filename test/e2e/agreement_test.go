@@ -213,4 +213,5 @@ var _ = DescribeTable("What plan says of a random edit is what the operator then
 	Entry("on vSphere", uint64(0), func() hosted[iaas.Cloud] { return hosted[iaas.Cloud]{group: newGroup()} }),
 	Entry("on Bizfly", uint64(1), anyCloud(onBizfly)),
 	Entry("on CCE", uint64(2), anyCloud(onCCE)),
+	Entry("on OpenStack", uint64(3), anyCloud(onOpenStack)),
 )

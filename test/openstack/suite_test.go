@@ -204,7 +204,8 @@ func fillProject() {
 	member.create(neutron+"/security-groups", `{"security_group": {"name": "nodes"}}`)
 	admin.do(http.MethodPut, nova+"/os-quota-sets/"+project, `{"quota_set": {"cores": -1, "ram": -1}}`)
 	await(func() error {
-		if mapped := list[struct{ Host string }](admin, nova+"/os-services?binary=nova-compute", "services"); len(mapped) < 2 {
+		// This list leaves out a host until it has been mapped to its cell.
+		if mapped := list[item](admin, nova+"/os-hypervisors", "hypervisors"); len(mapped) < 2 {
 			return errors.New("a hypervisor is missing")
 		}
 		return nil

@@ -225,6 +225,14 @@ var kinds = []kind{
 	})},
 	{"bizfly", "kubeadm", bizflySettings},
 	{"huaweiCCE", "", cceSettings},
+	{"openstack", "kubeadm", slices.Concat(commonSettings, guestSettings, kubeadmSettings, []setting{
+		cloudNetwork,
+		{inProvider, "provider.openstack.image", [][]string{{"image: a", "image: a, zones: [z], flavors: [f]"}, {"image: b"}}},
+		{inProvider, "provider.openstack.securityGroups", [][]string{{"", "securityGroups: []"}, {"securityGroups: [a, b]", "securityGroups: [b, a]"}}},
+		{inProvider, "provider.openstack.configDrive", [][]string{{"", "configDrive: true"}, {"configDrive: false"}}},
+		optionalFlag(inProvider, "provider.openstack.bootFromVolume", "bootFromVolume"),
+		optionalText(inProvider, "provider.openstack.floatingIPNetwork", "floatingIPNetwork"),
+	})},
 }
 
 // manifests are a node and its group, as the controller has them.
@@ -313,7 +321,7 @@ func TestOnlyAChangeOfMeaningIsADifference(t *testing.T) {
 	for _, k := range kinds {
 		t.Run(k.provider+"/"+k.bootstrap, rapid.MakeCheck(func(t *rapid.T) {
 			// Format 1 has neither a later provider nor a later setting.
-			meanings, inFormat1 := make([]int, len(k.settings)), k.provider != "libvirt" && rapid.Bool().Draw(t, "in format 1")
+			meanings, inFormat1 := make([]int, len(k.settings)), slices.Contains([]string{"vsphere", "bizfly", "huaweiCCE"}, k.provider) && rapid.Bool().Draw(t, "in format 1")
 			for i, s := range k.settings {
 				if !inFormat1 || !slices.Contains(laterSettings, s.field) {
 					meanings[i] = rapid.IntRange(0, len(s.meanings)-1).Draw(t, s.field)

@@ -47,7 +47,7 @@ type subnet struct {
 
 // iaas.PrivateNetwork has fd00:1::/64 too.
 var networks, subnets = func() (networks []network, subnets []subnet) {
-	for name, cidrs := range map[string]string{iaas.Network: "10.0.0.0/24", iaas.PrivateNetwork: "192.168.1.0/24 fd00:1::/64", iaas.FleetNetwork: "10.8.0.0/16", External: "203.0.113.0/24"} {
+	for name, cidrs := range map[string]string{iaas.Network: "10.0.0.0/24", iaas.PrivateNetwork: "192.168.1.0/24 fd00:1::/64", iaas.FleetNetwork: "10.8.0.0/16", OwnNetwork: "172.16.5.0/24", External: "203.0.113.0/24"} {
 		id := "net-" + strings.ToLower(strings.ReplaceAll(name, " ", "-"))
 		networks = append(networks, network{object{id, name}, name == External})
 		for i, text := range strings.Fields(cidrs) {

@@ -28,6 +28,8 @@ const (
 	Region   = "RegionOne"
 	Image    = "ubuntu-24.04-k8s"
 	External = "public"
+	// OwnNetwork is 172.16.5.0/24, which no other fake has.
+	OwnNetwork = "lab"
 )
 
 var zones = []string{"az1", "az2"}
@@ -78,6 +80,11 @@ func Start() (*Server, error) {
 	}
 	s.http = httptest.NewServer(mux)
 	return s, nil
+}
+
+// ServeHTTP lets a test put a gateway in front. The catalog names the host that the login was sent to.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.http.Config.Handler.ServeHTTP(w, r)
 }
 
 // URL is where all the services are.
@@ -245,7 +252,7 @@ func (s *Server) login(r request) reply {
 	s.token = cmp.Or(s.token, "gAAAAA"+rand.Text())
 	var catalog []string
 	for kind, path := range map[string]string{"compute": "compute/v2.1", "network": "network", "image": "image", "volumev3": "volume/v3"} {
-		catalog = append(catalog, fmt.Sprintf(`{"type":%q,"endpoints":[{"interface":"public","region_id":%q,"url":"%s/%s"}]}`, kind, Region, s.URL(), path))
+		catalog = append(catalog, fmt.Sprintf(`{"type":%q,"endpoints":[{"interface":"public","region_id":%q,"url":"http://%s/%s"}]}`, kind, Region, r.Host, path))
 	}
 	return reply{status: http.StatusCreated, body: fmt.Appendf(nil, `{"token":{"expires_at":%q,"project":{"id":%q},"catalog":[%s]}}`,
 		time.Now().Add(time.Hour).UTC().Format(time.RFC3339), Project, strings.Join(catalog, ","))}
