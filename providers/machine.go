@@ -157,6 +157,8 @@ type Machine struct {
 	SystemUUID string
 	Power      Power
 	Fault      error
+	// NeverRan is true if the cloud knows that the machine has never started, and so has nobody's data.
+	NeverRan bool
 	// Size has zeros for what is not known.
 	Size         v1alpha1.Size
 	Flavor, Zone string

@@ -112,10 +112,10 @@ func (o *Observation) assessFailure() {
 }
 
 // failedBeforeBoot reports whether a machine failed that never ran, and so has nobody's data.
-// That cannot be known of an old create call: the machine may have run while the operator was away.
+// Of an old create call, only the cloud can know that: the machine may have run while the operator was away.
 func (o *Observation) failedBeforeBoot() bool {
 	return o.powerIs(providers.Broken) && !o.started() && !o.joined() && o.MachineRecord().RequestedAt != nil &&
-		o.left(o.MachineRecord().RequestedAt, o.Capabilities().AppearsWithin+v1alpha1.DefaultJoinTimeout) > 0
+		(o.Machine.NeverRan || o.left(o.MachineRecord().RequestedAt, o.Capabilities().AppearsWithin+v1alpha1.DefaultJoinTimeout) > 0)
 }
 
 func (o *Observation) failCreate(err error) {

@@ -72,6 +72,7 @@ func TestCreate(t *testing.T) {
 		{"a machine that fails before it boots", then(requested, appears(providers.Broken)), want{state: StateCreateFailed, action: DiscardMachine, says: "no valid host"}},
 		{"its removal is under way", then(requested, appears(providers.Broken), executes(DiscardMachine), busy(true)), want{state: StateCreateFailed}},
 		{"its removal cannot be seen", then(requested, appears(providers.Broken), executes(DiscardMachine), unreachable), want{state: StateCreateFailed, reason: v1alpha1.ReasonCloudUnavailable}},
+		{"the cloud knows that it never ran", then(requested, after(time.Hour), appears(providers.Broken), func(s *scene) { s.cloud.Machines[0].NeverRan = true }), want{state: StateCreateFailed, action: DiscardMachine}},
 		{"it may have run while the operator was away", then(requested, after(time.Hour), appears(providers.Broken)), want{state: StateStarting, reason: v1alpha1.ReasonMachineFailed, stalled: true}},
 		{"a machine that was seen is not created again", then(created, expect(want{action: BootMachine}), vanishes), want{state: StateCreating, reason: v1alpha1.ReasonMachineMissing, stalled: true}},
 	})

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -34,11 +35,17 @@ func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(serv
 		switch err = take(*s); {
 		case statusOf(err) == http.StatusConflict && s.Locked:
 			return message.RetryAfter(time.Minute, message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected, "unlock it with: openstack server unlock "+s.ID))
-		case statusOf(err) == http.StatusConflict && s.Status != nova.Error:
+		case statusOf(err) == http.StatusConflict && c.mayPass(ctx, *s):
 			return message.RetryAfter(busyPause, message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish"))
 		}
 		return forOneNode(err)
 	})
+}
+
+// mayPass reports whether a conflict comes from work in progress. One that comes from a dead host or a lasting state must end the wait.
+func (c *cloud) mayPass(ctx context.Context, before server) bool {
+	s, err := get[server](ctx, c.client, compute, "server", before.ID)
+	return err != nil || s == nil || s.changing(c.clock.Now()) || s.Status != before.Status || s.TaskState != before.TaskState
 }
 
 // forOneNode keeps a refusal for quota from pausing the calls of other nodes.
@@ -55,17 +62,31 @@ func (c *cloud) act(ctx context.Context, s server, action string, arguments any)
 	return c.do(ctx, call{what: "send " + action + " to server " + s.ID, service: compute, path: s.path() + "/action", key: action, body: arguments})
 }
 
-// Delete implements providers.Cloud. Nova detaches the volumes, and would destroy any that is marked delete_on_termination.
+// Delete implements providers.Cloud.
 func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	return c.change(ctx, m, func(s server) error {
-		root := parseProviderState(m.ProviderState).Root
-		for _, v := range s.Volumes {
-			if v.DeleteOnTermination && v.ID != root && (len(s.Volumes) > 1 || !s.bootsFromVolume()) {
-				return cmp.Or(c.detach(ctx, s, v.ID), error(providers.Queuedf(busyPause, "detaching volume %s, which Nova would delete with the server", v.ID)))
-			}
+		if err := c.spareVolumes(ctx, s, parseProviderState(m.ProviderState).Root); err != nil {
+			return err
 		}
 		return c.remove(ctx, compute, s.path())
 	})
+}
+
+// spareVolumes returns nil once Nova would delete no volume but the root with the server. root is empty if Cinder has not shown which that is.
+func (c *cloud) spareVolumes(ctx context.Context, s server, root string) error {
+	for _, v := range s.Volumes {
+		if !v.DeleteOnTermination || v.ID == root || len(s.Volumes) == 1 && s.bootsFromVolume() {
+			continue
+		}
+		switch err := c.detach(ctx, s, v.ID); {
+		case err == nil:
+			return providers.Queuedf(busyPause, "detaching volume %s, which Nova would delete with the server", v.ID)
+		case !strings.Contains(err.Error(), "Cannot detach a root device"):
+			advice := "Nova would delete that volume with the server. To keep it, run: openstack server volume set --preserve-on-termination " + s.ID + " " + v.ID
+			return failure{message.Reclassify(err, providers.KindOf(err), "", advice), statusOf(err)}
+		}
+	}
+	return nil
 }
 
 // confirm ends a resize. Nova shows the old state a little longer, and then refuses a second confirmation with 400.

@@ -133,10 +133,17 @@ func (c *cloud) flavor(ctx context.Context, name string) (flavor, error) {
 	return flavor{}, cmp.Or(err, error(providers.Errorf(providers.SoldOut, "Nova no longer lists the flavor %s", name)))
 }
 
-func (c *cloud) offerings(flavors []flavor, boots image, zones []string) (offerings []v1alpha1.Offering) {
+func (c *cloud) offerings(flavors []flavor, boots image, zones []zone) (offerings []v1alpha1.Offering) {
 	for _, f := range flavors {
 		o := f.offering()
-		if o.Zones, o.Architecture = zones, "amd64"; boots.Architecture == "aarch64" {
+		for _, z := range zones {
+			if z.ZoneState.Available {
+				o.Zones = append(o.Zones, z.ZoneName)
+			} else {
+				o.SoldOut = append(o.SoldOut, z.ZoneName)
+			}
+		}
+		if o.Architecture = "amd64"; boots.Architecture == "aarch64" {
 			o.Architecture = "arm64"
 		}
 		if !c.spec.BootFromVolume {
@@ -150,25 +157,35 @@ func (c *cloud) offerings(flavors []flavor, boots image, zones []string) (offeri
 	return offerings
 }
 
-func (c *cloud) availabilityZones(ctx context.Context, of service) (names []string, _ error) {
-	zones, err := list[struct{ ZoneName string }](ctx, c.client, of, "os-availability-zone", "availabilityZoneInfo", nil)
-	for _, zone := range zones {
-		names = append(names, zone.ZoneName)
-	}
-	return distinct(names), err
+type zone struct {
+	ZoneName  string
+	ZoneState struct{ Available bool }
 }
 
-func (c *cloud) zones(ctx context.Context) ([]string, error) {
-	names, err := c.availabilityZones(ctx, compute)
+func (z zone) identity() named { return named{Name: z.ZoneName} }
+
+func (c *cloud) availabilityZones(ctx context.Context, of service) ([]zone, error) {
+	all, err := list[zone](ctx, c.client, of, "os-availability-zone", "availabilityZoneInfo", nil)
+	slices.SortFunc(all, func(a, b zone) int { return cmp.Compare(a.ZoneName, b.ZoneName) })
+	return all, err
+}
+
+// zones returns those that the group may use, the preferred first.
+func (c *cloud) zones(ctx context.Context) ([]zone, error) {
+	all, err := c.availabilityZones(ctx, compute)
 	if err != nil || len(c.spec.Zones) == 0 {
-		return names, err
+		return all, err
 	}
-	var all []named
-	for _, name := range names {
-		all = append(all, named{Name: name})
+	return findAll(all, texts(c.spec.Zones), v1alpha1.ReasonInvalidPlacement, "zones")
+}
+
+// checkZone is for a zone whose hosts have all been disabled since the group was checked.
+func (c *cloud) checkZone(ctx context.Context, name string) error {
+	all, err := c.availabilityZones(ctx, compute)
+	if err == nil && !slices.ContainsFunc(all, func(z zone) bool { return z.ZoneName == name && z.ZoneState.Available }) {
+		return providers.Errorf(providers.SoldOut, "the zone %s is not available", name)
 	}
-	_, err = findAll(all, texts(c.spec.Zones), v1alpha1.ReasonInvalidPlacement, "zones")
-	return texts(c.spec.Zones), err
+	return err
 }
 
 func (c *cloud) checkVolumeTypes(ctx context.Context) error {
@@ -191,7 +208,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	var (
 		boots   image
 		flavors []flavor
-		zones   []string
+		zones   []zone
 	)
 	info.Scope = account.scope()
 	nics := subnet.NICs(networks)

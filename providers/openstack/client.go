@@ -175,7 +175,7 @@ func list[T any](ctx context.Context, c *client, from service, path, key string,
 		seen[query] = true
 		var page map[string]json.RawMessage
 		if err := c.do(ctx, call{what: what, service: from, path: path + "?" + query, into: &page}); providers.KindOf(err) == providers.NotFound {
-			return nil, message.Reclassify(err, providers.Unavailable, "", "")
+			return nil, failure{message.Reclassify(err, providers.Unavailable, "", ""), statusOf(err)}
 		} else if err != nil {
 			return nil, err
 		}

@@ -76,14 +76,17 @@ func (r *rig) replyTo(method, suffix string, status int, body string) {
 	}))
 }
 
-func (r *rig) create(ctx context.Context) (providers.CreateResult, error) {
-	req := providers.CreateRequest{
+func request() providers.CreateRequest {
+	return providers.CreateRequest{
 		Owner: owner, InstanceUID: "uid", Name: "a", Flavor: "c2.m4", Zone: "az1", NICs: []providers.NIC{{Network: iaas.Network, Primary: true}},
 		Boot: func([][]netip.Prefix) (providers.BootData, error) {
 			return providers.BootData{UserData: []byte(userData)}, nil
 		},
 	}
-	return r.cloud.Create(ctx, req, func(context.Context, string) error { return nil })
+}
+
+func (r *rig) create(ctx context.Context) (providers.CreateResult, error) {
+	return r.cloud.Create(ctx, request(), func(context.Context, string) error { return nil })
 }
 
 func TestTheAnswersToACreateCallAreToldApart(t *testing.T) {

@@ -90,10 +90,11 @@ func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (p plan, 
 		func() (err error) { p.links, err = c.planPorts(ctx, req.NICs); return err },
 		func() (err error) { size, err = c.flavor(ctx, req.Flavor); return err },
 		func() (err error) { boots, err = c.image(ctx, string(c.spec.Image)); return err },
+		func() error { return c.checkZone(ctx, req.Zone) },
 	)
 	for _, l := range p.links {
 		if err == nil {
-			err = c.checkFree(ctx, req.Owner, own, l)
+			err = c.checkPort(ctx, req, own, l)
 		}
 	}
 	if err != nil {

@@ -28,6 +28,9 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *prov
 		}
 	}
 	for _, s := range servers {
+		if s.unread != nil {
+			return providers.Observation{}, s.unread
+		}
 		now := c.clock.Now()
 		if seen.Busy = seen.Busy || s.changing(now); !s.building(now) {
 			m := c.machine(s, account.region)

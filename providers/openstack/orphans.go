@@ -126,6 +126,9 @@ func (c *cloud) collect(ctx context.Context, owner providers.Owner, record provi
 		return providers.Queuedf(c.interval, "server %s still exists", o.unlisted[0].ID)
 	case len(o.softDeleted) > 0:
 		if s := o.softDeleted[0]; s.TaskState == "" {
+			if err := c.spareVolumes(ctx, s, parseProviderState(record.ProviderState).Root); err != nil {
+				return err
+			}
 			if err := c.act(ctx, s, "forceDelete", noArguments); err != nil {
 				return err
 			}

@@ -19,8 +19,9 @@ import (
 
 type neutronNetwork struct {
 	named
-	External     bool  `json:"router:external"`
-	PortSecurity *bool `json:"port_security_enabled"`
+	Project      string `json:"project_id"`
+	External     bool   `json:"router:external"`
+	PortSecurity *bool  `json:"port_security_enabled"`
 }
 
 type neutronSubnet struct {
@@ -92,6 +93,8 @@ type link struct {
 	subnets []neutronSubnet
 	// floating is the ID of the network that the port gets a floating IP from, or empty.
 	floating string
+	// shared says that the network is another project's.
+	shared bool
 }
 
 // planPorts resolves the interfaces and the group's settings for them, and reports each mistake.
@@ -116,7 +119,7 @@ func (c *cloud) planPorts(ctx context.Context, nics []providers.NIC) (links []li
 			mistakes = providers.Combine(mistakes, err)
 			continue
 		}
-		l := link{NIC: nic, port: port{Network: found.ID}}
+		l := link{NIC: nic, port: port{Network: found.ID}, shared: found.Project != c.account.Load().project}
 		if l.subnets, err = list[neutronSubnet](ctx, c.client, network, "subnets", "subnets", url.Values{"network_id": {found.ID}}); err != nil {
 			return nil, err
 		}
@@ -203,8 +206,9 @@ func (l *link) chooseAddresses() error {
 	return nil
 }
 
-// checkFree refuses a static address that a port has, unless that is the owner's or is on one of its servers.
-func (c *cloud) checkFree(ctx context.Context, owner providers.Owner, own []server, l link) error {
+// checkPort refuses a static address that someone else's port has.
+func (c *cloud) checkPort(ctx context.Context, req providers.CreateRequest, own []server, l link) error {
+	var fresh []fixedIP
 	for _, ip := range l.port.FixedIPs {
 		if !ip.Address.IsValid() {
 			continue
@@ -213,13 +217,28 @@ func (c *cloud) checkFree(ctx context.Context, owner providers.Owner, own []serv
 		if err != nil {
 			return err
 		}
-		for _, p := range ports {
-			if slices.Contains(p.FixedIPs, ip) && p.Description != mark(owner) && !slices.ContainsFunc(own, func(s server) bool { return s.ID == p.Server }) {
-				return message.Path(l.Field).Invalidf(v1alpha1.ReasonAddressConflict, "address", "port %s has %s; choose another address, or delete that port", p.ID, ip.Address)
-			}
+		i := slices.IndexFunc(ports, func(p port) bool { return slices.Contains(p.FixedIPs, ip) })
+		switch invalid := message.Path(l.Field).Invalidf; {
+		case i < 0:
+			fresh = append(fresh, ip)
+		case ports[i].Description == mark(req.Owner):
+		case slices.ContainsFunc(own, func(s server) bool { return s.ID == ports[i].Server }):
+			return invalid(v1alpha1.ReasonAddressConflict, "address",
+				"port %s has %s, and may outlast the adopted server. To let the operator delete it, run: openstack port set --description %s %[1]s", ports[i].ID, ip.Address, mark(req.Owner))
+		default:
+			return invalid(v1alpha1.ReasonAddressConflict, "address", "port %s has %s; choose another address, or delete that port", ports[i].ID, ip.Address)
 		}
 	}
-	return nil
+	if !req.DryRun || !l.shared || len(fresh)+len(l.port.Pairs) == 0 {
+		return nil
+	}
+	// On another project's network, the cloud's policy decides whether a port may have these. Only a trial tells.
+	l.port.FixedIPs, l.floating = fresh, ""
+	trial, err := c.createPort(ctx, req, l)
+	if err != nil {
+		return forOneNode(err)
+	}
+	return c.remove(ctx, network, "ports/"+url.PathEscape(trial.ID))
 }
 
 // createPort also gives the port its floating IP.

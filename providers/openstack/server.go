@@ -41,8 +41,9 @@ type server struct {
 	Fault     struct{ Message string }
 	Addresses map[string][]struct{ Addr string }
 	Volumes   []attachment `json:"os-extended-volumes:volumes_attached"`
-	// root is the volume that the server boots from, if Cinder has it.
-	root volume
+	// root is the volume that the server boots from, if Cinder has it. unread is why Cinder cannot say.
+	root   volume
+	unread error
 }
 
 type attachment struct {
@@ -87,11 +88,15 @@ func (s *session) listServers(ctx context.Context) (map[string][]server, error) 
 		return !s.Metadata.Present() || s.Status == nova.Deleted || s.Status == softDeleted
 	})
 	slices.SortFunc(all, func(a, b server) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-	if all, err = s.withRoots(ctx, slices.CompactFunc(all, func(a, b server) bool { return a.ID == b.ID })); err != nil {
+	all, err = s.withRoots(ctx, slices.CompactFunc(all, func(a, b server) bool { return a.ID == b.ID }))
+	if providers.KindOf(err) == providers.Throttled {
 		return nil, err
 	}
 	tagged := map[string][]server{}
 	for _, srv := range all {
+		if srv.bootsFromVolume() {
+			srv.unread = err
+		}
 		key := nova.Digest(srv.Metadata.Owner())
 		tagged[key] = append(tagged[key], srv)
 	}
@@ -140,15 +145,24 @@ func (s server) building(now time.Time) bool {
 }
 
 func (s server) changing(now time.Time) bool {
-	return s.root.Status == "extending" || s.building(now) || s.TaskState != "" && now.Sub(s.Updated) < stuckAfter
+	limit := stuckAfter
+	if strings.HasPrefix(s.TaskState, "powering-") || strings.HasPrefix(s.TaskState, "reboot") {
+		limit = powerStuckAfter
+	}
+	since, unknown := time.Parse("2006-01-02T15:04:05", s.root.Updated)
+	growing := s.root.Status == "extending" && (unknown != nil || now.Sub(since) < stuckAfter)
+	return growing || s.building(now) || s.TaskState != "" && now.Sub(s.Updated) < limit
 }
+
+// abandonedRoot matches the only record of a root volume that took too long. Cinder refuses Nova's one attempt to delete it.
+var abandonedRoot = regexp.MustCompile(`Volume ([-0-9a-f]{36}) did not finish being created`)
 
 func (c *cloud) machine(s server, region string) *providers.Machine {
 	m := &providers.Machine{
 		Owner: s.Metadata.Owner(), InstanceUID: s.Metadata.InstanceUID, ProviderID: s.providerID(), SystemUUID: s.ID, Power: s.power(), Adopted: s.Metadata.Adopted != "",
 		Size:   v1alpha1.Size{VCPUs: s.Flavor.VCPUs, MemorySizeInMb: s.Flavor.RAM, DiskSizeInMb: s.Flavor.Disk << 10},
 		Flavor: flavorName(s.Flavor.Name), Zone: s.Zone, Host: s.HostID, Location: fmt.Sprintf("%s/%s/%s", region, s.Zone, s.Name),
-		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.bootsFromVolume()},
+		Resizing: v1alpha1.Resizing{Cold: true, Disk: s.bootsFromVolume()}, NeverRan: s.LaunchedAt == "",
 	}
 	state := providerState{Server: s.ID, ServerGroup: s.Metadata.ServerGroup}
 	if s.bootsFromVolume() {
@@ -156,6 +170,9 @@ func (c *cloud) machine(s server, region string) *providers.Machine {
 	}
 	if slices.Contains(s.Volumes, attachment{s.root.ID, true}) {
 		state.Root = s.root.ID
+	}
+	if found := abandonedRoot.FindStringSubmatch(s.Fault.Message); found != nil && m.NeverRan && !m.Adopted {
+		state.Root = found[1]
 	}
 	if m.ProviderState = state.String(); state.Root != "" || !s.bootsFromVolume() {
 		m.Disks = []v1alpha1.ActualDisk{{Name: "root", SizeInMb: int64(m.Size.DiskSizeInMb)}}

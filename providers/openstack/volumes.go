@@ -19,6 +19,7 @@ type volume struct {
 	Size             int32
 	Type             string `json:"volume_type"`
 	Zone             string `json:"availability_zone"`
+	Updated          string `json:"updated_at"`
 	Metadata         volumeMetadata
 	Attachments      []volumeAttachment
 }
@@ -114,7 +115,7 @@ func (c *cloud) CreateDisk(ctx context.Context, req providers.DiskRequest) error
 		zones, err := c.availabilityZones(ctx, storage)
 		if err != nil {
 			return err
-		} else if slices.Contains(zones, req.Zone) {
+		} else if slices.ContainsFunc(zones, func(z zone) bool { return z.ZoneName == req.Zone }) {
 			body.Zone = req.Zone
 		}
 		err = c.do(ctx, call{what: "create the disk " + req.Tag.Name, service: storage, path: "volumes", key: "volume", body: body, creates: true})

@@ -108,7 +108,7 @@ func serverID(status v1alpha1.ManagedNodeStatus) string {
 
 func TestTheLifeOfANode(t *testing.T) {
 	o := newOperator(t, "bootFromVolume: true, volumeTypes: [slow, fast], securityGroups: [nodes], allowedAddressPairs: [10.244.0.0/16], floatingIPNetwork: public", "updatePolicy: Replace")
-	const disks = "disks: [{name: data, size: %dGi, type: fast, mountPath: /data}]"
+	const disks = "disks: [{name: data, size: %dGi, type: fast, filesystem: ext4, mountPath: /data}]"
 	o.apply("db", fmt.Sprintf(disks, 1)+", networks: [{network: lan, addresses: [10.10.0.80/24, 'fd00:10::80/64']}, {network: storage, routes: [{to: 172.30.0.0/16, via: 10.20.0.253}]}]")
 	first := o.await("db", atRest)
 	guest := o.fleet.State(serverID(first))

@@ -125,10 +125,12 @@ func (s *Server) detach(r request, srv *server) reply {
 	switch {
 	case v == nil:
 		return notFound(r)
-	case srv.status != active && srv.status != shutoff:
+	case v.Attachments[0].Device == "/dev/vda":
+		return refuse(http.StatusBadRequest, "Cannot detach a root device volume")
+	case srv.status != active && srv.status != shutoff && srv.status != softDeleted:
 		return conflict(srv)
-	case v.Status != inUse || v.Attachments[0].Device == "/dev/vda":
-		return refuse(http.StatusBadRequest, "Invalid volume: it is the root device, or is not in use.")
+	case v.Status != inUse:
+		return refuse(http.StatusBadRequest, "Invalid volume: it is not in use.")
 	}
 	v.Status = "detaching"
 	s.after(s.actionTime, v.detach)

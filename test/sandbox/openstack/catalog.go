@@ -35,7 +35,8 @@ var images = []image{{object{"0a6e7d52-0000-4000-8000-000000000001", Image}, "ac
 
 type network struct {
 	object
-	External bool `json:"router:external"`
+	Project  string `json:"project_id"`
+	External bool   `json:"router:external"`
 }
 
 type subnet struct {
@@ -49,7 +50,7 @@ type subnet struct {
 var networks, subnets = func() (networks []network, subnets []subnet) {
 	for name, cidrs := range map[string]string{iaas.Network: "10.0.0.0/24", iaas.PrivateNetwork: "192.168.1.0/24 fd00:1::/64", iaas.FleetNetwork: "10.8.0.0/16", OwnNetwork: "172.16.5.0/24", External: "203.0.113.0/24"} {
 		id := "net-" + strings.ToLower(strings.ReplaceAll(name, " ", "-"))
-		networks = append(networks, network{object{id, name}, name == External})
+		networks = append(networks, network{object{id, name}, map[bool]string{true: "another", false: Project}[name == External], name == External})
 		for i, text := range strings.Fields(cidrs) {
 			cidr := netip.MustParsePrefix(text)
 			subnets = append(subnets, subnet{object{ID: fmt.Sprint(id, "-", i)}, id, cidr, cidr.Addr().Next()})
@@ -67,7 +68,7 @@ func (s *Server) catalogRoutes() map[string]handler {
 	return map[string]handler{
 		"POST /identity/v3/auth/tokens":          s.login,
 		"GET /compute/v2.1/flavors/detail":       func(r request) reply { return page(s, r, "flavors", flavors) },
-		"GET /compute/v2.1/os-availability-zone": constant(`{"availabilityZoneInfo":[{"zoneName":"az1"},{"zoneName":"az2"}]}`),
+		"GET /compute/v2.1/os-availability-zone": constant(`{"availabilityZoneInfo":[{"zoneName":"az1","zoneState":{"available":true}},{"zoneName":"az2","zoneState":{"available":true}}]}`),
 		"GET /compute/v2.1/limits":               constant(`{"limits":{"absolute":{"maxTotalCores":-1,"maxTotalRAMSize":-1}}}`),
 		"GET /volume/v3/os-availability-zone":    constant(`{"availabilityZoneInfo":[{"zoneName":"nova"}]}`),
 		"GET /volume/v3/types":                   func(r request) reply { return page(s, r, "volume_types", volumeTypes) },

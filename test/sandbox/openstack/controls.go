@@ -84,6 +84,11 @@ func (s *Server) Break(id string) {
 	})
 }
 
+// Hang shows a task on a server that never ends, as on a host that is down.
+func (s *Server) Hang(id, task string) {
+	s.locked(func() { srv := byID(s.servers, id); srv.task, srv.updated = task, s.now() })
+}
+
 // AddServer makes a running server of someone else's, with no guest, and returns its ID.
 func (s *Server) AddServer(name string, metadata map[string]string) string {
 	srv := &server{object: object{uuid.NewString(), name}, status: active, zone: zones[0], flavor: flavors[0], launched: true, metadata: map[string]string{}}

@@ -79,6 +79,9 @@ func (s *Server) createPort(p port) reply {
 	if byID(networks, p.Network).ID == "" || slices.ContainsFunc(p.SecurityGroups, func(id string) bool { return byID(securityGroups, id).ID == "" }) {
 		return refuse(http.StatusNotFound, "The network or a security group could not be found.")
 	}
+	if byID(networks, p.Network).Project != Project && slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Address.IsValid() }) {
+		return refuse(http.StatusForbidden, "(rule:create_port and rule:create_port:fixed_ips:ip_address) is disallowed by policy")
+	}
 	if len(p.FixedIPs) == 0 {
 		for _, n := range where(subnets, func(n subnet) bool { return n.Network == p.Network }) {
 			p.FixedIPs = append(p.FixedIPs, fixedIP{Subnet: n.ID})
