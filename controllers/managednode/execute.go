@@ -97,7 +97,9 @@ func claimsAddresses(action func(*pass, context.Context) error) func(*pass, cont
 func (p *pass) execute(ctx context.Context) error {
 	action, failures := p.d.Action, p.memory.failedPasses+1
 	log.FromContext(ctx).V(1).Info("Decided", "state", p.d.State, "action", action)
-	if last := p.backoff(); last != nil && action.CallsCloud() && p.o.Now.Before(last.until) {
+	last, cleansUp := p.backoff(), p.d.State == lifecycle.StateCreateFailed
+	backingOff := last != nil && action.CallsCloud() && p.o.Now.Before(last.until)
+	if backingOff && (!cleansUp || last.ofCleanUp) {
 		p.d = p.d.Failed(p.o, last.problem, last.until.Sub(p.o.Now))
 		return nil
 	}
@@ -109,12 +111,15 @@ func (p *pass) execute(ctx context.Context) error {
 	}
 	err := actions[action](p, ctx)
 	switch failure := problem.Of(err); {
+	case backingOff && (failure == nil || failure.Queued()):
+		p.d = p.d.Failed(p.o, last.problem, min(lifecycle.Recheck, last.until.Sub(p.o.Now)))
 	case failure == nil, apierrors.IsConflict(err):
 		return err
 	case failure.Queued() || !action.CallsCloud() || causedByPeer(failure):
 		p.d = p.d.Failed(p.o, failure, wait.Jitter(failure.Backoff(failures), 0.5))
 	default:
 		p.d = p.d.Failed(p.o, failure, p.backOff(failure))
+		p.memory.backoff.ofCleanUp = cleansUp
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ type backoff struct {
 	failures int
 	// situation is what the failure applies to. An edit or any progress ends the back-off.
 	situation string
+	// ofCleanUp says that removing what a failed create call left has failed too. Until then, that does not wait.
+	ofCleanUp bool
 }
 
 // memories needs no lock for each memory, since passes over one node never overlap.

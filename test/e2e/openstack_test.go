@@ -66,6 +66,17 @@ var _ = Describe("On OpenStack", func() {
 		Eventually(cloud.Leftovers).Should(BeEmpty())
 	})
 
+	It("a node that waits for quota holds no port and no floating IP", func() {
+		group.Spec.Provider.OpenStack.FloatingIPNetwork = openstack.External
+		create(group)
+		cloud.Refuse(iaas.Quota)
+		mn := create(newNode("a"))
+		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonQuotaExceeded))
+		Eventually(cloud.Leftovers).Should(BeEmpty())
+		Consistently(latest(mn)).Should(beStalled(v1alpha1.ReasonQuotaExceeded))
+		destroy(mn)
+	})
+
 	It("a revoked credential is not taken for a missing server", func() {
 		group.Spec.Repair = &v1alpha1.Repair{}
 		create(group)

@@ -198,8 +198,10 @@ func TestRefusalsAreToldApartAndLeaveNothing(t *testing.T) {
 	} {
 		t.Log("Quota:", quota.body)
 		admin.do(http.MethodPut, quota.url+project, quota.body, 0)
-		refused("a", "", v1alpha1.ReasonQuotaExceeded, quota.says)
-		admin.do(http.MethodPut, quota.url+project, quota.body, -1)
+		func() {
+			defer admin.do(http.MethodPut, quota.url+project, quota.body, -1)
+			refused("a", "", v1alpha1.ReasonQuotaExceeded, quota.says)
+		}()
 	}
 	refused("big", "machineType: too-big", v1alpha1.ReasonSoldOut, "No valid host")
 	refused("gateway", "networks: [{network: lan, address: 10.10.0.255/24}]", v1alpha1.ReasonInvalidNetwork, "10.10.0.255")
