@@ -41,7 +41,7 @@ type server struct {
 	Fault     struct{ Message string }
 	Addresses map[string][]struct{ Addr string }
 	Volumes   []attachment `json:"os-extended-volumes:volumes_attached"`
-	// root is the volume that the server boots from, if Cinder has it. unread is why Cinder cannot say.
+	// root is the volume that the server boots from, if Cinder has it. unread is why that, or the fault, could not be read.
 	root   volume
 	unread error
 }
@@ -96,6 +96,13 @@ func (s *session) listServers(ctx context.Context) (map[string][]server, error) 
 	for _, srv := range all {
 		if srv.bootsFromVolume() {
 			srv.unread = err
+		}
+		// The list has no fault for a server that never got a host.
+		if srv.Status == nova.Error && srv.LaunchedAt == "" && srv.Fault.Message == "" {
+			whole, err := get[server](ctx, s.client, compute, "server", srv.ID)
+			if srv.unread = cmp.Or(srv.unread, err); whole != nil {
+				srv.Fault = whole.Fault
+			}
 		}
 		key := nova.Digest(srv.Metadata.Owner())
 		tagged[key] = append(tagged[key], srv)

@@ -260,7 +260,7 @@ func TestAdoption(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: corev1.NodeSpec{ProviderID: regional},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}))
-	o.apply("old", "providerID: "+regional)
+	o.apply("old", "deletionPolicy: Delete, providerID: "+regional)
 	o.await("old", atRest, HaveField("ProviderID", regional), HaveField("MachineType", "small"))
 	o.Expect(member.try(http.MethodGet, nova+"/servers/"+id+"/metadata", "")).To(And(ContainSubstring(`"team"`), ContainSubstring("managednode_name")))
 	o.patch("managednode", "old", "powerState: Stopped")

@@ -131,7 +131,9 @@ func (s *Server) listServers(r request) reply {
 	s.counts[iaas.List]++
 	var views []serverView
 	for _, srv := range where(s.servers, func(srv *server) bool { return srv.status != softDeleted && s.hidden == 0 }) {
-		views = append(views, s.view(srv))
+		if views = append(views, s.view(srv)); srv.host == "" {
+			views[len(views)-1].Fault = nil
+		}
 	}
 	return page(s, r, "servers", views)
 }
