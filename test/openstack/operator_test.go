@@ -204,7 +204,7 @@ func TestRefusalsAreToldApartAndLeaveNothing(t *testing.T) {
 		}()
 	}
 	refused("big", "machineType: too-big", v1alpha1.ReasonSoldOut, "No valid host")
-	refused("gateway", "networks: [{network: lan, address: 10.10.0.255/24}]", v1alpha1.ReasonInvalidNetwork, "10.10.0.255")
+	refused("gateway", "networks: [{network: lan, address: 10.10.0.1/24}]", v1alpha1.ReasonInvalidNetwork, "is the gateway")
 	// Nova knows no such device.
 	refused("gpu", "gpus: {type: t4}", v1alpha1.ReasonInvalidSpec, "PCI alias t4")
 }
