@@ -88,7 +88,7 @@ dist: ## Write the charts, install.yaml, the programs, the images and checksums 
 	$(WITH_HELM) AUTOSCALERS='$(AUTOSCALERS)' VERSION='$(VERSION)' IMG='$(IMG)' ARCHES='$(ARCHES)' PLUGIN_PLATFORMS='$(PLUGIN_PLATFORMS)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
 
 .PHONY: demo
-demo: build bin/sandbox ## Create and delete nodes on a simulated cloud. PROVIDER is vsphere, bizfly, huawei or openstack.
+demo: build bin/sandbox ## Create and delete nodes on a simulated cloud. PROVIDER is vsphere, bizfly, huawei, openstack or aws.
 	$(WITH_ASSETS) bin/sandbox hack/demo.sh
 
 .PHONY: demo-autoscale
@@ -125,7 +125,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt test-openstack demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -146,6 +146,11 @@ test-libvirt: build ## Test the libvirt provider against a real libvirtd, in a n
 test-openstack: build ## Test the OpenStack provider against real services, in a network namespace. Needs root on Debian 12.
 	test/openstack/cloud/install.sh
 	$(WITH_ASSETS) go test -tags openstack -count 1 -timeout 60m -exec '$(CURDIR)/test/openstack/cloud/run.sh' -v ./test/openstack $(OPENSTACK_FLAGS)
+
+.PHONY: test-moto
+test-moto: build ## Test the AWS provider against a moto server on loopback, and against nodeadm's schema. Needs micromamba.
+	"$$(hack/tool.sh '$(TOOLS)' tofu)" fmt -check -diff artifacts/aws/terraform
+	$(WITH_ASSETS) MOTO="$$(hack/tool.sh '$(TOOLS)' moto_server)" NODEADM="$$(hack/tool.sh '$(TOOLS)' nodeadm-source)" go test -tags moto -count 1 -timeout 20m -v ./test/moto $(MOTO_FLAGS)
 
 .PHONY: test-guest
 test-guest: build bin/agent ## Join real guests under QEMU, in a network namespace. Needs root on Debian or its kin.
@@ -171,7 +176,7 @@ bench: build ## Measure bin/manager beside bare govmomi calls, and with a fleet 
 	$(WITH_ASSETS) go test -run '^$$' -timeout 0 -bench Fleet -benchtime 1x ./test/bench $(BENCH_FLAGS)
 
 .PHONY: chaos
-chaos: bin/chaos-manager ## Inject faults on all three clouds, for SEEDS seeds from SEED on. RACE=1 has the managers detect races. Needs Linux.
+chaos: bin/chaos-manager ## Inject faults on each simulated cloud, for SEEDS seeds from SEED on. RACE=1 has the managers detect races. Needs Linux.
 	$(WITH_ASSETS) go test -tags chaos -count 1 -timeout 0 -v ./test/chaos -manager bin/chaos-manager -seed $(SEED) -seeds $(SEEDS) $(CHAOS_FLAGS)
 
 .PHONY: bin/chaos-manager
@@ -184,7 +189,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,moto,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

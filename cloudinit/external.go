@@ -39,12 +39,8 @@ func (e External) plan(m Machine) (plan, error) {
 
 	// The file has no key for the rest of what a kubelet should register with.
 	args := kubeletArgs(m, kubeletEviction)
-	var taints []string
-	for _, t := range m.Taints {
-		taints = append(taints, t.ToString())
-	}
-	if len(taints) > 0 {
-		args["register-with-taints"] = strings.Join(taints, ",")
+	if taints := taintList(m); taints != "" {
+		args["register-with-taints"] = taints
 	}
 	var flags []byte
 	for _, flag := range flagList(args) {

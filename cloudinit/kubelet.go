@@ -64,6 +64,23 @@ func flagList(args map[string]string) (flags []string) {
 	return flags
 }
 
+// flagsNamed returns those items of a flagList that have one of the names.
+func flagsNamed(flags, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool {
+		name, _, _ := strings.Cut(flag, "=")
+		return !slices.Contains(names, name)
+	})
+}
+
+// taintList returns the value of register-with-taints.
+func taintList(m Machine) string {
+	var taints []string
+	for _, t := range m.Taints {
+		taints = append(taints, t.ToString())
+	}
+	return strings.Join(taints, ",")
+}
+
 // KubeletLabels returns the labels that a kubelet may register with. Any other stops it from starting.
 func KubeletLabels(labels map[string]string) map[string]string {
 	allowed := maps.Clone(labels)

@@ -89,11 +89,7 @@ systemctl restart containerd`
 
 func hostsFile(registry string) string { return "/etc/containerd/certs.d/" + registry + "/hosts.toml" }
 
-// containerdRegistries configures a containerd that the image has.
-func containerdRegistries(registries []Registry) (files []File) {
-	if len(registries) == 0 {
-		return nil
-	}
+func mirrorFiles(registries []Registry) (files []File) {
 	for _, r := range registries {
 		var hosts strings.Builder
 		for _, mirror := range r.Mirrors {
@@ -104,12 +100,20 @@ func containerdRegistries(registries []Registry) (files []File) {
 			files = append(files, File{hostsFile(r.Host), hosts.String(), 0o644})
 		}
 	}
+	return files
+}
+
+// containerdRegistries configures a containerd that the image has.
+func containerdRegistries(registries []Registry) []File {
+	if len(registries) == 0 {
+		return nil
+	}
 	var toml []byte
 	byHost := logins(registries)
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		toml = fmt.Appendf(toml, "[plugins.@plugin@.registry.configs.%q.auth]\nauth = %q\n", host, byHost[host])
 	}
-	return append(files, newFile(loginsFile, toml))
+	return append(mirrorFiles(registries), newFile(loginsFile, toml))
 }
 
 func registriesFile(program string) string { return "/etc/rancher/" + program + "/registries.yaml" }

@@ -139,6 +139,7 @@ func TestGolden(t *testing.T) {
 		"site-k3s":       {site(), K3s{agent("k3s.example.com:6443", "v1.34.3+k3s1", "")}},
 		"site-rke2":      {site(), RKE2{agent("rke2.example.com:9345", "", "")}},
 		"hosted":         {hosted(), kubeadm("1.34.3")},
+		"nodeadm":        {Machine{Name: "a", CloudNetwork: true, Labels: full().Labels, Taints: full().Taints, Kubelet: full().Kubelet}, Nodeadm{Cluster: "lab", Endpoint: "https://eks.example.com", CA: "Q0E=", ServiceCIDR: "172.20.0.0/16"}},
 		"full":           {full(), extras(kubeadm("1.34.3"))},
 		"full-v1beta3":   {full(), extras(kubeadm("1.30.9"))},
 		"k3s":            {full(), K3s{agent("k3s.example.com:6443", "", "snapshotter: native\nkubelet-arg: [v=2]")}},

@@ -91,15 +91,16 @@ done
 const needLease = `[ -n "$ip" ] || { echo "no DHCP lease on the primary interface ($primary_mac)"; exit 1; }
 `
 
-// InstanceIDPlaceholder takes the place of the machine's UUID in a provider ID. The join script fills it in.
+// InstanceIDPlaceholder takes the place of the cloud's ID for the machine in a provider ID. The join script fills it in.
 const InstanceIDPlaceholder = "@instance-id@"
 
 // findInstanceID falls back on the firmware, since not every datasource has the cloud's UUID as its instance ID.
-const findInstanceID = `id=$(cat /var/lib/cloud/data/instance-id /sys/class/dmi/id/product_uuid | tr A-F a-f | grep -Exm 1 '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}')
+const findInstanceID = `id=$(cat /var/lib/cloud/data/instance-id /sys/class/dmi/id/product_uuid | tr A-F a-f | grep -Exm 1 '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|i-[0-9a-f]{8,17}')
 sed -i "s/` + InstanceIDPlaceholder + `/$id/"`
 
 // beforeCommands are the steps that the user's commands can rely on.
-func beforeCommands(m Machine, p plan) (steps []step) {
+func beforeCommands(m Machine, p plan) []step {
+	steps := slices.Clone(p.first)
 	if shell := m.Guest.step(); shell != "" {
 		steps = append(steps, step{name: "guest", shell: shell})
 	}

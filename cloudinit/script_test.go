@@ -59,6 +59,28 @@ func TestScriptSetsRoutesAndProviderIDWhereTheCloudCannot(t *testing.T) {
 	}
 }
 
+func TestScriptTakesAnEC2InstanceID(t *testing.T) {
+	t.Parallel()
+	g := newTestGuest(t, map[string]string{"kubeadm": `cat "$3"`, "systemctl": ":"})
+	g.write("/var/lib/cloud/data/instance-id", "i-0123456789abcdef0\n")
+	g.write("/sys/class/dmi/id/product_uuid", "ec2b5a52-64d5-4b0c-9a55-0d7f4f0a1c11\n")
+	g.runBoothook(hosted(), kubeadm("1.34.3"))
+	if out, err := g.join(); err != nil || !strings.Contains(out, `"cloud://i-0123456789abcdef0"`) {
+		t.Errorf("%v:\n%s", err, out)
+	}
+}
+
+func TestScriptLetsNodeadmRunOnlyAfterTheOtherSteps(t *testing.T) {
+	t.Parallel()
+	m := hosted()
+	m.ProviderID = ""
+	systemctl := `echo "$*$([ ! -e state/nodeadm ] || echo ', allowed')"; [ "$1" != restart ]`
+	out, err := runScript(t, m, Nodeadm{}, map[string]string{"nodeadm": ":", "systemctl": systemctl, "journalctl": "echo Unauthorized"})
+	if err == nil || !strings.Contains(out, "start managednode-routes.service\nrestart nodeadm-run, allowed\nUnauthorized\n") {
+		t.Errorf("%v:\n%s", err, out)
+	}
+}
+
 // agentGuest has a systemd in which starting the agent runs onStart, and no unit yet.
 func agentGuest(onStart string) map[string]string {
 	return map[string]string{

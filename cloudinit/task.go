@@ -158,11 +158,10 @@ done
 func (e Edit) kubeletSteps(p plan) []Step {
 	if len(e.KubeletFlags) == 0 {
 		return nil
+	} else if p.program == programNodeadm {
+		return []Step{nodeadmKubeletStep(p)}
 	}
-	flags := &KubeletFlags{Names: e.KubeletFlags, Flags: slices.DeleteFunc(slices.Clone(p.kubeletFlags), func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return !slices.Contains(e.KubeletFlags, name)
-	})}
+	flags := &KubeletFlags{Names: e.KubeletFlags, Flags: flagsNamed(p.kubeletFlags, e.KubeletFlags)}
 	if p.program != programKubeadm {
 		flags.Config = "/etc/rancher/" + p.program + "/config.yaml"
 	}
@@ -196,15 +195,19 @@ func (e Edit) guestSteps(m Machine, p plan) (steps []Step, err error) {
 
 func (e Edit) registriesStep(registries []Registry, p plan) (step Step, err error) {
 	step = Step{Name: "registries", Shell: restartUnits(p.units), Undo: restartUnits(p.units)}
-	if p.program != programKubeadm {
+	switch p.program {
+	case programNodeadm:
+		step = Step{Name: step.Name, Files: mirrorFiles(registries)} // containerd reads them at each pull.
+	case programKubeadm:
+		step.Files, step.Shell, step.Undo = containerdRegistries(registries), configureContainerd, restartUnits([]string{"containerd"})
+		step.Owns, step.Edits = []string{loginsFile}, []string{containerdConfig, Dir + "/containerd-logins.applied"}
+	default:
 		if len(e.OldRegistries) > 0 {
 			step.Owns = []string{registriesFile(p.program)}
 		}
 		step.Files, err = agentRegistries(p.program, registries)
 		return step, err
 	}
-	step.Files, step.Shell, step.Undo = containerdRegistries(registries), configureContainerd, restartUnits([]string{"containerd"})
-	step.Owns, step.Edits = []string{loginsFile}, []string{containerdConfig, Dir + "/containerd-logins.applied"}
 	for _, host := range e.OldRegistries {
 		step.Owns = append(step.Owns, hostsFile(host))
 	}

@@ -19,8 +19,11 @@ type Distribution interface {
 // plan is what a guest does to join.
 type plan struct {
 	files []File
-	steps []step
-	// program is kubeadm, k3s or rke2, or empty if it is not known.
+	// first are the steps that precede all others, and steps those that follow the user's commands.
+	first, steps []step
+	// parts are for a program that reads the user data itself.
+	parts []part
+	// program is kubeadm, k3s, rke2 or nodeadm, or empty if it is not known.
 	program string
 	// kubeletFlags are those that the files give the kubelet, in order, each as name=value.
 	kubeletFlags []string
@@ -94,7 +97,7 @@ func UserData(m Machine, d Distribution) ([]byte, error) {
 	}
 	last := newPart(typeCloudConfig, cloudConfigHeader+string(config))
 	last.header.Set(headerMerge, mergeByAdding)
-	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, fromUser, fromSecret, []part{last})), nil
+	return writeMessage(slices.Concat([]part{newPart(typeBoothook, boothook(files))}, p.parts, fromUser, fromSecret, []part{last})), nil
 }
 
 type cloudConfig struct {

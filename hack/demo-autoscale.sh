@@ -22,6 +22,7 @@ case $PROVIDER in
 vsphere) image='{"vsphere": {"template": "node-template-2"}}' ;;
 bizfly) image='{"bizfly": {"imageID": "image-custom"}}' ;;
 openstack) image='{"openstack": {"image": "ubuntu-24.04-k8s-2"}}' ;;
+aws) image='{"aws": {"amis": ["role=node"]}}' ;;
 huawei) image='{"huaweiCCE": {"os": "Ubuntu 22.04"}}' ;;
 esac
 

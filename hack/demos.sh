@@ -2,7 +2,7 @@
 # Runs both demos on every provider. They mostly wait, so the providers go side by side. Run by "make test-demos".
 set -euo pipefail
 
-providers=(vsphere bizfly huawei openstack)
+providers=(vsphere bizfly huawei openstack aws)
 jobs=()
 for PROVIDER in "${providers[@]}"; do
   export PROVIDER LOGS=bin/logs/$PROVIDER

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Prints the path of helm or promtool, fetching it into CACHE if need be. Usage: tool.sh CACHE NAME.
+# Prints the path of helm, promtool, moto_server, tofu or nodeadm-source, fetching it into CACHE if need be. Usage: tool.sh CACHE NAME.
 set -euo pipefail
 
 cache=$1 name=$2
 helm_version=4.2.0
+declare -A packages=([moto_server]=moto=5.1.22 [tofu]=opentofu=1.11.5)
+nodeadm=github.com/awslabs/amazon-eks-ami/nodeadm@v0.0.0-20240229193347-cfab22a10647
 
 case $name in
 helm)
@@ -27,6 +29,18 @@ promtool)
     { apt-get download -qq "$package" || { apt-get update -qq && apt-get download -qq "$package"; }; } >&2
     dpkg-deb --extract ./*.deb .
   fi
+  ;;
+moto_server | tofu)
+  prefix=$cache/${packages[$name]/=/-}
+  tool=$prefix/bin/$name
+  if [ ! -x "$tool" ]; then
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[$name]}" >&2
+  fi
+  ;;
+nodeadm-source)
+  (cd / && go mod download "$nodeadm")
+  tool=$(go env GOMODCACHE)/$nodeadm
   ;;
 esac
 echo "$tool"

@@ -74,6 +74,10 @@ type Capabilities struct {
 	SpreadRules bool
 	// SpreadsItself says that the cloud chooses the host by CreateRequest.Spread, and is no Spreader.
 	SpreadsItself bool
+	// Spot says that the cloud has spot machines.
+	Spot bool
+	// Nodeadm says that a guest joins an EKS cluster with BootFacts.Nodeadm, and needs no token.
+	Nodeadm bool
 	// Unsupported maps what the cloud cannot do to a sentence that says why, or what to do instead.
 	// A group or node that uses such a feature is refused, and never reaches Create.
 	Unsupported map[Feature]string
@@ -91,6 +95,9 @@ func (c Capabilities) PicksNames() bool {
 	_, unsupported := c.Unsupported[NodeName]
 	return unsupported
 }
+
+// NeedsBootstrap reports whether a group must say how its machines join, and they get a token.
+func (c Capabilities) NeedsBootstrap() bool { return c.Boot != JoinedByCloud && !c.Nodeadm }
 
 // KeepsDisks reports whether the Cloud is a DiskManager.
 func (c Capabilities) KeepsDisks() bool {

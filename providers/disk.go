@@ -87,6 +87,8 @@ type DiskList struct {
 
 // DiskRequest describes a data disk to create.
 type DiskRequest struct {
+	// Cluster is the cluster ID, of which Tag has only a digest.
+	Cluster  string
 	Tag      DiskTag
 	SizeInMb int64
 	// Type is one of Description.DiskTypes, or empty for the default.

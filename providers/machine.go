@@ -40,6 +40,8 @@ type CreateRequest struct {
 	Host string
 	// Spread is the node's, or nil. It is for a cloud that has SpreadsItself.
 	Spread *v1alpha1.Spread
+	// Spot asks for a spot machine.
+	Spot bool
 	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the ownership tag.
 	Declared []string
 	// DryRun asks only for the checks, with fresh data. Names and resources that the owner's current machine uses count as free.
@@ -47,13 +49,27 @@ type CreateRequest struct {
 	// ProviderState is that of the unanswered create call that this one repeats, or empty.
 	ProviderState string
 
-	// Boot makes the boot data, for BootWithCreate. Call it after commit, as often
-	// as needed. addresses has those of each of NICs, IPv4 first, or is nil while they are not known.
+	// Boot makes the boot data, for BootWithCreate. Call it after commit, as often as needed.
 	// In a DryRun it has no effect and holds no credential, so call it before commit to check the size.
 	// Boot is nil in the other boot modes.
-	Boot func(addresses [][]netip.Prefix) (BootData, error)
+	Boot func(BootFacts) (BootData, error)
 	// Join is set for JoinedByCloud.
 	Join Join
+}
+
+// BootFacts are what the boot data needs, and only the provider knows.
+type BootFacts struct {
+	// Addresses has those of each of CreateRequest.NICs, IPv4 first, or is nil while they are not known.
+	Addresses [][]netip.Prefix
+	// ProviderIDPrefix, if set, takes the place of Capabilities.ProviderIDPrefix.
+	ProviderIDPrefix string
+	Nodeadm          Nodeadm
+}
+
+// Nodeadm is what a guest needs to join an EKS cluster. It has the fields of cloudinit.Nodeadm.
+type Nodeadm struct {
+	Cluster, Endpoint, CA, ServiceCIDR string
+	MaxPods                            int32
 }
 
 // Join is what a cloud that joins a node itself must configure.
@@ -110,6 +126,8 @@ type CreateRecord struct {
 	Provisioned bool
 	// Joining is true while the guest may still report. A cloud in which Machine.Report costs a call reads it only then.
 	Joining bool
+	// Gone is true once an Observation has said why the machine is gone.
+	Gone bool
 }
 
 // Observation is what a cloud holds for one owner.
@@ -125,6 +143,8 @@ type Observation struct {
 	// Failure is why the create call, or the last step since, failed after it was
 	// accepted. A failed create call will yield no further machine.
 	Failure error
+	// Gone says why a machine that has been seen no longer exists, if the cloud tells.
+	Gone string
 	// OrphanedResources names what a GarbageCollector made for the owner and the cloud still holds.
 	// It is read only if there is a CreateRecord, no machine, and nothing is Busy.
 	OrphanedResources []string
@@ -163,6 +183,12 @@ type Machine struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
 	Resizing     v1alpha1.Resizing
+	// ImageID is as in CreateResult, where the cloud keeps it with the machine.
+	ImageID string
+	// Spot is true for a spot machine, which cannot be stopped. Interrupted says that the cloud is about to take it back.
+	Spot, Interrupted bool
+	// Unconfigured is true while Configurer.Configure has something to do.
+	Unconfigured bool
 	// Disks are those that Delete destroys with the machine, the boot disk first and named root.
 	Disks []v1alpha1.ActualDisk
 	// Host is the machine's host, as Spreader.Hosts names it.

@@ -27,7 +27,7 @@ type Factory struct {
 
 // Starter is the provider's part of a first manifest, as commented YAML without indentation. CHANGEME marks what the user must fill in.
 type Starter struct {
-	// Secret has the keys of the credentials.
+	// Secret has the keys of the credentials. It is empty if the operator usually has its own.
 	Secret string
 	// Settings returns the provider's fields, all but the name of that Secret. nodes are those of the cluster, if it can be read.
 	Settings func(nodes []corev1.Node) string
@@ -98,11 +98,17 @@ type GroupInfo struct {
 	Scope string
 	// Offerings are the flavors that the group may use. Of two flavors of one size, the preferred one comes first.
 	Offerings []v1alpha1.Offering
-	// Images has, by zone, an ID that changes when the group's name for its image comes to mean another. The zone is empty for all.
-	Images map[string]string
+	// Images has IDs that change when the group's name for its image comes to mean another.
+	Images map[ImageKey]string
+	// Subnets and SecurityGroups are what the group's selectors stand for, on a cloud that has those.
+	Subnets        []v1alpha1.Subnet
+	SecurityGroups []string
 	// Warnings are problems that do not keep a machine from being created.
 	Warnings error
 }
+
+// ImageKey says which machines an image is for. An empty field means all. Variant is that of their Offering.
+type ImageKey struct{ Zone, Variant string }
 
 // Commit records a create call that is about to be sent. providerState comes back in CreateRecord.
 type Commit func(ctx context.Context, providerState string) error
@@ -145,6 +151,12 @@ type PowerManager interface {
 	SetPower(ctx context.Context, m *Machine, action PowerAction) error
 	// Resize takes the next step toward the size, the disk first, as far as Machine.Resizing allows.
 	Resize(ctx context.Context, m *Machine, size v1alpha1.Size, flavor string) error
+}
+
+// Configurer is a Cloud with settings that are made on a machine that exists, and that disturb nothing.
+type Configurer interface {
+	// Configure takes the next step for a machine that is Unconfigured.
+	Configure(ctx context.Context, m *Machine) error
 }
 
 // Adopter is a Cloud that can tag a machine which it did not create.

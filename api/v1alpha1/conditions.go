@@ -123,6 +123,7 @@ const (
 	ReasonMachineMissing      = "MachineMissing"
 	ReasonMachineInaccessible = "MachineInaccessible"
 	ReasonMachineFailed       = "MachineFailed"
+	ReasonInterrupted         = "Interrupted"
 	ReasonMachineStopped      = "MachineStopped"
 	ReasonDiskMissing         = "DiskMissing"
 	ReasonDiskInUse           = "DiskInUse"

@@ -225,6 +225,14 @@ type MachineRecord struct {
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
+	// Interrupted is true once the cloud has given notice that it reclaims the spot machine.
+	// +optional
+	Interrupted bool `json:"interrupted,omitempty"`
+
+	// Gone is the cloud's reason why the machine no longer exists.
+	// +optional
+	Gone string `json:"gone,omitempty"`
+
 	// ProviderState is the provider's own record of where the machine was requested or last seen.
 	// +optional
 	ProviderState string `json:"whereabouts,omitempty"`

@@ -93,6 +93,10 @@ type ManagedNodeSpec struct {
 	// +optional
 	Zone Name `json:"zone,omitempty"`
 
+	// CapacityType is on-demand, or spot where the cloud has it. The cloud can take a spot machine back at any time. Default: on-demand.
+	// +optional
+	CapacityType CapacityType `json:"capacityType,omitempty"`
+
 	// DiskType is the boot disk's type, one of the group's status.diskTypes. Default: the group's.
 	// +optional
 	DiskType Name `json:"diskType,omitempty"`
@@ -145,6 +149,13 @@ type ManagedNodeSpec struct {
 	// +optional
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 }
+
+// CapacityType is the way in which a machine is bought.
+// +kubebuilder:validation:Enum=on-demand;spot
+type CapacityType string
+
+// CapacitySpot is spare capacity, which the cloud can take back.
+const CapacitySpot CapacityType = "spot"
 
 // DeletionPolicy says what happens to a machine when its ManagedNode is deleted.
 // +kubebuilder:validation:Enum=Delete;Retain

@@ -44,6 +44,8 @@ type NodeGroupList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.libvirt) || has(self.bootstrap)",message="bootstrap is required on libvirt; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.openstack) || has(self.bootstrap)",message="bootstrap is required on OpenStack; for a kubeadm cluster, set bootstrap: {kubeadm: {}}"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.bizfly) || has(self.provider.bizfly.bke) != has(self.bootstrap)",message="set exactly one of bootstrap, for a cluster of your own, and provider.bizfly.bke"
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.aws) || has(self.provider.aws.eks) != has(self.bootstrap)",message="set exactly one of bootstrap, for a cluster of your own, and provider.aws.eks"
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.aws) || !has(self.provider.aws.eks) || !(has(self.externalCloudProvider) && self.externalCloudProvider || has(self.approveServingCertificates) && self.approveServingCertificates)",message="EKS initializes Nodes and approves their certificates itself; remove externalCloudProvider and approveServingCertificates"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.huaweiCCE) || !has(self.bootstrap)",message="CCE joins nodes itself; remove bootstrap"
 // +kubebuilder:validation:XValidation:rule="!has(self.approveServingCertificates) || !self.approveServingCertificates || !has(self.bootstrap) || !(has(self.bootstrap.k3s) || has(self.bootstrap.rke2))",message="k3s and rke2 issue serving certificates themselves; remove approveServingCertificates"
 // +kubebuilder:validation:XValidation:rule="!has(self.controlPlane) || !has(self.bootstrap) || has(self.bootstrap.external) || has(self.controlPlane.secret)",message="controlPlane.secret is required with kubeadm, k3s and rke2"
@@ -52,7 +54,7 @@ type NodeGroupSpec struct {
 	// Provider is the cloud that machines are created in.
 	Provider Provider `json:"provider"`
 
-	// Bootstrap is how a machine joins the cluster. Omit it on CCE and BKE, which join nodes themselves.
+	// Bootstrap is how a machine joins the cluster. Omit it on CCE, BKE and EKS, which have their own way.
 	// +optional
 	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 
@@ -315,6 +317,16 @@ type NodeGroupStatus struct {
 	// +optional
 	// +listType=atomic
 	Images []Image `json:"images,omitempty"`
+
+	// Subnets are what the group's networks stand for now, on a cloud where each zone has its own.
+	// +optional
+	// +listType=atomic
+	Subnets []Subnet `json:"subnets,omitempty"`
+
+	// SecurityGroups are the IDs that the group's selectors stand for now.
+	// +optional
+	// +listType=atomic
+	SecurityGroups []string `json:"securityGroups,omitempty"`
 
 	// Offerings are the flavors that nodes can use, smallest first. It is empty if the cloud has no flavors.
 	// +optional

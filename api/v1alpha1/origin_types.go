@@ -98,6 +98,10 @@ type Image struct {
 	// +optional
 	Zone string `json:"zone,omitempty"`
 
+	// Variant is set if the image depends on the flavor. It is the architecture, followed by -gpu for flavors that have GPUs.
+	// +optional
+	Variant string `json:"variant,omitempty"`
+
 	// ID changes when the name comes to mean another image.
 	ID string `json:"id"`
 

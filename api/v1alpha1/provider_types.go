@@ -1,8 +1,8 @@
 package v1alpha1
 
 // Provider configures the cloud. Set exactly one field.
-// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE), has(self.libvirt), has(self.openstack)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly, huaweiCCE, libvirt or openstack"
-// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE) && has(self.libvirt) == has(oldSelf.libvirt) && has(self.openstack) == has(oldSelf.openstack)",message="the kind of provider is immutable; create another NodeGroup"
+// +kubebuilder:validation:XValidation:rule="[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE), has(self.libvirt), has(self.openstack), has(self.aws)].filter(x, x).size() == 1",message="set exactly one provider: vsphere, bizfly, huaweiCCE, libvirt, openstack or aws"
+// +kubebuilder:validation:XValidation:rule="has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly) == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE) && has(self.libvirt) == has(oldSelf.libvirt) && has(self.openstack) == has(oldSelf.openstack) && has(self.aws) == has(oldSelf.aws)",message="the kind of provider is immutable; create another NodeGroup"
 type Provider struct {
 	// VSphere clones VMs from a template through vCenter.
 	// +optional
@@ -23,6 +23,10 @@ type Provider struct {
 	// OpenStack creates servers in an OpenStack cloud.
 	// +optional
 	OpenStack *OpenStack `json:"openstack,omitempty"`
+
+	// AWS launches EC2 instances, for EKS or for a cluster of your own.
+	// +optional
+	AWS *AWS `json:"aws,omitempty"`
 }
 
 // SecretName is the name of a Secret in the operator's namespace.
@@ -102,6 +106,14 @@ type Offering struct {
 	// +optional
 	// +listType=atomic
 	SoldOut []string `json:"soldOut,omitempty"`
+}
+
+// ImageVariant says which image the flavor gets, on a cloud where one name stands for several.
+func (o Offering) ImageVariant() string {
+	if o.GPUs.Count > 0 {
+		return o.Architecture + "-gpu"
+	}
+	return o.Architecture
 }
 
 // Unsupported is a feature that a cloud does not support.

@@ -216,6 +216,10 @@ type Resizing struct {
 	// +optional
 	Cold bool `json:"cold,omitempty"`
 
+	// Architecture is the one that another flavor must have, on a cloud where a group has several.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+
 	// HotVCPUs is the maximum number of vCPUs that hot-add can reach.
 	// +optional
 	// +kubebuilder:validation:Minimum=0

@@ -29,7 +29,7 @@ secrets: {}
 
 # RBAC permissions for optional features. A feature that a group in nodeGroups uses is always on.
 features:
-  # Bootstrap tokens in kube-system. Turn it off if all groups are on CCE or BKE.
+  # Bootstrap tokens in kube-system. Turn it off if all groups are on CCE, BKE or EKS.
   joinTokens: true
   controlPlane: false
   approveServingCertificates: false
@@ -40,6 +40,10 @@ agent:
 
 # Refuses the deletion of a protected ManagedNode, if the cluster supports ValidatingAdmissionPolicies.
 deletionProtectionPolicy: true
+
+serviceAccount:
+  # For IRSA on AWS: {eks.amazonaws.com/role-arn: ARN}. EKS Pod Identity needs none.
+  annotations: {}
 
 # Asks CCE to inject Pod Identity. Associate the ServiceAccount managednode-manager with an agency first.
 podIdentity: false

@@ -78,10 +78,16 @@ func (p *pass) sampleBootData(ctx context.Context, guest cloudinit.Machine) (pro
 	return p.render(ctx, guest, "sample.0000000000000000", strings.Repeat("0", 64))
 }
 
-func (p *pass) render(ctx context.Context, guest cloudinit.Machine, token, certificateKey string) (data providers.BootData, err error) {
-	if guest.Guest, err = p.o.Group.GuestSettings(p.guestSecrets); err != nil {
-		return data, err
+// nodeadmBootData needs no token.
+func (p *pass) nodeadmBootData(guest cloudinit.Machine, nodeadm cloudinit.Nodeadm, dryRun bool) (providers.BootData, error) {
+	data, err := p.userData(guest, nodeadm)
+	if err == nil && !dryRun {
+		p.o = p.o.RecordBootData()
 	}
+	return data, err
+}
+
+func (p *pass) render(ctx context.Context, guest cloudinit.Machine, token, certificateKey string) (data providers.BootData, err error) {
 	var distribution cloudinit.Distribution
 	if guest.ControlPlane {
 		distribution, err = p.controlPlane.Resolve(ctx, token, certificateKey)
@@ -89,6 +95,13 @@ func (p *pass) render(ctx context.Context, guest cloudinit.Machine, token, certi
 		distribution, err = p.Bootstrap.Resolve(ctx, p.o.Group.NodeGroup, token)
 	}
 	if err != nil {
+		return data, err
+	}
+	return p.userData(guest, distribution)
+}
+
+func (p *pass) userData(guest cloudinit.Machine, distribution cloudinit.Distribution) (data providers.BootData, err error) {
+	if guest.Guest, err = p.o.Group.GuestSettings(p.guestSecrets); err != nil {
 		return data, err
 	}
 	if data.UserData, err = cloudinit.UserData(guest, distribution); err != nil {

@@ -2,7 +2,6 @@ package managednode
 
 import (
 	"context"
-	"net/netip"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +23,7 @@ func (p *pass) create(ctx context.Context) (err error) {
 	if err := p.admit(ctx, choice.Size); err != nil {
 		return err
 	}
-	req, committed := p.createRequest(ctx, choice, p.bootData), false
+	req, committed := p.createRequest(ctx, choice, false), false
 	defer p.releaseHost(&err)
 	if req.Host, err = p.claimHost(ctx, req); err != nil {
 		return err
@@ -67,8 +66,7 @@ func (p *pass) dryRun(ctx context.Context) (v1alpha1.Size, error) {
 	if err := p.allocateAddresses(ctx); err != nil {
 		return choice.Size, err
 	}
-	req := p.createRequest(ctx, choice, p.sampleBootData)
-	req.DryRun, req.ProviderState = true, ""
+	req := p.createRequest(ctx, choice, true)
 	hosts, err := p.hosts(ctx, req)
 	if err != nil {
 		return choice.Size, err
@@ -82,19 +80,33 @@ func (p *pass) dryRun(ctx context.Context) (v1alpha1.Size, error) {
 	return choice.Size, err
 }
 
-func (p *pass) createRequest(ctx context.Context, choice flavors.Choice, render func(context.Context, cloudinit.Machine) (providers.BootData, error)) providers.CreateRequest {
-	req := p.o.CreateRequest(choice, uuid.NewString())
+func (p *pass) createRequest(ctx context.Context, choice flavors.Choice, dryRun bool) providers.CreateRequest {
+	req, render := p.o.CreateRequest(choice, uuid.NewString()), p.bootData
+	if dryRun {
+		req.DryRun, req.ProviderState, render = true, "", p.sampleBootData
+	}
 	if p.o.Group.Boot == providers.BootWithCreate {
-		req.Boot = func(addresses [][]netip.Prefix) (providers.BootData, error) {
+		req.Boot = func(facts providers.BootFacts) (providers.BootData, error) {
 			guest := p.o.Resolved.Guest(p.o.ManagedNode)
-			for i, assigned := range addresses {
+			if facts.ProviderIDPrefix != "" {
+				guest.ProviderID = facts.ProviderIDPrefix + cloudinit.InstanceIDPlaceholder
+			}
+			for i, assigned := range facts.Addresses {
 				// Where the manifest has them all, its order decides the node's primary family.
 				if len(guest.Interfaces[i].Addresses) < len(assigned) {
 					guest.Interfaces[i].Addresses = assigned
 				}
 			}
+			if p.o.Group.Nodeadm {
+				return p.nodeadmBootData(guest, cloudinit.Nodeadm(facts.Nodeadm), req.DryRun)
+			}
 			return render(ctx, guest)
 		}
 	}
 	return req
+}
+
+func (p *pass) configure(ctx context.Context) error {
+	configurer, _ := p.cloud.(providers.Configurer) // No other cloud has an Unconfigured machine.
+	return configurer.Configure(ctx, p.o.Machine)
 }

@@ -21,6 +21,7 @@ var actions = map[lifecycle.Action]func(*pass, context.Context) error{
 	lifecycle.AdoptMachine:      (*pass).adopt,
 	lifecycle.BindMachine:       (*pass).bind,
 	lifecycle.BootMachine:       claimsAddresses((*pass).boot),
+	lifecycle.ConfigureMachine:  (*pass).configure,
 	lifecycle.RenewToken:        (*pass).renewToken,
 
 	lifecycle.ClaimDisks:       claimsAddresses((*pass).claimDisks),

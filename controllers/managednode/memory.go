@@ -101,8 +101,8 @@ func (p *pass) rememberCloudOutcome() {
 		p.backOff(o.Failure)
 		p.rememberShortage(o.FailedChoice, o.Failure)
 	}
-	// A node's own disk type may be missing in only one zone.
-	if o.Machine != nil && o.Machine.Power == providers.Running && o.ManagedNode.Spec.DiskType == "" {
+	// A node's own disk type may be missing in only one zone, and a shortage of spot machines says nothing about others.
+	if o.Machine != nil && o.Machine.Power == providers.Running && !o.Machine.Spot && o.ManagedNode.Spec.DiskType == "" {
 		p.SoldOut.Supplied(p.requester(o.ManagedNode), o.Status().MachineType, o.Status().Zone, o.Now)
 	}
 }

@@ -49,7 +49,9 @@ func (p *pass) renderTask(ctx context.Context, o *lifecycle.Observation) (task c
 		}
 	}
 	var distribution cloudinit.Distribution
-	if group.Spec.Bootstrap != nil {
+	if group.Nodeadm {
+		distribution = cloudinit.Nodeadm{}
+	} else if group.Spec.Bootstrap != nil {
 		if distribution, err = p.Bootstrap.Resolve(ctx, group.NodeGroup, ""); err != nil {
 			return task, err
 		}

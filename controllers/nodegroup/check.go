@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
@@ -34,11 +36,13 @@ type check struct {
 	problems, warnings []*problem.Problem
 	failures           int
 	// scope is the installation that answered. The group is bound to it only once it has resolved there.
-	scope     string
-	resolved  bool
-	orphans   orphans
-	offerings []v1alpha1.Offering
-	images    []v1alpha1.Image
+	scope          string
+	resolved       bool
+	orphans        orphans
+	offerings      []v1alpha1.Offering
+	images         []v1alpha1.Image
+	subnets        []v1alpha1.Subnet
+	securityGroups []string
 }
 
 func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map[string]member) check {
@@ -51,7 +55,10 @@ func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map
 	}
 
 	status := &access.Group.Status
-	next := check{revision: access.Revision, orphans: orphans{names: status.Orphans, written: true}, offerings: status.Offerings, images: status.Images}
+	next := check{
+		revision: access.Revision, orphans: orphans{names: status.Orphans, written: true},
+		offerings: status.Offerings, images: status.Images, subnets: status.Subnets, securityGroups: status.SecurityGroups,
+	}
 	next.problems = problem.All(r.resolve(ctx, access, before, &next))
 	lasts := checkInterval
 	if len(next.problems) > 0 {
@@ -115,7 +122,7 @@ func (r *Reconciler) checkCloud(ctx context.Context, access clouds.Access, resul
 	if result.scope, result.warnings = info.Scope, problem.All(info.Warnings); err != nil {
 		return err
 	}
-	result.resolved, result.images = true, r.images(group, info.Images)
+	result.resolved, result.images, result.subnets, result.securityGroups = true, r.images(group, info.Images), info.Subnets, info.SecurityGroups
 	if group.Flavors {
 		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
 	}
@@ -123,15 +130,15 @@ func (r *Reconciler) checkCloud(ctx context.Context, access clouds.Access, resul
 }
 
 // images keeps what is known of a zone that has not answered, and since when an image has had its name.
-func (r *Reconciler) images(group *spec.Group, byZone map[string]string) []v1alpha1.Image {
+func (r *Reconciler) images(group *spec.Group, ids map[providers.ImageKey]string) []v1alpha1.Image {
 	name := group.Image().Value
 	images := slices.DeleteFunc(slices.Clone(group.Status.Images), func(image v1alpha1.Image) bool {
-		id, answered := byZone[image.Zone]
+		id, answered := ids[providers.ImageKey{Zone: image.Zone, Variant: image.Variant}]
 		return image.Name != name || answered && id != image.ID || !answered && !slices.Contains(group.Zones, image.Zone)
 	})
-	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
-		if !slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return image.Zone == zone }) {
-			images = append(images, v1alpha1.Image{Name: name, Zone: zone, ID: byZone[zone], Since: metav1.NewTime(r.Clock.Now()).Rfc3339Copy()})
+	for _, key := range slices.SortedFunc(maps.Keys(ids), func(a, b providers.ImageKey) int { return cmp.Compare(a.Zone+a.Variant, b.Zone+b.Variant) }) {
+		if !slices.ContainsFunc(images, func(image v1alpha1.Image) bool { return image.Zone == key.Zone && image.Variant == key.Variant }) {
+			images = append(images, v1alpha1.Image{Name: name, Zone: key.Zone, Variant: key.Variant, ID: ids[key], Since: metav1.NewTime(r.Clock.Now()).Rfc3339Copy()})
 		}
 	}
 	return images
@@ -151,6 +158,8 @@ func checkGuestSecrets(access clouds.Access) error {
 func (r *Reconciler) checkJoin(ctx context.Context, group *spec.Group) error {
 	if group.Boot == providers.JoinedByCloud {
 		return nil
+	} else if group.Nodeadm {
+		return bootstrap.CheckUserData(group.NodeGroup, cloudinit.Nodeadm{})
 	}
 	// Without the right to tokens, a machine would be made that cannot join.
 	_, err := jointoken.Store{Client: r.Bootstrap.Client}.Get(ctx, providers.Owner{})
@@ -168,6 +177,7 @@ func unsupported(features map[providers.Feature]string) (list []v1alpha1.Unsuppo
 func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result check, all map[string]member) {
 	status := &group.Status
 	status.ObservedGeneration, status.Nodes, status.Images = group.Generation, members, result.images
+	status.Subnets, status.SecurityGroups = result.subnets, result.securityGroups
 	if status.Scope == "" && result.resolved {
 		status.Scope = result.scope
 	}

@@ -11,6 +11,7 @@ const (
 	CreateMachine    Action = "create"
 	AdoptMachine     Action = "adopt"
 	BootMachine      Action = "boot"
+	ConfigureMachine Action = "configure"
 	WipeUserData     Action = "wipe user data"
 	ResizeMachine    Action = "resize"
 	ShutDownMachine  Action = "shut down"
@@ -80,7 +81,7 @@ const (
 // CallsCloud reports whether the action must respect the back-off from an earlier failure.
 func (a Action) CallsCloud() bool {
 	return slices.Contains([]Action{
-		CreateMachine, AdoptMachine, BootMachine, WipeUserData, ResizeMachine, ShutDownMachine, PowerOffMachine, PowerOnMachine,
+		CreateMachine, AdoptMachine, BootMachine, ConfigureMachine, WipeUserData, ResizeMachine, ShutDownMachine, PowerOffMachine, PowerOnMachine,
 		RestartMachine, DestroyMachine, DiscardMachine, DestroyDuplicate, CollectGarbage, BeginOperation,
 		CreateDisk, GrowDisk, AttachDisk, DetachDisk, DeleteDisk, DiscardDisk,
 	}, a)

@@ -139,6 +139,7 @@ func (o *Observation) forgetMachine() {
 	status.Deletion, status.GPUs, status.KubernetesVersion = v1alpha1.DeletionRecord{}, v1alpha1.GPUs{}, ""
 	if record := o.MachineRecord(); record != nil {
 		record.SystemUUID, record.StartedAt, record.JoinedAt, record.PromotedAt = "", nil, nil, nil
+		record.Interrupted, record.Gone = false, ""
 	}
 }
 

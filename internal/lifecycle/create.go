@@ -168,6 +168,7 @@ func (o *Observation) choose(withBlankDisks bool) (_ flavors.Choice, p *problem.
 		}
 		return asked, nil
 	}
+	asked.Zone = cmp.Or(asked.Zone, o.Resolved.ZoneOfAddresses())
 	choice, p := flavors.Choose(o.Stock.Offerings, flavors.Requirements(asked))
 	if p != nil && !p.Stalled && o.Stock.Cause != "" {
 		p.Message += ". The last create call failed with: " + o.Stock.Cause
@@ -244,7 +245,7 @@ func (o *Observation) CreateRequest(choice flavors.Choice, newUID string) provid
 	req := providers.CreateRequest{
 		Owner: o.Owner, InstanceUID: newUID, Name: spec.NodeName(o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone,
 		DiskType: o.Resolved.DiskType, NICs: o.Resolved.NICs, Declared: o.Resolved.StaticAddresses(),
-		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host, Spread: o.ManagedNode.Spec.Spread,
+		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host, Spread: o.ManagedNode.Spec.Spread, Spot: o.Resolved.Spot,
 	}
 	if record := o.MachineRecord(); record != nil {
 		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState

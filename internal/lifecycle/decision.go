@@ -52,13 +52,13 @@ func Decide(o *Observation) Decision {
 	case o.Deleting() && o.deletionWaitsForReboot():
 		d = d.inPhase(v1alpha1.PhaseDeleting).Within(Recheck)
 	case o.Deleting(), state == StateWaitingForGroup, state == StateAdopting, state == StateBinding:
-	case state == StateStopped:
+	case state == StateStopped, state == StateInterrupted:
 	case o.changingOldMachine() && d.Phase != v1alpha1.PhaseNotReady:
 		d = startOperation(o, d.inPhase(v1alpha1.PhaseUpdating))
 	case o.changingOldMachine():
 		d = startOperation(o, d)
 	default:
-		d = keepRule(o, startOperation(o, followReplacement(o, attachLate(o, d))))
+		d = configure(o, keepRule(o, startOperation(o, followReplacement(o, attachLate(o, d)))))
 	}
 	if o.ForceDeleteRemovable && d.Action == NoAction {
 		d = d.do(RemoveForceDelete).Within(soon)

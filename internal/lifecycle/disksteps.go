@@ -162,7 +162,7 @@ func attachLate(o *Observation, d Decision) Decision {
 // DiskRequest describes the disk that d creates.
 func (o *Observation) DiskRequest(d Decision) providers.DiskRequest {
 	record := o.Status().Disk(d.Disk.Tag.Name)
-	req := providers.DiskRequest{Tag: d.Disk.Tag, SizeInMb: record.RequestedSizeInMb, Type: record.Type, Machine: o.Machine, Zone: o.Status().Zone, Flavor: o.Status().MachineType}
+	req := providers.DiskRequest{Cluster: o.Owner.Cluster, Tag: d.Disk.Tag, SizeInMb: record.RequestedSizeInMb, Type: record.Type, Machine: o.Machine, Zone: o.Status().Zone, Flavor: o.Status().MachineType}
 	if o.Machine == nil {
 		choice, _ := o.Choose() // It has just succeeded.
 		req.Zone, req.Flavor = choice.Zone, choice.Flavor

@@ -28,7 +28,7 @@ type Workload struct {
 
 // NeedsWorkload reports whether a drain has begun and not ended.
 func (o *Observation) NeedsWorkload() bool {
-	return o.Leaving() && !o.Uninstalling && o.Machine != nil && o.Node != nil && o.cordoned() && o.Status().Deletion.ShutdownAt == nil
+	return (o.Leaving() || o.interrupted()) && !o.Uninstalling && o.Machine != nil && o.Node != nil && o.cordoned() && o.Status().Deletion.ShutdownAt == nil
 }
 
 func (o *Observation) cordoned() bool {

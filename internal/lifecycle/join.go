@@ -69,6 +69,9 @@ func decideJoining(o *Observation) Decision {
 	if o.Report.Failed() {
 		d = joinFailed(o).Within(Recheck)
 	}
+	if o.Capabilities().PicksNames() && o.Stored.Status.ProviderID == "" {
+		d = d.Within(soon) // Until the provider ID is stored, no event about the Node leads here.
+	}
 	switch {
 	case o.CloudProblem != nil:
 		d = waiting(phase, o.CloudProblem)
@@ -132,6 +135,10 @@ func stoppedBeforeJoin(phase v1alpha1.Phase) Decision {
 
 // machineMissing reports a machine that was seen before. Only repair creates another, since it may only be hidden.
 func machineMissing(o *Observation, phase v1alpha1.Phase) Decision {
+	if record := o.MachineRecord(); record != nil && record.Gone != "" {
+		return stalled(phase, v1alpha1.ReasonMachineMissing,
+			"Machine %s is gone: %s. For a new one, run: kubectl managednode replace %s", o.Status().ProviderID, record.Gone, o.ManagedNode.Name).Within(Recheck)
+	}
 	return stalled(phase, v1alpha1.ReasonMachineMissing,
 		"Machine %s cannot be found. Restore it, or delete this ManagedNode", o.Status().ProviderID).Within(Recheck)
 }

@@ -33,7 +33,7 @@ func CreateRecordOf(mn *v1alpha1.ManagedNode, now time.Time) *providers.CreateRe
 		return nil
 	}
 	out := &providers.CreateRecord{
-		InstanceUID: record.InstanceUID, Handle: record.Handle, ProviderState: record.ProviderState,
+		InstanceUID: record.InstanceUID, Handle: record.Handle, ProviderState: record.ProviderState, Gone: record.Gone != "",
 		Provisioned: mn.Status.ProviderID != "" || record.Failure != "",
 		Joining:     record.JoinedAt == nil || now.Sub(record.JoinedAt.Time) < lastReportWithin || mn.Spec.ControlPlane && record.PromotedAt == nil && record.RequestedAt != nil,
 	}
@@ -164,6 +164,9 @@ func (o *Observation) pickAmongDuplicates() {
 func (o *Observation) recordMachine() {
 	status, m := o.Status(), o.Machine
 	if m == nil {
+		if o.Provisioned() {
+			o.MachineRecord().Gone = cmp.Or(o.MachineRecord().Gone, o.Cloud.Gone)
+		}
 		return
 	}
 	if o.MachineRecord() == nil || o.MachineRecord().InstanceUID != m.InstanceUID {
@@ -172,8 +175,10 @@ func (o *Observation) recordMachine() {
 	}
 	record := o.MachineRecord()
 	record.Scope, record.SystemUUID, record.ProviderState, record.Handle = o.Cloud.Scope, m.SystemUUID, m.ProviderState, ""
-	record.Resizing, record.Disks = m.Resizing, m.Disks
-	if m.Power == providers.Running {
+	if record.Resizing, record.Disks, record.Gone = m.Resizing, m.Disks, ""; record.Origin != nil && m.ImageID != "" {
+		record.Origin.ImageID = m.ImageID
+	}
+	if record.Interrupted = record.Interrupted || m.Interrupted; m.Power == providers.Running {
 		o.stamp(&record.StartedAt)
 		record.Failure, record.PromisedID = "", ""
 	}

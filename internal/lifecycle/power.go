@@ -73,8 +73,10 @@ func (o *Observation) request(action v1alpha1.UpdateAction, current string) stri
 }
 
 func (o *Observation) powerProblem() *problem.Problem {
-	if o.Capabilities().PowerControl {
+	if o.canStop() {
 		return nil
+	} else if o.Capabilities().PowerControl {
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "A spot machine cannot be stopped, which this needs. Take the request back, or replace the machine")
 	}
 	return problem.Stalledf(v1alpha1.ReasonUnsupported, "This cloud cannot reboot a machine. Remove the annotation %s", v1alpha1.RebootAnnotation)
 }

@@ -53,6 +53,14 @@ func removeLeftovers(o *Observation, d Decision) Decision {
 	return d
 }
 
+// configure adds to d what gives a machine the settings that its create call could not, or that have been edited since.
+func configure(o *Observation, d Decision) Decision {
+	if d.Action != NoAction || o.Machine == nil || !o.Machine.Unconfigured || o.Cloud.Busy {
+		return d
+	}
+	return d.do(ConfigureMachine).Within(Recheck)
+}
+
 // IdleDuplicate returns a duplicate machine that has no Node, or nil.
 func (o *Observation) IdleDuplicate() *providers.Machine {
 	if i := slices.IndexFunc(o.Duplicates, func(m Duplicate) bool { return !m.HasNode }); i >= 0 {

@@ -36,6 +36,8 @@ const (
 	StateReady State = "Ready"
 	// StateStopped: the machine is off, as spec.powerState asks.
 	StateStopped State = "Stopped"
+	// StateInterrupted: the cloud is about to reclaim a spot machine.
+	StateInterrupted State = "Interrupted"
 )
 
 // The states of an update, a repair or a deletion.
@@ -82,6 +84,7 @@ var deciders = map[State]func(*Observation) Decision{
 	StateNotReady:         decideJoined,
 	StateReady:            decideJoined,
 	StateStopped:          decideStopped,
+	StateInterrupted:      decideInterrupted,
 	StateConfiguring:      decideTask,
 	StateCloudUnreachable: decideCloudUnreachable,
 	StateCanceling:        decideCancel,
@@ -110,6 +113,8 @@ func StateOf(o *Observation) State {
 		return StateAdopting
 	case o.Machine != nil && o.Status().NodeIndex == 0:
 		return StateBinding
+	case o.interrupted():
+		return StateInterrupted
 	case o.changingOldMachine():
 		return operationState(o)
 	case o.keptStopped():
@@ -175,7 +180,7 @@ func removalState(o *Observation) State {
 		return StateDraining
 	case o.ControlPlane.Member != nil:
 		return StateLeavingEtcd
-	case o.Capabilities().PowerControl && o.powerIs(providers.Running) && o.shutdownTimeLeft() > 0:
+	case o.canStop() && o.powerIs(providers.Running) && o.shutdownTimeLeft() > 0:
 		return StateStopping
 	}
 	return StateDestroying

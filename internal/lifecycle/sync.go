@@ -41,7 +41,7 @@ func (o *Observation) DesiredNode() nodes.Desired {
 // SyncedNode returns a copy of the Node that has them.
 func (o *Observation) SyncedNode() *corev1.Node {
 	synced := nodes.Apply(o.Node, o.DesiredNode(), o.MachineRecord().Registration)
-	if o.MachineRecord().Stopped {
+	if record := o.MachineRecord(); record.Stopped || record.Interrupted {
 		return nodes.Cordon(synced)
 	}
 	return synced

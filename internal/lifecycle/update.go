@@ -176,7 +176,7 @@ func (o *Observation) Blocker(part *drift.Part) *problem.Problem {
 	case v1alpha1.ActionReboot:
 		return cmp.Or(o.DiskProblem(), agent, o.powerProblem(), o.quorumRisk(true))
 	case v1alpha1.ActionStop:
-		return o.quorumRisk(true)
+		return cmp.Or(o.powerProblem(), o.quorumRisk(true))
 	case v1alpha1.ActionReplace:
 		return o.replaceBlocker()
 	}

@@ -139,3 +139,16 @@ func (r *refusal) settings(s v1alpha1.NodeSettings) {
 	r.check(k.ImageGCLowThresholdPercent != nil, providers.KubeletFlags, field+"imageGCLowThresholdPercent")
 	r.check(k.CPUCFSQuota != nil, providers.KubeletFlags, field+"cpuCFSQuota")
 }
+
+func (s *Resolved) checkSpot(mn *v1alpha1.ManagedNode) error {
+	switch {
+	case !s.Spot:
+	case !s.Group.Spot:
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.capacityType: this cloud has no spot machines. Remove the field")
+	case s.ControlPlane:
+		return invalid("spec.capacityType", "a control-plane node cannot be a spot machine, since several can be reclaimed at once; remove the field")
+	case mn.Spec.PowerState == v1alpha1.PowerStateStopped:
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.powerState: a spot machine cannot be stopped. Remove the field")
+	}
+	return nil
+}

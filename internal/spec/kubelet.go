@@ -69,3 +69,11 @@ func overlayMap[V any](node, group map[string]V) map[string]V {
 	maps.Copy(out, node)
 	return out
 }
+
+// checkReservation keeps a value for one resource from dropping what nodeadm reserves of the other.
+func (s *Resolved) checkReservation() error {
+	if r := s.Kubelet.KubeReserved; s.Group.Nodeadm && r != (v1alpha1.Reservation{}) && (r.CPU == nil || r.Memory == nil) {
+		return invalid("spec.kubelet.kubeReserved", "it replaces all that EKS reserves; set both cpu and memory")
+	}
+	return nil
+}

@@ -152,3 +152,16 @@ func (p pair) checkUnique(iface cloudinit.Interface, earlier []cloudinit.Interfa
 	}
 	return nil
 }
+
+// ZoneOfAddresses returns the zone that a static address ties the machine to, or "".
+func (s *Resolved) ZoneOfAddresses() string {
+	for _, subnet := range s.Group.Status.Subnets {
+		cidr, _ := netip.ParsePrefix(subnet.CIDR) // The zero value contains nothing.
+		if slices.ContainsFunc(s.NICs, func(nic providers.NIC) bool {
+			return nic.Network == subnet.Network && cidr.Contains(nic.Address.Addr())
+		}) {
+			return subnet.Zone
+		}
+	}
+	return ""
+}

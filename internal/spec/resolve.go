@@ -30,6 +30,7 @@ type Resolved struct {
 	DiskType     string
 	Disks        []Disk
 	ControlPlane bool
+	Spot         bool
 	// KubernetesVersion has no leading v. It is empty for the image's.
 	KubernetesVersion string
 	// Fields are the normalized Settings, which must not be changed.
@@ -48,11 +49,11 @@ func Retains(mn *v1alpha1.ManagedNode) bool {
 
 // Resolve overlays mn on its group. The problem names the first field that is wrong, or that the group's cloud does not support.
 func Resolve(mn *v1alpha1.ManagedNode, group *Group) (*Resolved, *problem.Problem) {
-	s := &Resolved{Group: group, DiskType: string(mn.Spec.DiskType), ControlPlane: mn.Spec.ControlPlane}
+	s := &Resolved{Group: group, DiskType: string(mn.Spec.DiskType), ControlPlane: mn.Spec.ControlPlane, Spot: mn.Spec.CapacityType == v1alpha1.CapacitySpot}
 	if err := s.overlay(mn); err != nil {
 		return nil, problem.Of(err)
 	}
-	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), s.checkDiskLimit(), checkNodeFeatures(mn, s)); err != nil {
+	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), s.checkDiskLimit(), checkNodeFeatures(mn, s), s.checkSpot(mn), s.checkReservation()); err != nil {
 		return nil, problem.Of(err)
 	}
 	s.Fields = s.Settings().Normalize()

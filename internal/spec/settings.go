@@ -33,6 +33,7 @@ type Settings struct {
 	Kubelet           v1alpha1.Kubelet
 	Interfaces        []Interface
 	KubernetesVersion string
+	Spot              bool
 
 	describe providers.Describer
 }
@@ -43,7 +44,7 @@ func (s *Resolved) Settings() Settings {
 	out := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
 		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: s.DiskType, Kubelet: s.Kubelet, Interfaces: s.interfaces(), describe: s.Group.describe,
-		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs, KubernetesVersion: s.KubernetesVersion,
+		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs, KubernetesVersion: s.KubernetesVersion, Spot: s.Spot,
 	}
 	if g.Bootstrap != nil {
 		out.Bootstrap = *g.Bootstrap.DeepCopy()
@@ -86,6 +87,9 @@ func (s Settings) Normalize() Fields {
 	f.setSecret(FieldSSHKeys, asSet(keys)...)
 	f.setSecret("cloudInit", cloudinit.CanonicalUserData(s.CloudInit))
 	f.set(FieldVersion, s.KubernetesVersion)
+	if s.Spot {
+		f.set("capacityType", string(v1alpha1.CapacitySpot))
+	}
 	f.setFlag("externalCloudProvider", s.ExternalCloudProvider)
 	return f
 }

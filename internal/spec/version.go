@@ -22,8 +22,10 @@ func IsVersion(reported, wanted string) bool {
 	return reported == wanted || strings.HasPrefix(reported, wanted+"+") || strings.HasPrefix(reported, wanted+"-")
 }
 
-// ConfiguresKubelet reports whether the operator knows where the kubelet's program and flags are.
-func (g *Group) ConfiguresKubelet() bool {
+// ConfiguresKubelet reports whether the operator knows where the kubelet's flags are.
+func (g *Group) ConfiguresKubelet() bool { return g.Nodeadm || g.installsKubelet() }
+
+func (g *Group) installsKubelet() bool {
 	return g.Spec.Bootstrap != nil && g.Spec.Bootstrap.External == nil
 }
 
@@ -33,7 +35,7 @@ func (s *Resolved) setVersion(mn *v1alpha1.ManagedNode) error {
 }
 
 func (g *Group) checkUpgrade() error {
-	if g.Spec.Upgrade.Command != "" && !g.ConfiguresKubelet() {
+	if g.Spec.Upgrade.Command != "" && !g.installsKubelet() {
 		return g.unmanagedKubelet("spec.upgrade")
 	}
 	if strings.ContainsRune(g.Spec.Upgrade.Command, 0) {
@@ -43,6 +45,9 @@ func (g *Group) checkUpgrade() error {
 }
 
 func (g *Group) unmanagedKubelet(field string) error {
+	if g.Nodeadm {
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "%s: on EKS, the kubelet comes with the AMI. Remove the field, upgrade the cluster, and approve the new AMI", field)
+	}
 	if g.Spec.Bootstrap == nil {
 		return problem.Stalledf(v1alpha1.ReasonUnsupported, "%s: this cloud manages the kubelet. Remove the field, and upgrade the cluster in the cloud", field)
 	}
@@ -53,7 +58,7 @@ func (g *Group) checkVersion(field, text string) error {
 	if text == "" {
 		return nil
 	}
-	if !g.ConfiguresKubelet() {
+	if !g.installsKubelet() {
 		return g.unmanagedKubelet(field)
 	}
 	_, build, _ := strings.Cut(text, "+")

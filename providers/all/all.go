@@ -4,6 +4,7 @@ package all
 import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/aws"
 	"github.com/managednode/operator/providers/bizfly"
 	"github.com/managednode/operator/providers/huawei"
 	"github.com/managednode/operator/providers/libvirt"
@@ -18,6 +19,7 @@ var Factories = []providers.Factory{
 	huawei.Factory,
 	libvirt.Factory,
 	openstack.Factory,
+	aws.Factory,
 }
 
 // Describe is the providers.Describer of all of them.

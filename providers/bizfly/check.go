@@ -29,7 +29,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	if err != nil {
 		return info, err
 	}
-	info.Images = map[string]string{"": image.Image}
+	info.Images = map[providers.ImageKey]string{{}: image.Image}
 	info.Offerings, err = c.offerings(ctx)
 	return info, err
 }

@@ -171,7 +171,7 @@ func (c *cloud) render(req providers.CreateRequest, p *plan, addresses [][]netip
 	if c.spec.BKE != nil {
 		return nil
 	}
-	data, err := req.Boot(addresses)
+	data, err := req.Boot(providers.BootFacts{Addresses: addresses})
 	if err == nil {
 		p.request.UserData, err = userData(data.UserData)
 	}

@@ -48,8 +48,8 @@ func TestPortsGiveAddressesAndFirewalls(t *testing.T) {
 		r.spec.Firewalls = []v1alpha1.CloudID{fake.Firewall}
 		req := request("a")
 		req.NICs = append(req.NICs, providers.NIC{Network: fake.PrivateNetworkID, Address: netip.MustParsePrefix("192.168.1.9/24")})
-		req.Boot = func(addresses [][]netip.Prefix) (providers.BootData, error) {
-			return providers.BootData{UserData: fmt.Append(nil, addresses)}, nil
+		req.Boot = func(facts providers.BootFacts) (providers.BootData, error) {
+			return providers.BootData{UserData: fmt.Append(nil, facts.Addresses)}, nil
 		}
 		id := r.launch(req).SystemUUID
 		r.Expect(r.fake.RequestOf(id)).To(And(

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -151,8 +150,8 @@ func request(name string) providers.CreateRequest {
 	}
 }
 
-func boot(data string) func([][]netip.Prefix) (providers.BootData, error) {
-	return func([][]netip.Prefix) (providers.BootData, error) {
+func boot(data string) func(providers.BootFacts) (providers.BootData, error) {
+	return func(providers.BootFacts) (providers.BootData, error) {
 		return providers.BootData{UserData: []byte(data)}, nil
 	}
 }

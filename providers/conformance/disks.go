@@ -49,7 +49,7 @@ func attachedTo(m *providers.Machine) OmegaMatcher {
 // createDisk makes a disk for req's machine, which is nil if it has yet to be created.
 func (d *driver) createDisk(req providers.CreateRequest, m *providers.Machine, name string) providers.Disk {
 	request := providers.DiskRequest{
-		Tag: providers.NewDiskTag(req.Owner, uuid.NewString(), "conformance", name), SizeInMb: diskSize, Machine: m, Zone: req.Zone, Flavor: req.Flavor,
+		Cluster: req.Owner.Cluster, Tag: providers.NewDiskTag(req.Owner, uuid.NewString(), "conformance", name), SizeInMb: diskSize, Machine: m, Zone: req.Zone, Flavor: req.Flavor,
 	}
 	if m != nil {
 		request.Zone = m.Zone

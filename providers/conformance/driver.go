@@ -3,7 +3,6 @@ package conformance
 import (
 	"cmp"
 	"context"
-	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -101,7 +100,7 @@ func (d *driver) request(name string) providers.CreateRequest {
 		Join: providers.Join{Taints: []v1alpha1.Taint{{Key: "conformance", Effect: "NoSchedule"}}},
 	}
 	if d.description.Boot == providers.BootWithCreate {
-		req.Boot = func([][]netip.Prefix) (providers.BootData, error) { return bootData, nil }
+		req.Boot = func(providers.BootFacts) (providers.BootData, error) { return bootData, nil }
 	}
 	if d.description.Flavors {
 		offerings := slices.DeleteFunc(slices.Clone(d.check().Offerings), func(o v1alpha1.Offering) bool {

@@ -20,7 +20,7 @@ const bridgePrefix = "bridge:"
 
 // Check passes if any host could create a machine. One that could not is a warning, and is skipped when a node is placed.
 func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupInfo, error) {
-	info := providers.GroupInfo{Scope: scope, Images: map[string]string{}}
+	info := providers.GroupInfo{Scope: scope, Images: map[providers.ImageKey]string{}}
 	images, errs := make([]string, len(c.hosts)), make([]error, len(c.hosts))
 	var wg sync.WaitGroup
 	for i, h := range c.hosts {
@@ -38,7 +38,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupIn
 	}
 	for i, h := range c.hosts {
 		if errs[i] == nil && images[i] != "" {
-			info.Images[h.name] = images[i]
+			info.Images[providers.ImageKey{Zone: h.name}] = images[i]
 		}
 	}
 	info.Warnings = providers.Combine(errs...)

@@ -225,7 +225,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	if err != nil {
 		return info, err
 	}
-	if info.Images, info.Offerings = map[string]string{"": boots.ID}, c.offerings(flavors, boots, zones); len(info.Offerings) == 0 {
+	if info.Images, info.Offerings = map[providers.ImageKey]string{{}: boots.ID}, c.offerings(flavors, boots, zones); len(info.Offerings) == 0 {
 		return info, invalid(v1alpha1.ReasonInvalidSpec, "flavors", "no flavor has the %d MiB of memory and the disk of %d GiB that the image needs; allow others, or set bootFromVolume", boots.MinRAM, max(boots.minGiB(), 1))
 	}
 	return info, nil

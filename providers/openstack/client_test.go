@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,7 +78,7 @@ func (r *rig) replyTo(method, suffix string, status int, body string) {
 func request() providers.CreateRequest {
 	return providers.CreateRequest{
 		Owner: owner, InstanceUID: "uid", Name: "a", Flavor: "c2.m4", Zone: "az1", NICs: []providers.NIC{{Network: iaas.Network, Primary: true}},
-		Boot: func([][]netip.Prefix) (providers.BootData, error) {
+		Boot: func(providers.BootFacts) (providers.BootData, error) {
 			return providers.BootData{UserData: []byte(userData)}, nil
 		},
 	}

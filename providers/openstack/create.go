@@ -139,7 +139,7 @@ func (c *cloud) checkQuota(ctx context.Context, size flavor, own []server) error
 }
 
 func userData(req providers.CreateRequest, addresses [][]netip.Prefix) ([]byte, error) {
-	data, err := req.Boot(addresses)
+	data, err := req.Boot(providers.BootFacts{Addresses: addresses})
 	return data.UserData, cmp.Or(err, nova.CheckUserData("Nova", data.UserData))
 }
 

@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/managednode/operator/providers"
-	"github.com/managednode/operator/providers/internal/console"
 	"github.com/managednode/operator/providers/internal/nova"
 )
 
@@ -34,7 +32,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *prov
 		now := c.clock.Now()
 		if seen.Busy = seen.Busy || s.changing(now); !s.building(now) {
 			m := c.machine(s, account.region)
-			m.Report = c.readReport(ctx, s, record != nil && record.Joining)
+			m.Report = c.reports.Get(m, record, func() ([]byte, error) { return c.consoleLog(ctx, s) })
 			seen.Machines = append(seen.Machines, m)
 		}
 	}
@@ -59,28 +57,9 @@ func absent(record providers.CreateRecord, left orphans) providers.Observation {
 	return providers.Observation{OrphanedResources: left.names()}
 }
 
-// report is what was last read from a server's console log.
-type report struct {
-	server, line string
-	at           time.Time
-}
-
-// readReport reads the console log only while the guest is joining, and not on every list. A failure keeps the last report.
-func (c *cloud) readReport(ctx context.Context, s server, joining bool) string {
-	const pace = 3
-	last := c.reports.Get(s.Metadata.Owner())
-	if last.server != s.ID {
-		last = report{server: s.ID}
-	}
-	if !joining || s.Status != nova.Active || c.clock.Since(last.at) < pace*c.interval {
-		return last.line
-	}
+func (c *cloud) consoleLog(ctx context.Context, s server) ([]byte, error) {
 	var log struct{ Output string }
 	read := call{what: "read the console log", service: compute, path: s.path() + "/action", body: json.RawMessage(`{"os-getConsoleOutput":{"length":1000}}`), into: &log}
-	if c.reads.Do(ctx, func() error { return c.do(ctx, read) }) == nil {
-		last.line = console.Report([]byte(log.Output))
-	}
-	last.at = c.clock.Now()
-	c.reports.Update(s.Metadata.Owner(), func(r *report) { *r = last })
-	return last.line
+	err := c.reads.Do(ctx, func() error { return c.do(ctx, read) })
+	return []byte(log.Output), err
 }

@@ -121,7 +121,7 @@ type session struct {
 	poller   *poll.Poller[server]
 	// The gates are separate, so that a pause in creating servers never blocks a deletion.
 	reads, creates, changes *gate.Gate
-	reports                 pool.Work[report]
+	reports                 console.Reports
 	// spreading keeps an empty server group from being deleted, or made twice, while a server is about to join it.
 	spreading sync.Mutex
 }
@@ -129,7 +129,7 @@ type session struct {
 func newSession(e endpoint, options providers.Options) *session {
 	c := options.Clock
 	s := &session{client: newClient(e, c), interval: options.PollInterval, reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth)}
-	s.poller = poll.New(s.listServers, nova.Digest, options)
+	s.poller, s.reports.Options = poll.New(s.listServers, nova.Digest, options), options
 	return s
 }
 

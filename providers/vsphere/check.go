@@ -27,7 +27,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 		for _, place := range inv.placements {
 			checks = append(checks, func() error { _, err := usableDatastores(ctx, conn, place); return err })
 		}
-		info.Images = map[string]string{"": inv.template.Value}
+		info.Images = map[providers.ImageKey]string{{}: inv.template.Value}
 		return providers.CheckAll(append(checks, func() (err error) {
 			info.Warnings, err = needs.check(ctx, conn, inv.datacenter)
 			return err

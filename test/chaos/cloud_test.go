@@ -68,7 +68,9 @@ type site struct {
 	contrary bool
 }
 
-var starters = map[string]func(*testing.T, site) cloud{sandbox.VSphere: startVSphere, sandbox.Bizfly: startBizfly, sandbox.Huawei: startHuawei, sandbox.OpenStack: startOpenStack}
+var starters = map[string]func(*testing.T, site) cloud{
+	sandbox.VSphere: startVSphere, sandbox.Bizfly: startBizfly, sandbox.Huawei: startHuawei, sandbox.OpenStack: startOpenStack, sandbox.AWS: startAWS,
+}
 
 // base is the part of a cloud that needs no knowledge of its API.
 type base struct {

@@ -214,4 +214,5 @@ var _ = DescribeTable("What plan says of a random edit is what the operator then
 	Entry("on Bizfly", uint64(1), anyCloud(onBizfly)),
 	Entry("on CCE", uint64(2), anyCloud(onCCE)),
 	Entry("on OpenStack", uint64(3), anyCloud(onOpenStack)),
+	Entry("on AWS", uint64(4), anyCloud(onEC2)),
 )

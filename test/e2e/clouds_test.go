@@ -14,7 +14,7 @@ import (
 )
 
 var _ = It("The same worker manifest, with only nodegroup changed, goes Ready on each cloud", func() {
-	groups := map[string]*v1alpha1.NodeGroup{"vsphere": newGroup(), "bizfly": onBizfly().group, "huawei": onCCE().group, "openstack": onOpenStack().group}
+	groups := map[string]*v1alpha1.NodeGroup{"vsphere": newGroup(), "bizfly": onBizfly().group, "huawei": onCCE().group, "openstack": onOpenStack().group, "aws": onEKS().group}
 	startOperator()
 	for name, group := range groups {
 		group.Name = name
@@ -108,7 +108,7 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 	})
 
 	DescribeTable("a refusal is named, backed off from, and recovered from", func(refusal iaas.Refusal, reason string) {
-		if cloud.Refuse(refusal); refusal == iaas.Balance && group.Spec.Provider.OpenStack != nil {
+		if cloud.Refuse(refusal); refusal == iaas.Balance && (group.Spec.Provider.OpenStack != nil || group.Spec.Provider.AWS != nil) {
 			reason = v1alpha1.ReasonQuotaExceeded // It has no balance.
 		}
 		nodes := createNodes("n", 6)
@@ -140,7 +140,10 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 		pass(3*time.Minute, 5*time.Second)
 		show()
 		Eventually(overTime(time.Second, current(mn))).Should(beReady())
-		Expect(cloud.Count(iaas.Create)).To(Equal(1))
+		// With a client token, the call is sent again early.
+		if Expect(cloud.Machines()).To(HaveLen(1)); group.Spec.Provider.AWS == nil {
+			Expect(cloud.Count(iaas.Create)).To(Equal(1))
+		}
 		destroy(mn)
 	})
 
@@ -179,7 +182,8 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 	It("a joined machine that fails in the cloud is reported and kept", func() {
 		mn := joined("a")
 		cloud.Break(cloud.Machines()[0].ID)
-		Eventually(latest(mn)).Should(beStalled(v1alpha1.ReasonMachineFailed))
+		// EC2 has no error state.
+		Eventually(latest(mn)).Should(beStalled(map[bool]string{true: v1alpha1.ReasonMachineFailed, false: v1alpha1.ReasonMachineStopped}[group.Spec.Provider.AWS == nil]))
 		pass(time.Hour, 5*time.Minute)
 		Expect([]int{cloud.Count(iaas.Create), cloud.Count(iaas.Delete)}).To(Equal([]int{1, 0}))
 		destroy(mn)
@@ -234,4 +238,5 @@ var _ = DescribeTableSubtree("On", func(start func() hosted[iaas.Cloud]) {
 	Entry("BKE", anyCloud(onBKE)),
 	Entry("CCE", anyCloud(onCCE)),
 	Entry("OpenStack", anyCloud(onOpenStack)),
+	Entry("AWS", anyCloud(onEKS)),
 )

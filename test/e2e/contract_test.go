@@ -75,7 +75,7 @@ func (c *taskCloud) Observe(_ context.Context, _ providers.Owner, record *provid
 func (c *taskCloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (_ providers.CreateResult, err error) {
 	var data providers.BootData
 	if err = commit(ctx, ""); err == nil && req.Boot != nil {
-		data, err = req.Boot(nil)
+		data, err = req.Boot(providers.BootFacts{})
 	}
 	if err == nil {
 		c.change(func() { c.request, c.userData = &req, data.UserData })

@@ -154,6 +154,7 @@ managednode_retained_disks{nodegroup="lab"} 1
 	Entry("vSphere", func() (sandbox.Cloud, *v1alpha1.NodeGroup) { return sandbox.VCenter{Server: vc}, newGroup() }),
 	Entry("Bizfly", func() (sandbox.Cloud, *v1alpha1.NodeGroup) { h := onBizfly(); return h.cloud, h.group }),
 	Entry("OpenStack", func() (sandbox.Cloud, *v1alpha1.NodeGroup) { h := onOpenStack(); return h.cloud, h.group }),
+	Entry("AWS", func() (sandbox.Cloud, *v1alpha1.NodeGroup) { h := onEKS(); return h.cloud, h.group }),
 	Entry("BKE", func() (sandbox.Cloud, *v1alpha1.NodeGroup) { h := onBKE(); return h.cloud, h.group }),
 )
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"regexp"
 	"time"
 
@@ -24,7 +25,7 @@ func runPod(name string, on *v1alpha1.ManagedNode, edits ...func(*corev1.Pod)) *
 	GinkgoHelper()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{"app": name}},
-		Spec:       corev1.PodSpec{NodeName: on.Name, Containers: []corev1.Container{{Name: "app", Image: "images.test/app"}}},
+		Spec:       corev1.PodSpec{NodeName: cmp.Or(on.Status.NodeName, on.Name), Containers: []corev1.Container{{Name: "app", Image: "images.test/app"}}},
 	}
 	for _, edit := range edits {
 		edit(pod)

@@ -97,7 +97,7 @@ var _ = Describe("The guide for", func() {
 		Expect(get(registered(mn)).Labels).To(HaveKeyWithValue(v1alpha1.GPUTypeLabel, kind))
 		destroy(plain, mn)
 	}, Entry("on Bizfly", anyCloud(onBizfly), "t4", "p4a.2c_2g_gpu"), Entry("on CCE", anyCloud(onCCE), "nvidia-t4", "pi2.large.2"),
-		Entry("on OpenStack", anyCloud(onOpenStack), "t4", "GPU-small-T4"))
+		Entry("on OpenStack", anyCloud(onOpenStack), "t4", "GPU-small-T4"), Entry("on AWS", anyCloud(onEKS), "t4", "g4dn.xlarge"))
 
 	It("a site behind a proxy gives the guest its credentials, shows them nowhere, and replaces nothing when they change", func() {
 		userData := func(mn *v1alpha1.ManagedNode) string {

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
-	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/all"
 	"github.com/managednode/operator/test/sandbox"
+	"github.com/managednode/operator/test/sandbox/aws"
 	"github.com/managednode/operator/test/sandbox/bizfly"
 	"github.com/managednode/operator/test/sandbox/huawei"
 	"github.com/managednode/operator/test/sandbox/iaas"
@@ -38,7 +38,7 @@ func host[C iaas.Cloud](cloud C, provider v1alpha1.Provider, spec ...string) hos
 	}
 	group := newGroup(spec...)
 	group.Spec.Provider = provider
-	if description, _ := all.Describe(provider); description.Boot == providers.JoinedByCloud {
+	if description, _ := all.Describe(provider); !description.NeedsBootstrap() {
 		group.Spec.Bootstrap = nil
 	}
 	return hosted[C]{cloud, group}
@@ -66,6 +66,16 @@ func onOpenStack(spec ...string) hosted[*openstack.Server] {
 	cloud := must(openstack.Start())
 	cloud.SetQuirks(openstack.Quirks{SoftDelete: true, IgnoresFilters: true})
 	return host(cloud, cloud.Provider(), spec...)
+}
+
+func onEKS(spec ...string) hosted[*aws.Server] {
+	cloud := must(aws.Start())
+	return host(cloud, cloud.Provider(), spec...)
+}
+
+func onEC2(spec ...string) hosted[*aws.Server] {
+	cloud := must(aws.Start())
+	return host(cloud, cloud.SelfManagedProvider(), spec...)
 }
 
 // anyCloud hides which fake it is.

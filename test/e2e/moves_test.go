@@ -187,4 +187,4 @@ var _ = DescribeTable("A renamed node keeps its machine, and can be replaced and
 	becomes(renamed, haveEnded(1), beReady())
 	Expect(h.cloud.Machines()).To(HaveLen(1))
 	destroy(renamed)
-}, Entry("Bizfly", anyCloud(onBizfly)), Entry("CCE", anyCloud(onCCE)), Entry("OpenStack", anyCloud(onOpenStack)))
+}, Entry("Bizfly", anyCloud(onBizfly)), Entry("CCE", anyCloud(onCCE)), Entry("OpenStack", anyCloud(onOpenStack)), Entry("AWS", anyCloud(onEKS)))

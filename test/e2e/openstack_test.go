@@ -46,7 +46,7 @@ var _ = Describe("On OpenStack", func() {
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MemorySizeInMb, m.Spec.DiskSizeInMb = 10240, 0 })
 		becomes(mn, beUpToDate(), HaveField("Status.MachineType", "c4.m16"), HaveField("Status.ProviderID", mn.Status.ProviderID))
 		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MemorySizeInMb = 0 })
-		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "vcpus: 4 -> 2", "memorySizeInMb: 16384 -> 2048"))
+		Eventually(latest(mn)).Should(haveUpdate(v1alpha1.ActionReplace, "memorySizeInMb: 16384 -> 2048"))
 
 		huge, typed := create(newNode("huge", "diskSizeInMb: 1048576")), create(newNode("typed", "diskType: ssd"))
 		Eventually(latest(huge)).Should(beStalled(v1alpha1.ReasonInvalidSpec, "spec.diskSizeInMb"))

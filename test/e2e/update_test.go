@@ -289,6 +289,7 @@ var _ = Describe("An update", func() {
 	},
 		Entry("reboots a Bizfly server into another flavor", anyCloud(onBizfly), v1alpha1.ActionReboot),
 		Entry("reboots an OpenStack server into another flavor", anyCloud(onOpenStack), v1alpha1.ActionReboot),
+		Entry("reboots an AWS instance into another type", anyCloud(onEKS), v1alpha1.ActionReboot),
 		Entry("replaces a CCE node", anyCloud(onCCE), v1alpha1.ActionReplace),
 	)
 })

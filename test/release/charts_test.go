@@ -85,10 +85,12 @@ var _ = Describe("The charts", func() {
 nodeGroups: {lab: {labels: [upgraded=yes], approveServingCertificates: true}}
 features: {controlPlane: true}
 podIdentity: true
+serviceAccount: {annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/operator"}}
 proxy: {https: "http://proxy.example.test:3128", noProxy: [vcenter.example.test]}
 extraCA: {pem: "-----BEGIN CERTIFICATE-----"}
 metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: monitoring}]}`)))
 		Expect([]bool{can(operator, approve), can(operator, readConfig), can("system:serviceaccount:monitoring:prometheus", "get /metrics")}).To(HaveEach(BeTrue()))
+		Expect(kubectl("get", "serviceaccount/managednode-manager", "--namespace", sandbox.Namespace, "--output=yaml")).To(ContainSubstring("role-arn: arn:aws:iam::111122223333:role/operator"))
 		Expect(admitPod("operator")).To(And(
 			HaveField("Labels", HaveKeyWithValue("pod-identity.cce.io/injection", "on")), HaveField("Spec.Volumes", HaveLen(1)),
 			HaveField("Spec.Containers", ConsistOf(HaveField("Env", ContainElement(HaveField("Value", HaveSuffix(",vcenter.example.test"))))))))

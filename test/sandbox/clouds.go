@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox/aws"
 	"github.com/managednode/operator/test/sandbox/bizfly"
 	"github.com/managednode/operator/test/sandbox/guest"
 	"github.com/managednode/operator/test/sandbox/huawei"
@@ -27,10 +28,11 @@ const (
 	Bizfly    = "bizfly"
 	Huawei    = "huawei"
 	OpenStack = "openstack"
+	AWS       = "aws"
 )
 
 // Clouds has all of those names.
-var Clouds = []string{VSphere, Bizfly, Huawei, OpenStack}
+var Clouds = []string{VSphere, Bizfly, Huawei, OpenStack, AWS}
 
 // Cloud is what all the simulated clouds have in common.
 type Cloud interface {
@@ -64,6 +66,8 @@ func StartCloud(ctx context.Context, name string, fleet *guest.Fleet) (Cloud, er
 		fake, err = huawei.Start()
 	case OpenStack:
 		fake, err = openstack.Start()
+	case AWS:
+		fake, err = aws.Start()
 	default:
 		err = fmt.Errorf("there is no provider %q; choose from %s", name, strings.Join(Clouds, ", "))
 	}

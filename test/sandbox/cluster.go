@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox/aws"
 )
 
 // Namespace is the operator's.
@@ -60,6 +61,7 @@ func StartCluster(ctx context.Context, install func(*Cluster, context.Context) e
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		return nil, errors.New("KUBEBUILDER_ASSETS is not set; run this through make, which fetches etcd, kube-apiserver and kubectl")
 	}
+	aws.Isolate() // A group may be applied that names no fake.
 	dir, err := os.MkdirTemp("", "managednode-sandbox-")
 	if err != nil {
 		return nil, err

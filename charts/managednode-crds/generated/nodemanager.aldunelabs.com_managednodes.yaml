@@ -102,6 +102,14 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              capacityType:
+                description: 'CapacityType is on-demand, or spot where the cloud has
+                  it. The cloud can take a spot machine back at any time. Default:
+                  on-demand.'
+                enum:
+                - on-demand
+                - spot
+                type: string
               controlPlane:
                 description: ControlPlane makes this a control-plane node. The group
                   must set controlPlane. Immutable.
@@ -1120,6 +1128,10 @@ spec:
                     description: Failure is why the create request failed. It is kept
                       until the request's leftover resources are removed.
                     type: string
+                  gone:
+                    description: Gone is the cloud's reason why the machine no longer
+                      exists.
+                    type: string
                   growth:
                     description: Growth is present until the guest uses what a resize
                       has added.
@@ -1152,6 +1164,10 @@ spec:
                     description: InstanceUID distinguishes this machine from earlier
                       and later machines of the same ManagedNode.
                     type: string
+                  interrupted:
+                    description: Interrupted is true once the cloud has given notice
+                      that it reclaims the spot machine.
+                    type: boolean
                   joinedAt:
                     description: JoinedAt is when the machine's Node was first seen.
                     format: date-time
@@ -1398,6 +1414,10 @@ spec:
                   resizing:
                     description: Resizing describes how the machine's size can change.
                     properties:
+                      architecture:
+                        description: Architecture is the one that another flavor must
+                          have, on a cloud where a group has several.
+                        type: string
                       cold:
                         description: Cold is true if vCPUs and memory can change while
                           the machine is off.

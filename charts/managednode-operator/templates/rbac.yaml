@@ -4,6 +4,9 @@ metadata:
   name: managednode-manager
   namespace: {{ .Release.Namespace }}
   labels: {{- include "managednode.labels" . | nindent 4 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- $features := .Values.features }}
 {{- $controlPlane := or $features.controlPlane (include "managednode.uses" (list . "controlPlane")) }}
 {{- $roles := dict

@@ -141,6 +141,14 @@ spec:
                         maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
+                      capacityType:
+                        description: 'CapacityType is on-demand, or spot where the
+                          cloud has it. The cloud can take a spot machine back at
+                          any time. Default: on-demand.'
+                        enum:
+                        - on-demand
+                        - spot
+                        type: string
                       controlPlane:
                         description: ControlPlane makes this a control-plane node.
                           The group must set controlPlane. Immutable.

@@ -149,7 +149,7 @@ spec:
                   rule: '!has(self.minSize) || self.minSize <= self.maxSize'
               bootstrap:
                 description: Bootstrap is how a machine joins the cluster. Omit it
-                  on CCE and BKE, which join nodes themselves.
+                  on CCE, BKE and EKS, which have their own way.
                 properties:
                   external:
                     description: External writes a configuration file, and runs your
@@ -1234,6 +1234,271 @@ spec:
               provider:
                 description: Provider is the cloud that machines are created in.
                 properties:
+                  aws:
+                    description: AWS launches EC2 instances, for EKS or for a cluster
+                      of your own.
+                    properties:
+                      amis:
+                        description: |-
+                          AMIs select the image. An item can also be resolve:ssm:NAME, for an SSM parameter. The newest image of each architecture is used.
+                          Default, on EKS: its Amazon Linux 2023 image for the cluster's version.
+                        items:
+                          description: |-
+                            Selector is an ID such as sg-0abc, or tags such as team=db,tier=private, or else the value of the tag Name.
+                            A tag's value can have the wildcards * and ?.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                      architectures:
+                        description: 'Architectures are those to choose from, in order
+                          of preference. Default: amd64.'
+                        items:
+                          enum:
+                          - amd64
+                          - arm64
+                          type: string
+                        maxItems: 2
+                        type: array
+                        x-kubernetes-list-type: set
+                      credentialsSecret:
+                        description: |-
+                          CredentialsSecret names a Secret in the operator's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                          Default: the operator's own role, from IRSA or Pod Identity.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the operator's
+                            namespace
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      eks:
+                        description: EKS joins the nodes to an EKS cluster, in place
+                          of spec.bootstrap. Immutable.
+                        properties:
+                          cluster:
+                            description: Cluster is its name.
+                            maxLength: 100
+                            minLength: 1
+                            type: string
+                        required:
+                        - cluster
+                        type: object
+                      endpoint:
+                        description: Endpoint takes the place of every service's own
+                          address, for an emulator or a gateway.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a URL such as https://api.example.com,
+                            without credentials
+                          rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
+                      externalID:
+                        description: ExternalID is what the trust policy of that role
+                          asks for.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      instanceFamilies:
+                        description: |-
+                          InstanceFamilies are those to choose from, such as m7i, in order of preference.
+                          Default: the c, m and r families, the newest first, and any other on request.
+                        items:
+                          description: Name is the name of a zone or a machine type,
+                            which must be usable as a label value.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      instanceProfile:
+                        description: InstanceProfile is the name of the instance profile
+                          that gives the nodes their IAM role.
+                        maxLength: 128
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of an instance profile, not its
+                            ARN
+                          rule: self.matches('^[-A-Za-z0-9_+=,.@]+$')
+                      instanceSizes:
+                        description: 'InstanceSizes are those to choose from, such
+                          as large and 2xlarge. Default: all.'
+                        items:
+                          description: Name is the name of a zone or a machine type,
+                            which must be usable as a label value.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: set
+                      interruptionQueue:
+                        description: InterruptionQueue is the name of an SQS queue
+                          that gets EC2's spot interruption warnings, and that nothing
+                          else reads.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      publicIP:
+                        description: PublicIP gives each instance a public IPv4 address.
+                        type: boolean
+                      region:
+                        description: Region is a region such as eu-west-1. Immutable.
+                        maxLength: 63
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be letters, digits, '-', '_' or '.' that begin
+                            and end with a letter or digit
+                          rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                      roleARN:
+                        description: RoleARN is a role to assume with those credentials.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a role's ARN, such as arn:aws:iam::111122223333:role/nodes
+                          rule: self.matches('^arn:aws[-a-z]*:iam::[0-9]{12}:role/[!-~]+$')
+                      securityGroups:
+                        description: 'SecurityGroups select those of each interface.
+                          Default: the EKS cluster''s security group, or else the
+                          VPC''s default group.'
+                        items:
+                          description: |-
+                            Selector is an ID such as sg-0abc, or tags such as team=db,tier=private, or else the value of the tag Name.
+                            A tag's value can have the wildcards * and ?.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      sourceDestCheck:
+                        description: |-
+                          SourceDestCheck set to false lets nodes route the traffic of others. An edit applies to running instances.
+                          Default: the check is left as it is, which on a new instance is on.
+                        type: boolean
+                      tags:
+                        description: Tags are added to instances, volumes and interfaces.
+                          A new or changed tag is also set on running instances.
+                        items:
+                          description: Tag is a key and a value that the cloud shows
+                            on a machine.
+                          properties:
+                            key:
+                              description: Key is the tag's name.
+                              maxLength: 128
+                              minLength: 1
+                              type: string
+                            value:
+                              description: Value may be empty.
+                              maxLength: 255
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        maxItems: 40
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        x-kubernetes-list-type: map
+                      volumeTypes:
+                        description: |-
+                          VolumeTypes are what a node can name as its diskType, or as a disk's type. The first is for those that name none.
+                          Default: gp3, encrypted with the account's default key.
+                        items:
+                          description: EBSVolumeType has the settings of new EBS volumes.
+                          properties:
+                            encrypted:
+                              description: 'Encrypted can be set to false, unless
+                                the account enforces encryption. Default: true.'
+                              type: boolean
+                            iops:
+                              description: IOPS is required for io1 and io2. For gp3
+                                it is at least 3000.
+                              format: int32
+                              maximum: 256000
+                              minimum: 100
+                              type: integer
+                            kmsKeyID:
+                              description: 'KMSKeyID is the ID, alias or ARN of a
+                                KMS key. Default: the account''s default key for EBS.'
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name is what a node gives as its diskType,
+                                or as a disk's type.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be letters, digits, '-', '_' or '.'
+                                  that begin and end with a letter or digit
+                                rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                            throughput:
+                              description: Throughput is in MiB/s, for gp3.
+                              format: int32
+                              maximum: 2000
+                              minimum: 125
+                              type: integer
+                            type:
+                              description: 'Type is the EBS volume type. Default:
+                                gp3.'
+                              enum:
+                              - gp3
+                              - gp2
+                              - io1
+                              - io2
+                              - st1
+                              - sc1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      zones:
+                        description: 'Zones are the availability zones to use, in
+                          order of preference. Default: all that have a subnet of
+                          each of the group''s networks.'
+                        items:
+                          description: Name is the name of a zone or a machine type,
+                            which must be usable as a label value.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be letters, digits, '-', '_' or '.' that
+                              begin and end with a letter or digit
+                            rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                    required:
+                    - region
+                    type: object
+                    x-kubernetes-validations:
+                    - message: region is immutable; create another NodeGroup
+                      rule: self.region == oldSelf.region
+                    - message: eks is immutable; create another NodeGroup
+                      rule: has(self.eks) == has(oldSelf.eks) && (!has(self.eks) ||
+                        self.eks.cluster == oldSelf.eks.cluster)
+                    - message: amis is required without eks
+                      rule: has(self.eks) || has(self.amis)
+                    - message: instanceProfile is required with eks, since a node
+                        joins with its IAM role
+                      rule: '!has(self.eks) || has(self.instanceProfile)'
+                    - message: externalID needs roleARN
+                      rule: has(self.roleARN) || !has(self.externalID)
                   bizfly:
                     description: Bizfly creates servers in Bizfly Cloud.
                     properties:
@@ -2404,15 +2669,15 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: 'set exactly one provider: vsphere, bizfly, huaweiCCE,
-                    libvirt or openstack'
+                    libvirt, openstack or aws'
                   rule: '[has(self.vsphere), has(self.bizfly), has(self.huaweiCCE),
-                    has(self.libvirt), has(self.openstack)].filter(x, x).size() ==
-                    1'
+                    has(self.libvirt), has(self.openstack), has(self.aws)].filter(x,
+                    x).size() == 1'
                 - message: the kind of provider is immutable; create another NodeGroup
                   rule: has(self.vsphere) == has(oldSelf.vsphere) && has(self.bizfly)
                     == has(oldSelf.bizfly) && has(self.huaweiCCE) == has(oldSelf.huaweiCCE)
                     && has(self.libvirt) == has(oldSelf.libvirt) && has(self.openstack)
-                    == has(oldSelf.openstack)
+                    == has(oldSelf.openstack) && has(self.aws) == has(oldSelf.aws)
               repair:
                 description: 'Repair restarts, and then replaces, nodes that stay
                   unhealthy. Default: they are only reported.'
@@ -2689,6 +2954,14 @@ spec:
                 provider.bizfly.bke
               rule: '!has(self.provider.bizfly) || has(self.provider.bizfly.bke) !=
                 has(self.bootstrap)'
+            - message: set exactly one of bootstrap, for a cluster of your own, and
+                provider.aws.eks
+              rule: '!has(self.provider.aws) || has(self.provider.aws.eks) != has(self.bootstrap)'
+            - message: EKS initializes Nodes and approves their certificates itself;
+                remove externalCloudProvider and approveServingCertificates
+              rule: '!has(self.provider.aws) || !has(self.provider.aws.eks) || !(has(self.externalCloudProvider)
+                && self.externalCloudProvider || has(self.approveServingCertificates)
+                && self.approveServingCertificates)'
             - message: CCE joins nodes itself; remove bootstrap
               rule: '!has(self.provider.huaweiCCE) || !has(self.bootstrap)'
             - message: k3s and rke2 issue serving certificates themselves; remove
@@ -2824,6 +3097,11 @@ spec:
                         image.
                       format: date-time
                       pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    variant:
+                      description: Variant is set if the image depends on the flavor.
+                        It is the architecture, followed by -gpu for flavors that
+                        have GPUs.
                       type: string
                     zone:
                       description: Zone is set if each zone has its own image of that
@@ -3065,6 +3343,40 @@ spec:
                 description: Scope identifies the vCenter, project or cluster that
                   the group first connected to. The group cannot move to another.
                 type: string
+              securityGroups:
+                description: SecurityGroups are the IDs that the group's selectors
+                  stand for now.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              subnets:
+                description: Subnets are what the group's networks stand for now,
+                  on a cloud where each zone has its own.
+                items:
+                  description: Subnet is one of those that a group's network stands
+                    for.
+                  properties:
+                    cidr:
+                      description: CIDR has its addresses.
+                      type: string
+                    id:
+                      description: ID is the cloud's ID of the subnet.
+                      type: string
+                    network:
+                      description: Network is the name in the group's spec.
+                      type: string
+                    zone:
+                      description: Zone is the one zone that the subnet is in.
+                      type: string
+                  required:
+                  - cidr
+                  - id
+                  - network
+                  - zone
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               unsupported:
                 description: Unsupported lists the features that the group's cloud
                   does not support.

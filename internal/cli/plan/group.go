@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/cloudinit"
+	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/lifecycle"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
@@ -34,7 +36,7 @@ type group struct {
 }
 
 // check does as much of the operator's check as needs no cloud.
-func (g *group) check(ctx context.Context, bootstrap Bootstrap) {
+func (g *group) check(ctx context.Context, joins Bootstrap) {
 	if g.refused() {
 		return
 	}
@@ -43,9 +45,12 @@ func (g *group) check(ctx context.Context, bootstrap Bootstrap) {
 		g.item.refuse(v1alpha1.ReasonInvalidSpec, messages...)
 		return
 	}
-	err := spec.NewGroup(&g.NodeGroup, all.Describe).Check()
-	if g.Spec.Bootstrap != nil {
-		err = providers.Combine(err, bootstrap.Check(ctx, &g.NodeGroup))
+	described := spec.NewGroup(&g.NodeGroup, all.Describe)
+	err := described.Check()
+	if described.Nodeadm {
+		err = providers.Combine(err, bootstrap.CheckUserData(&g.NodeGroup, cloudinit.Nodeadm{}))
+	} else if g.Spec.Bootstrap != nil {
+		err = providers.Combine(err, joins.Check(ctx, &g.NodeGroup))
 	}
 	var reason string
 	for _, p := range problem.All(err) {

@@ -27,7 +27,7 @@ func (n *node) render(ctx context.Context, joins Bootstrap, userText bool) {
 	if n.refused() || n.o == nil {
 		return
 	}
-	if n.group.Spec.Bootstrap == nil {
+	if n.o.Group.Boot == providers.JoinedByCloud {
 		n.item.note("It gets no cloud-init, since its cloud joins nodes itself")
 		return
 	}
@@ -43,10 +43,12 @@ func (n *node) render(ctx context.Context, joins Bootstrap, userText bool) {
 	}
 }
 
-func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.NodeGroup) (*CloudInit, error) {
-	distribution, err := joins.Resolve(ctx, group, masked)
-	if err != nil {
-		return nil, err
+func (n *node) cloudInit(ctx context.Context, joins Bootstrap, group *v1alpha1.NodeGroup) (_ *CloudInit, err error) {
+	var distribution cloudinit.Distribution = cloudinit.Nodeadm{Cluster: assigned, Endpoint: assigned, CA: assigned, ServiceCIDR: assigned}
+	if !n.o.Group.Nodeadm {
+		if distribution, err = joins.Resolve(ctx, group, masked); err != nil {
+			return nil, err
+		}
 	}
 	mn := n.mn.DeepCopy()
 	if mn.Spec.ControlPlane {
@@ -98,6 +100,7 @@ func omitUserText(groupSpec *v1alpha1.NodeGroupSpec, controlPlane bool) (fields 
 		omit("controlPlane.extraConfig", &groupSpec.ControlPlane.ExtraConfig, controlPlane)
 	}
 	switch {
+	case b == nil:
 	case b.Kubeadm != nil && len(b.Kubeadm.KubeletExtraArgs) > 0:
 		for name := range b.Kubeadm.KubeletExtraArgs {
 			b.Kubeadm.KubeletExtraArgs[name] = omitted

@@ -43,55 +43,59 @@ func NeedsEndpoint(ctx context.Context, resolver bootstrap.Resolver, serverVersi
 	return yaml.Unmarshal([]byte("bootstrap: {"+distribution(serverVersion)+": {}}"), &group.Spec) != nil || resolver.Check(ctx, group) != nil
 }
 
-// Manifests returns a Secret, a NodeGroup and a ManagedNode.
+// Manifests returns a NodeGroup and a ManagedNode, after a Secret if the provider needs one.
 func Manifests(r Request) string {
-	s, secret := r.Provider.Starter, r.Group+"-credentials"
-	return fmt.Sprintf(`# Replace each %[1]s, apply this file, and then run: kubectl managednode check
-# Keep the Secret out of Git.
+	s, secret := r.Provider.Starter, ""
+	settings := s.Settings(r.Nodes)
+	if s.Secret != "" {
+		settings = "credentialsSecret: " + r.Group + "-credentials\n" + settings
+		secret = fmt.Sprintf(`# Keep the Secret out of Git.
 apiVersion: v1
 kind: Secret
 metadata:
-  name: %[2]s
-  namespace: %[3]q # the operator's
+  name: %s-credentials
+  namespace: %q # the operator's
 stringData:
-%[4]s
+%s
 ---
-# Where and how nodes are created. For all fields, run: kubectl explain nodegroups.%[12]s --recursive
-apiVersion: %[5]s
+`, r.Group, r.Namespace, indent(s.Secret, 2))
+	}
+	return fmt.Sprintf(`# Replace each %[1]s, apply this file, and then run: kubectl managednode check
+%[2]s# Where and how nodes are created. For all fields, run: kubectl explain nodegroups.%[3]s --recursive
+apiVersion: %[4]s
 kind: NodeGroup
 metadata:
-  name: %[6]q
+  name: %[5]q
 spec:
   provider:
-    %[7]s:
-      credentialsSecret: %[2]s
-%[8]s
-%[9]s  networks:
-    - network: %[1]s # %[10]s
+    %[6]s:
+%[7]s
+%[8]s  networks:
+    - network: %[1]s # %[9]s
       dhcp: true
   # Manual waits for your approval of each update. InPlace runs those that keep the machine.
   updatePolicy: Manual
 ---
 # One node. For several that are alike, use a ManagedNodeSet.
-apiVersion: %[5]s
+apiVersion: %[4]s
 kind: ManagedNode
 metadata:
-  name: %[11]s
+  name: %[5]s-01
 spec:
-  nodegroup: %[6]q
+  nodegroup: %[5]q
   vcpus: 2
   memorySizeInMb: 4096
   diskSizeInMb: 51200
   # labels: [tier=db]
   # deletionProtection: true # for a node that has data
-`, bootstrap.Placeholder, secret, r.Namespace, indent(s.Secret, 2), v1alpha1.GroupVersion, r.Group, r.Provider.Name, indent(s.Settings(r.Nodes), 6), join(r), s.Network, r.Group+"-01", v1alpha1.Group)
+`, bootstrap.Placeholder, secret, v1alpha1.Group, v1alpha1.GroupVersion, r.Group, r.Provider.Name, indent(settings, 6), join(r, settings), s.Network)
 }
 
-// join is empty for a cloud that joins nodes itself.
-func join(r Request) string {
-	var settings v1alpha1.Provider
-	_ = yaml.Unmarshal([]byte(r.Provider.Name+": {}"), &settings) // The name is that of a field.
-	if description, _ := r.Provider.Describe(settings); description.Boot == providers.JoinedByCloud {
+// join is empty for a cloud that has its own way to join nodes.
+func join(r Request, settings string) string {
+	var provider v1alpha1.Provider
+	_ = yaml.Unmarshal([]byte(r.Provider.Name+":\n"+indent(settings, 2)), &provider) // A placeholder may not suit its field.
+	if description, _ := r.Provider.Describe(provider); !description.NeedsBootstrap() {
 		return ""
 	}
 	name := distribution(r.Version)

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestEachProvidersManifestsAreValidOnceFilledIn(t *testing.T) {
 			})
 			var set manifests.Set
 			g.Expect(set.Add(textfile.File{Name: "f", Text: text})).To(Succeed())
-			g.Expect(set.Secrets).To(Equal([]string{"123-credentials"}))
+			g.Expect(slices.Equal(set.Secrets, []string{"123-credentials"})).To(Equal(factory.Name != "aws"), "only on AWS does the operator have credentials of its own")
 			g.Expect(set.Manifests).To(HaveLen(2))
 			for _, m := range set.Manifests {
 				g.Expect(schema.Prune(m.Object)).To(BeEmpty())

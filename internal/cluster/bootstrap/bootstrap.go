@@ -35,6 +35,11 @@ func (r Resolver) Check(ctx context.Context, group *v1alpha1.NodeGroup) error {
 	if mistakes != nil {
 		distribution = cloudinit.Kubeadm{Version: cloudinit.OldestKubeadm} // The rest does not depend on it.
 	}
+	return providers.Combine(mistakes, CheckUserData(group, distribution))
+}
+
+// CheckUserData reports what is wrong with the group's SSH keys and its cloudInit.
+func CheckUserData(group *v1alpha1.NodeGroup, distribution cloudinit.Distribution) (mistakes error) {
 	for i, key := range group.Spec.SSHAuthorizedKeys {
 		if err := cloudinit.CheckSSHKey(key); err != nil {
 			mistakes = providers.Combine(mistakes, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.sshAuthorizedKeys[%d]: %v", i, err))

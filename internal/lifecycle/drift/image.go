@@ -16,14 +16,15 @@ func (c comparison) compareImage(mn *v1alpha1.ManagedNode) []difference {
 		return nil
 	}
 	i := slices.IndexFunc(c.group.Status.Images, func(image v1alpha1.Image) bool {
-		return image.Name == setting.Value && (image.Zone == "" || image.Zone == mn.Status.Zone)
+		return image.Name == setting.Value && (image.Zone == "" || image.Zone == mn.Status.Zone) &&
+			(image.Variant == "" || image.Variant == offeringOf(mn, c.group.Status.Offerings).ImageVariant())
 	})
 	if i < 0 {
 		return nil
 	}
 	current, built := c.group.Status.Images[i], record.Origin.ImageID
-	// An image that each zone has for itself has no reference that says which one it was.
-	if j := slices.IndexFunc(record.Origin.References, spec.Name{Kind: v1alpha1.ReferenceImage, Text: c.built[setting.Name]}.Matches); built == "" && j >= 0 && current.Zone == "" {
+	// An image that each zone or variant has for itself has no reference that says which one it was.
+	if j := slices.IndexFunc(record.Origin.References, spec.Name{Kind: v1alpha1.ReferenceImage, Text: c.built[setting.Name]}.Matches); built == "" && j >= 0 && current.Zone+current.Variant == "" {
 		built = record.Origin.References[j].ID
 	}
 	// A machine that is newer than the group's record has the newer image.

@@ -225,6 +225,13 @@ var kinds = []kind{
 	})},
 	{"bizfly", "kubeadm", bizflySettings},
 	{"huaweiCCE", "", cceSettings},
+	{"aws", "kubeadm", slices.Concat(commonSettings, guestSettings, kubeadmSettings, []setting{
+		cloudNetwork,
+		{inProvider, "provider.aws.amis", [][]string{{"amis: [a]", "amis: ['Name = a'], zones: [z], sourceDestCheck: false"}, {"amis: ['k=v,l=w', b]", "amis: [b, 'l=w, k=v']"}}},
+		{inProvider, "provider.aws.securityGroups", [][]string{{"", "securityGroups: []"}, {"securityGroups: [a, b]", "securityGroups: [b, a]"}}},
+		optionalFlag(inProvider, "provider.aws.publicIP", "publicIP"),
+		optionalText(inProvider, "provider.aws.instanceProfile", "instanceProfile"),
+	})},
 	{"openstack", "kubeadm", slices.Concat(commonSettings, guestSettings, kubeadmSettings, []setting{
 		cloudNetwork,
 		{inProvider, "provider.openstack.image", [][]string{{"image: a", "image: a, zones: [z], flavors: [f]"}, {"image: b"}}},

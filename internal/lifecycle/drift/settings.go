@@ -32,7 +32,7 @@ func compareSettings(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) comparis
 	if c.built = spec.ParseFields(c.origin.Settings); len(c.origin.Unconverted) > 0 {
 		c.unknown = differingFields(without(c.origin.Unconverted, resolved), resolved.Fields)
 	}
-	c.wanted = resolved.SpelledLike(c.built, record.Origin.References, categoryOf(mn, c.group.Status.Offerings))
+	c.wanted = resolved.SpelledLike(c.built, record.Origin.References, offeringOf(mn, c.group.Status.Offerings).Category)
 	return c
 }
 
@@ -43,12 +43,12 @@ func differingFields(a, b spec.Fields) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(field string) bool { return a[field] == b[field] })
 }
 
-// categoryOf returns the category of the machine's flavor, or "" if the flavor is not among the offerings.
-func categoryOf(mn *v1alpha1.ManagedNode, offerings []v1alpha1.Offering) string {
+// offeringOf returns the machine's flavor, or the zero value if that is not among the offerings.
+func offeringOf(mn *v1alpha1.ManagedNode, offerings []v1alpha1.Offering) v1alpha1.Offering {
 	if i := slices.IndexFunc(offerings, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
-		return offerings[i].Category
+		return offerings[i]
 	}
-	return ""
+	return v1alpha1.Offering{}
 }
 
 func describe[T comparable](field string, has, want T) string {

@@ -63,10 +63,11 @@ func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.
 	has, can := mn.Status.Size, mn.Status.Machine.Resizing
 	target.Given = resolved.Size
 	if mn.Status.MachineType != "" {
-		// A machine stays in its zone and its category.
-		if category := categoryOf(mn, stock); category != "" {
-			stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool { return o.Category != category })
-		}
+		// A machine stays in its zone, its category and its architecture.
+		category := offeringOf(mn, stock).Category
+		stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool {
+			return category != "" && o.Category != category || can.Architecture != "" && o.Architecture != can.Architecture
+		})
 		// A disk that comes with the flavor cannot shrink either.
 		size := resolved.Size
 		size.DiskSizeInMb = max(size.DiskSizeInMb, has.DiskSizeInMb)

@@ -110,11 +110,13 @@ type Demand struct {
 	VCPUs, MemoryMiB, DiskGiB int32
 	NICs                      int
 	DiskType                  string
+	// Class names the quota, where machines count toward different ones.
+	Class string
 }
 
 func (d Demand) atLeast(other Demand) bool {
 	return d.VCPUs >= other.VCPUs && d.MemoryMiB >= other.MemoryMiB && d.DiskGiB >= other.DiskGiB &&
-		d.NICs >= other.NICs && d.DiskType == other.DiskType
+		d.NICs >= other.NICs && d.DiskType == other.DiskType && d.Class == other.Class
 }
 
 // Quota remembers the create calls that recently exceeded a quota. Its zero value is ready.

@@ -123,6 +123,8 @@ func (f *Fleet) boot(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 func (f *Fleet) admit(ctx context.Context, machine Machine) (join, error) {
 	if m := machine.hosted; m != nil && m.Join != nil {
 		return cloudJoin(m.Join), nil
+	} else if m != nil && m.EKS != nil && strings.Contains(machine.script(), startsNodeadm) {
+		return nodeadmJoin(m)
 	}
 	j, err := parseUserData(machine.UserData, f.kubeadm, f.config.CAData)
 	if err != nil {

@@ -106,7 +106,7 @@ func newKubelet(admin *rest.Config, node *corev1.Node) (*kubelet, error) {
 func (k *kubelet) register(ctx context.Context, m Machine, state State, bootID string) (err error) {
 	node := k.node.DeepCopy()
 	node.Status.Conditions, node.Status.NodeInfo.BootID, node.Status.NodeInfo.KubeletVersion = readyCondition(corev1.ConditionTrue, metav1.Now()), bootID, state.Version
-	if node.Status.Capacity[corev1.ResourcePods], err = resource.ParseQuantity(cmp.Or(state.KubeletArgs["max-pods"], "110")); err != nil {
+	if node.Status.Capacity[corev1.ResourcePods], err = resource.ParseQuantity(cmp.Or(state.KubeletArgs["max-pods"], m.maxPods())); err != nil {
 		return fmt.Errorf("kubelet: --max-pods: %w", err)
 	}
 	node.Status.Capacity[corev1.ResourceCPU] = *resource.NewQuantity(int64(m.CPUs), resource.DecimalSI)

@@ -70,7 +70,7 @@ func (s *State) apply(step cloudinit.Step, machine Machine) error {
 	if keys := step.SSHKeys; keys != nil {
 		s.SSHKeys = append(slices.DeleteFunc(slices.Clone(s.SSHKeys), func(key string) bool { return slices.Contains(keys.Old, cloudinit.KeyID(key)) }), keys.Keys...)
 	}
-	if flags := step.Kubelet; flags != nil {
+	if flags := kubeletEdit(step); flags != nil {
 		s.KubeletArgs = cloned(s.KubeletArgs)
 		maps.DeleteFunc(s.KubeletArgs, func(name, _ string) bool { return slices.Contains(flags.Names, name) })
 		for _, flag := range flags.Flags {

@@ -102,6 +102,17 @@ type Machine struct {
 	UserData []byte
 	// Join is set if the cloud joins the machine, and was given all that it needs for that.
 	Join *Join
+	// EKS is set on AWS.
+	EKS *EKS
+}
+
+// EKS is the cluster that an instance's nodeadm can join, and what nodeadm finds out about the instance.
+type EKS struct {
+	Cluster, Endpoint, CA, ServiceCIDR string
+	NodeName, ProviderID               string
+	MaxPods                            int32
+	// Admitted says that the instance's role has an access entry.
+	Admitted bool
 }
 
 // DataDisk is a disk that can outlive a machine.

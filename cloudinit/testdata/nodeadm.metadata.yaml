@@ -1,0 +1,5 @@
+instance-id: ""
+local-hostname: "a"
+network:
+  version: 2
+  ethernets: {}
