@@ -76,7 +76,7 @@ func TestTheLifeOfASpotNodeOnEKS(t *testing.T) {
 	group := &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "lab"}, Spec: v1alpha1.NodeGroupSpec{Provider: settings(), Networks: []v1alpha1.Network{{Network: "tier=nodes"}}}}
 	spec := group.Spec.Provider.AWS
 	spec.Architectures, spec.InterruptionQueue, spec.Tags = []string{"amd64", "arm64"}, "interruptions", []v1alpha1.Tag{{Key: "team", Value: "data"}}
-	spec.VolumeTypes, spec.SourceDestCheck = []v1alpha1.EBSVolumeType{{Name: "fast", Type: "io2", IOPS: new(int32(4000))}}, new(false)
+	spec.VolumeTypes, spec.SourceDestCheck = []v1alpha1.EBSVolumeType{{Name: "fast", IOPS: new(int32(4000))}}, new(false)
 	g.Expect(cluster.Client.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: "aws"}, Data: secret})).To(Succeed())
 	g.Expect(cluster.Client.Create(ctx, group)).To(Succeed())
 	defer must(cluster.StartManager(filepath.Join(sandbox.Root(), "bin", "manager"), io.Discard, "--leader-elect=false", "--metrics-bind-address=0", "--cloud-poll-interval=500ms")).Kill()
@@ -97,7 +97,7 @@ func TestTheLifeOfASpotNodeOnEKS(t *testing.T) {
 		HaveField("PublicIpAddress", BeNil()), HaveField("NetworkInterfaces", HaveLen(2)), HaveField("Tags", ContainElement(HaveField("Value", HaveValue(Equal("data"))))),
 		HaveField("MetadataOptions", And(HaveField("HttpTokens", types.HttpTokensStateRequired), HaveField("HttpPutResponseHopLimit", HaveValue(BeEquivalentTo(1)))))))
 	// moto drops the encryption and the IOPS of a volume that comes with a launch.
-	g.Eventually(volumes).Should(And(HaveEach(And(HaveField("VolumeType", types.VolumeTypeIo2), HaveField("Attachments", HaveLen(1)))), ConsistOf(
+	g.Eventually(volumes).Should(And(HaveEach(And(HaveField("VolumeType", types.VolumeTypeGp3), HaveField("Attachments", HaveLen(1)))), ConsistOf(
 		HaveField("Size", HaveValue(BeEquivalentTo(30))), And(HaveField("Encrypted", HaveValue(BeTrue())), HaveField("Iops", HaveValue(BeEquivalentTo(4000)))))))
 	g.Expect(must(cluster.Kubectl(ctx, "", "get", "nodegroup/lab", `--output=jsonpath={.status.offerings[?(@.name=="g4dn.xlarge")].gpus}`))).To(MatchJSON(`{"type": "t4", "count": 1}`))
 
