@@ -22,8 +22,8 @@ const (
 	typeNodeConfig = "application/node.eks.aws"
 	// NodeadmEnvironment has the kubelet's flags. nodeadm writes it from the user data at each boot.
 	NodeadmEnvironment = "/etc/eks/kubelet/environment"
-	// NodeadmFlagsFile is a sed script that puts later settings into it.
-	NodeadmFlagsFile = Dir + "/kubelet-flags.sed"
+	// NodeadmFlagFiles are sed scripts that put later settings into it, one for each flag that has been edited.
+	NodeadmFlagFiles = Dir + "/kubelet-flag-*.sed"
 )
 
 // nodeadmEviction are nodeadm's hard eviction thresholds.
@@ -48,9 +48,12 @@ type nodeConfig struct {
 // holdNodeadm keeps the image from starting the kubelet once cloud-init has ended, which it would even after a step had failed.
 const holdNodeadm = "[Unit]\nConditionPathExists=" + Dir + "/state/nodeadm\n"
 
+// runNodeadm repeats nodeadm-config only if that has failed, since it overwrites files that the user's commands may have edited.
 const runNodeadm = `command -v nodeadm >/dev/null || { echo "nodeadm is not on the image; use one that is made for EKS"; exit 127; }
 touch state/nodeadm
-systemctl restart nodeadm-run || { journalctl --no-pager --output cat --lines 10 --unit nodeadm-config --unit nodeadm-run; exit 1; }`
+mode=ignore-requirements
+if systemctl is-failed --quiet nodeadm-config; then mode=replace; fi
+systemctl restart nodeadm-run --job-mode="$mode" || { journalctl --no-pager --output cat --lines 10 --unit nodeadm-config --unit nodeadm-run; exit 1; }`
 
 func (n Nodeadm) plan(m Machine) (plan, error) {
 	args := kubeletArgs(m, nodeadmEviction)
@@ -80,22 +83,23 @@ func (n Nodeadm) plan(m Machine) (plan, error) {
 	}, err
 }
 
-// settingFlags are the kubelet's flags that Machine.Kubelet sets.
-var settingFlags = []string{
-	"cpu-cfs-quota", "eviction-hard", "eviction-max-pod-grace-period", "eviction-soft", "eviction-soft-grace-period",
-	"image-gc-high-threshold", "image-gc-low-threshold", "kube-reserved", "max-pods", "system-reserved",
-}
+const needNodeadm = `[ -f ` + NodeadmEnvironment + ` ] || { echo "nodeadm did not set up this node's kubelet; replace the machine instead"; exit 1; }
+`
 
-// nodeadmKubeletStep replaces all of those flags before each start of the kubelet, since a running instance's user data cannot change.
-func nodeadmKubeletStep(p plan) Step {
-	var words strings.Builder
-	for _, flag := range flagsNamed(p.kubeletFlags, settingFlags) {
-		words.WriteString(" --" + flag)
-	}
-	script := fmt.Sprintf("/^NODEADM_KUBELET_ARGS=/ {\ns# --(%s)=[^ \"]*##g\ns#\"?$#%s&#\n}\n", strings.Join(settingFlags, "|"), &words)
+// nodeadmKubeletStep replaces the named flags before each start of the kubelet, since a running instance's user data cannot change.
+func nodeadmKubeletStep(p plan, names []string) Step {
 	unit, restart := dropIn("kubelet", "flags"), restartUnits(p.kubeletUnits())
-	return Step{
-		Name: "kubelet", Owns: []string{NodeadmFlagsFile, unit}, Edits: []string{NodeadmEnvironment}, Shell: restart, Undo: restart,
-		Files: []File{newFile(NodeadmFlagsFile, []byte(script)), {unit, "[Service]\nExecStartPre=/usr/bin/env sed -i -E -f " + NodeadmFlagsFile + " " + NodeadmEnvironment + "\n", 0o644}},
+	step := Step{
+		Name: "kubelet", Owns: []string{unit}, Edits: []string{NodeadmEnvironment}, Shell: needNodeadm + restart, Undo: restart,
+		Files: []File{{unit, "[Service]\nExecStartPre=/bin/sh -c 'cat " + NodeadmFlagFiles + " | sed -i -E -f - " + NodeadmEnvironment + "'\n", 0o644}},
 	}
+	for _, name := range names {
+		var word string
+		if flag := flagsNamed(p.kubeletFlags, []string{name}); len(flag) > 0 {
+			word = " --" + flag[0]
+		}
+		file := newFile(strings.Replace(NodeadmFlagFiles, "*", name, 1), fmt.Appendf(nil, "/^NODEADM_KUBELET_ARGS=/ {\ns# --%s=[^ \"]*##g\ns#\"?$#%s&#\n}\n", name, word))
+		step.Owns, step.Files = append(step.Owns, file.Path), append(step.Files, file)
+	}
+	return step
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -24,9 +23,13 @@ func TestKubeletSettingsReplaceThoseThatNodeadmWrites(t *testing.T) {
 
 	edited := first
 	edited.Kubelet = v1alpha1.Kubelet{EvictionHard: thresholds{"memory.available": "5%"}}
-	task, err := NewTask(Edit{KubeletFlags: []string{"max-pods"}}, edited, Nodeadm{})
-	g.Expect(err).NotTo(HaveOccurred())
-	script := task.Steps[0].Files[slices.IndexFunc(task.Steps[0].Files, func(f File) bool { return f.Path == NodeadmFlagsFile })].Content
+	var script strings.Builder
+	for _, name := range []string{"max-pods", "eviction-hard"} {
+		task, err := NewTask(Edit{KubeletFlags: []string{name}}, edited, Nodeadm{})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(task.Steps[0].Owns).To(HaveLen(2), "the edits of other flags stay")
+		script.WriteString(task.Steps[0].Files[1].Content)
+	}
 	for _, quote := range []string{`"`, ""} {
 		environment := func(flags string) string {
 			return "OTHER=\"on\"\nNODEADM_KUBELET_ARGS=" + quote + "--node-ip=10.0.0.9 " + flags + quote
@@ -35,8 +38,8 @@ func TestKubeletSettingsReplaceThoseThatNodeadmWrites(t *testing.T) {
 		g.Expect(os.WriteFile(file, []byte(environment(strings.Join(config.Spec.Kubelet.Flags, " "))), 0o600)).To(Succeed())
 		// It runs again at each restart of the kubelet.
 		for range 2 {
-			g.Expect(exec.CommandContext(t.Context(), "sed", "-i", "-E", script, file).CombinedOutput()).To(BeEmpty())
-			g.Expect(os.ReadFile(file)).To(BeEquivalentTo(environment("--max-pods 20 --node-labels=tier=db --eviction-hard=memory.available<5%,nodefs.available<10%,nodefs.inodesFree<5%")))
+			g.Expect(exec.CommandContext(t.Context(), "sed", "-i", "-E", script.String(), file).CombinedOutput()).To(BeEmpty())
+			g.Expect(os.ReadFile(file)).To(BeEquivalentTo(environment("--max-pods 20 --cpu-cfs-quota=false --node-labels=tier=db --eviction-hard=memory.available<5%,nodefs.available<10%,nodefs.inodesFree<5%")))
 		}
 	}
 }

@@ -95,7 +95,8 @@ const needLease = `[ -n "$ip" ] || { echo "no DHCP lease on the primary interfac
 const InstanceIDPlaceholder = "@instance-id@"
 
 // findInstanceID falls back on the firmware, since not every datasource has the cloud's UUID as its instance ID.
-const findInstanceID = `id=$(cat /var/lib/cloud/data/instance-id /sys/class/dmi/id/product_uuid | tr A-F a-f | grep -Exm 1 '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|i-[0-9a-f]{8,17}')
+// An ID in EC2's form counts only with 17 digits. Nova makes up ones with eight.
+const findInstanceID = `id=$(cat /var/lib/cloud/data/instance-id /sys/class/dmi/id/product_uuid | tr A-F a-f | grep -Exm 1 '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|i-[0-9a-f]{17}')
 sed -i "s/` + InstanceIDPlaceholder + `/$id/"`
 
 // beforeCommands are the steps that the user's commands can rely on.

@@ -45,7 +45,7 @@ func TestScriptSetsRoutesAndProviderIDWhereTheCloudCannot(t *testing.T) {
 	const id = "6b0e5a52-64d5-4b0c-9a55-0d7f4f0a1c11"
 	for name, files := range map[string]map[string]string{
 		"from the datasource": {"/var/lib/cloud/data/instance-id": id + "\n", "/sys/class/dmi/id/product_uuid": "00000000-0000-0000-0000-000000000000\n"},
-		"from the firmware":   {"/var/lib/cloud/data/instance-id": "i-0001\n", "/sys/class/dmi/id/product_uuid": strings.ToUpper(id) + "\n"},
+		"from the firmware":   {"/var/lib/cloud/data/instance-id": "i-0000001a\n", "/sys/class/dmi/id/product_uuid": strings.ToUpper(id) + "\n"},
 	} {
 		g := newTestGuest(t, map[string]string{"kubeadm": `cat "$3"`, "systemctl": `[ "$1 $#" != "start 2" ] || cat "$ROOT/etc/systemd/system/$2"`})
 		for path, content := range files {
@@ -74,9 +74,12 @@ func TestScriptLetsNodeadmRunOnlyAfterTheOtherSteps(t *testing.T) {
 	t.Parallel()
 	m := hosted()
 	m.ProviderID = ""
-	systemctl := `echo "$*$([ ! -e state/nodeadm ] || echo ', allowed')"; [ "$1" != restart ]`
+	// nodeadm-config has failed by the second attempt.
+	systemctl := `[ "$1" != is-failed ] || exec test -e tried
+echo "$*$([ ! -e state/nodeadm ] || echo ', allowed')"; [ "$1" != restart ] || ! touch tried`
 	out, err := runScript(t, m, Nodeadm{}, map[string]string{"nodeadm": ":", "systemctl": systemctl, "journalctl": "echo Unauthorized"})
-	if err == nil || !strings.Contains(out, "start managednode-routes.service\nrestart nodeadm-run, allowed\nUnauthorized\n") {
+	if err == nil || !strings.Contains(out, "start managednode-routes.service\nrestart nodeadm-run --job-mode=ignore-requirements, allowed\nUnauthorized\n"+
+		"restart nodeadm-run --job-mode=replace, allowed\n") {
 		t.Errorf("%v:\n%s", err, out)
 	}
 }

@@ -159,7 +159,7 @@ func (e Edit) kubeletSteps(p plan) []Step {
 	if len(e.KubeletFlags) == 0 {
 		return nil
 	} else if p.program == programNodeadm {
-		return []Step{nodeadmKubeletStep(p)}
+		return []Step{nodeadmKubeletStep(p, e.KubeletFlags)}
 	}
 	flags := &KubeletFlags{Names: e.KubeletFlags, Flags: flagsNamed(p.kubeletFlags, e.KubeletFlags)}
 	if p.program != programKubeadm {

@@ -103,6 +103,8 @@ type GroupInfo struct {
 	// Subnets and SecurityGroups are what the group's selectors stand for, on a cloud that has those.
 	Subnets        []v1alpha1.Subnet
 	SecurityGroups []string
+	// APIServer is the address that nodes join, if the cloud tells it.
+	APIServer string
 	// Warnings are problems that do not keep a machine from being created.
 	Warnings error
 }

@@ -225,7 +225,11 @@ type MachineRecord struct {
 	// +optional
 	Failure string `json:"failure,omitempty"`
 
-	// Interrupted is true once the cloud has given notice that it reclaims the spot machine.
+	// Spot is true for a spot machine, which cannot be stopped.
+	// +optional
+	Spot bool `json:"spot,omitempty"`
+
+	// Interrupted is true while the cloud is about to reclaim the spot machine.
 	// +optional
 	Interrupted bool `json:"interrupted,omitempty"`
 

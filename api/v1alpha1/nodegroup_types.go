@@ -328,6 +328,10 @@ type NodeGroupStatus struct {
 	// +listType=atomic
 	SecurityGroups []string `json:"securityGroups,omitempty"`
 
+	// APIServer is the address of the EKS cluster that nodes join.
+	// +optional
+	APIServer string `json:"apiServer,omitempty"`
+
 	// Offerings are the flavors that nodes can use, smallest first. It is empty if the cloud has no flavors.
 	// +optional
 	// +listType=atomic

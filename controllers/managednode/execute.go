@@ -46,7 +46,7 @@ var actions = map[lifecycle.Action]func(*pass, context.Context) error{
 	lifecycle.RemoveForceDelete: (*pass).removeForceDelete,
 	lifecycle.ResizeMachine:     (*pass).resize,
 	lifecycle.PowerOffMachine:   setPower(providers.PowerOff),
-	lifecycle.PowerOnMachine:    setPower(providers.PowerOn),
+	lifecycle.PowerOnMachine:    (*pass).powerOn,
 	lifecycle.RestartMachine:    (*pass).restart,
 	lifecycle.StartTask:         (*pass).startTask,
 	lifecycle.MarkOff:           recording((*lifecycle.Observation).RecordOff),

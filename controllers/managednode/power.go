@@ -26,6 +26,12 @@ func (p *pass) shutDown(ctx context.Context) error {
 	return err
 }
 
+func (p *pass) powerOn(ctx context.Context) error {
+	err := setPower(providers.PowerOn)(p, ctx)
+	p.o = p.o.RecordRefusedStart(err)
+	return err
+}
+
 func (p *pass) restart(ctx context.Context) error {
 	action := providers.PowerOn
 	if p.o.Machine.Power == providers.Running {

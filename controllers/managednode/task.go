@@ -50,7 +50,7 @@ func (p *pass) renderTask(ctx context.Context, o *lifecycle.Observation) (task c
 	}
 	var distribution cloudinit.Distribution
 	if group.Nodeadm {
-		distribution = cloudinit.Nodeadm{}
+		distribution = cloudinit.Nodeadm{Endpoint: group.Status.APIServer}
 	} else if group.Spec.Bootstrap != nil {
 		if distribution, err = p.Bootstrap.Resolve(ctx, group.NodeGroup, ""); err != nil {
 			return task, err

@@ -43,6 +43,7 @@ type check struct {
 	images         []v1alpha1.Image
 	subnets        []v1alpha1.Subnet
 	securityGroups []string
+	apiServer      string
 }
 
 func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map[string]member) check {
@@ -57,7 +58,7 @@ func (r *Reconciler) check(ctx context.Context, access clouds.Access, before map
 	status := &access.Group.Status
 	next := check{
 		revision: access.Revision, orphans: orphans{names: status.Orphans, written: true},
-		offerings: status.Offerings, images: status.Images, subnets: status.Subnets, securityGroups: status.SecurityGroups,
+		offerings: status.Offerings, images: status.Images, subnets: status.Subnets, securityGroups: status.SecurityGroups, apiServer: status.APIServer,
 	}
 	next.problems = problem.All(r.resolve(ctx, access, before, &next))
 	lasts := checkInterval
@@ -123,8 +124,12 @@ func (r *Reconciler) checkCloud(ctx context.Context, access clouds.Access, resul
 		return err
 	}
 	result.resolved, result.images, result.subnets, result.securityGroups = true, r.images(group, info.Images), info.Subnets, info.SecurityGroups
-	if group.Flavors {
+	if result.apiServer = info.APIServer; group.Flavors {
 		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
+	}
+	if len(result.offerings) == flavors.MaxListed {
+		result.warnings = append(result.warnings, problem.Stalledf(v1alpha1.ReasonInvalidSpec,
+			"Nodes can use only the %d smallest flavors. For a larger one, allow fewer in spec.provider", flavors.MaxListed))
 	}
 	return nil
 }
@@ -177,7 +182,7 @@ func unsupported(features map[providers.Feature]string) (list []v1alpha1.Unsuppo
 func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result check, all map[string]member) {
 	status := &group.Status
 	status.ObservedGeneration, status.Nodes, status.Images = group.Generation, members, result.images
-	status.Subnets, status.SecurityGroups = result.subnets, result.securityGroups
+	status.Subnets, status.SecurityGroups, status.APIServer = result.subnets, result.securityGroups, result.apiServer
 	if status.Scope == "" && result.resolved {
 		status.Scope = result.scope
 	}

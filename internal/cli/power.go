@@ -128,6 +128,9 @@ func applies(obj metav1.Object, key string) bool {
 
 // needPowerControl leaves the refusal to the operator if the user may not read the group.
 func (c *cluster) needPowerControl(ctx context.Context, mn *v1alpha1.ManagedNode) error {
+	if mn.Status.Machine != nil && mn.Status.Machine.Spot {
+		return fmt.Errorf("%s has a spot machine, which cannot be stopped; replace it instead", mn.Name)
+	}
 	var group v1alpha1.NodeGroup
 	if c.client.Get(ctx, client.ObjectKey{Name: mn.Spec.NodeGroup}, &group) == nil && !spec.NewGroup(&group, all.Describe).PowerControl {
 		return fmt.Errorf("the cloud of %s cannot stop or restart a machine", mn.Name)

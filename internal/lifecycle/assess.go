@@ -182,11 +182,11 @@ func (o *Observation) trackUpdated() {
 	status.Updated, o.minReadyLeft = rollout.Track(o.Group.NodeGroup, *status.Updated, health)
 }
 
-// trackHealth records since when a node that has been Ready is not, in a group that repairs.
+// trackHealth records since when a node that has been Ready is not, or has lost its machine, in a group that repairs.
 func (o *Observation) trackHealth() {
-	if record := &o.Status().Repair; o.Group.Spec.Repair == nil || !o.joined() || o.nodeReady() || o.wantsStop() || o.MachineRecord().Stopped {
+	if record := &o.Status().Repair; o.Group.Spec.Repair == nil || !o.joined() && !o.gone() || o.nodeReady() || o.wantsStop() || o.MachineRecord().Stopped {
 		*record = v1alpha1.RepairRecord{}
-	} else if o.unreadyPhase() == v1alpha1.PhaseNotReady && !o.changingOldMachine() {
+	} else if (o.unreadyPhase() == v1alpha1.PhaseNotReady || o.gone()) && !o.changingOldMachine() {
 		o.stamp(&record.UnhealthySince)
 	}
 }

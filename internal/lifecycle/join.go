@@ -61,7 +61,9 @@ func (o *Observation) RecordEdit() *Observation {
 func decideJoining(o *Observation) Decision {
 	const phase = v1alpha1.PhaseJoining
 	left := o.joinTimeLeft()
-	if left <= 0 {
+	if left <= 0 && o.gone() {
+		return keepToken(o, machineMissing(o, phase))
+	} else if left <= 0 {
 		return keepToken(o, joinOverdue(o))
 	}
 	// A cloud need not announce what a guest reports.
@@ -135,9 +137,9 @@ func stoppedBeforeJoin(phase v1alpha1.Phase) Decision {
 
 // machineMissing reports a machine that was seen before. Only repair creates another, since it may only be hidden.
 func machineMissing(o *Observation, phase v1alpha1.Phase) Decision {
-	if record := o.MachineRecord(); record != nil && record.Gone != "" {
+	if o.gone() {
 		return stalled(phase, v1alpha1.ReasonMachineMissing,
-			"Machine %s is gone: %s. For a new one, run: kubectl managednode replace %s", o.Status().ProviderID, record.Gone, o.ManagedNode.Name).Within(Recheck)
+			"Machine %s is gone: %s. For a new one, run: kubectl managednode replace %s", o.Status().ProviderID, o.MachineRecord().Gone, o.ManagedNode.Name).Within(Recheck)
 	}
 	return stalled(phase, v1alpha1.ReasonMachineMissing,
 		"Machine %s cannot be found. Restore it, or delete this ManagedNode", o.Status().ProviderID).Within(Recheck)

@@ -178,7 +178,7 @@ func (o *Observation) recordMachine() {
 	if record.Resizing, record.Disks, record.Gone = m.Resizing, m.Disks, ""; record.Origin != nil && m.ImageID != "" {
 		record.Origin.ImageID = m.ImageID
 	}
-	if record.Interrupted = record.Interrupted || m.Interrupted; m.Power == providers.Running {
+	if o.trackSpot(); m.Power == providers.Running {
 		o.stamp(&record.StartedAt)
 		record.Failure, record.PromisedID = "", ""
 	}

@@ -35,7 +35,8 @@ func (o *Observation) Remedy() Remedy {
 	if r.NoReplace == "" && spec.Retains(mn) {
 		r.NoReplace = "its deletionPolicy is Retain"
 	}
-	if unhealthy, allowed := o.GroupHealth.With(o.Stored, o.Group.Spec.Repair); unhealthy > allowed {
+	// The limit spares machines that an outage has cut off. One that is gone cannot recover.
+	if unhealthy, allowed := o.GroupHealth.With(o.Stored, o.Group.Spec.Repair); unhealthy > allowed && !o.gone() {
 		r.Suspended = fmt.Sprintf("%d nodes of the group are unhealthy, and repair.maxUnhealthy allows %d", unhealthy, allowed)
 	}
 	if p := rollout.Paused(o.Group.NodeGroup); p != nil {

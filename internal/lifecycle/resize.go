@@ -53,6 +53,15 @@ func (o *Observation) RecordResize(err error) (*Observation, bool) {
 	return o.RecordFailure(err.Error()), true
 }
 
+// RecordRefusedStart fails a reboot whose machine the cloud will not start, so that another edit can take over. The start is still retried.
+func (o *Observation) RecordRefusedStart(err error) *Observation {
+	if op := o.Operation(); providers.KindOf(err) == "" || op == nil || op.Action != v1alpha1.ActionReboot || op.Failure != "" {
+		return o
+	}
+	o, _ = o.RecordResize(err)
+	return o
+}
+
 // decideResume brings the node back, also after a resize that has failed.
 func decideResume(o *Observation) Decision {
 	op := o.Operation()

@@ -21,12 +21,23 @@ func resizeAnswers(kind providers.Kind) step {
 	}
 }
 
+func startAnswers(kind providers.Kind) step {
+	return func(s *scene) {
+		s.pass(func(o *Observation, d Decision) (*Observation, Decision) {
+			s.Expect(d.Action).To(Equal(PowerOnMachine))
+			return o.RecordRefusedStart(providers.Errorf(kind, "no room")), d
+		})
+	}
+}
+
 func TestResize(t *testing.T) {
 	var (
 		resumed = then(rebooting, stops, executes(ResizeMachine, PowerOnMachine, MarkResumed))
 		failed  = then(rebooting, stops, resizeAnswers(providers.OutOfCapacity), executes(PowerOnMachine, MarkResumed), reboots, executes(EndOperation))
 		ignored = then(executes(ResizeMachine), func(s *scene) { s.machine().Size.DiskSizeInMb = 10240 })
 		updated = then(resumed, reboots, executes(EndOperation))
+
+		unstartable = then(rebooting, stops, executes(ResizeMachine), startAnswers(providers.OutOfCapacity))
 	)
 	run(t, []row{
 		{"a disk grows without a drain", resizing, want{state: StateResizing, action: ResizeMachine, phase: v1alpha1.PhaseUpdating, says: "2cpu/2Gi/20Gi", update: "Updating"}},
@@ -57,5 +68,8 @@ func TestResize(t *testing.T) {
 		{"a failed resize brings the node back, and is not repeated", failed, want{state: StateReady, update: "UpdateFailed: The action Reboot is due. The last attempt has failed: no room"}},
 		{"unless it is approved", then(failed, approve), want{action: BeginOperation}},
 		{"it is forgotten with its edit", then(failed, nodeSpec("vcpus: 2")), want{action: CancelOperation}},
+		{"a throttled start fails nothing", then(rebooting, stops, executes(ResizeMachine), startAnswers(providers.Throttled), status("Operation.Failure", BeEmpty())), want{action: PowerOnMachine}},
+		{"a refused start fails the update, and is retried", then(unstartable, status("Operation.Failure", Equal("no room"))), want{action: PowerOnMachine}},
+		{"another size then takes over", then(unstartable, nodeSpec("vcpus: 2"), begins), want{action: ResizeMachine}},
 	})
 }

@@ -21,3 +21,15 @@ func decideInterrupted(o *Observation) Decision {
 func (o *Observation) canStop() bool {
 	return o.Capabilities().PowerControl && (o.Machine == nil || !o.Machine.Spot)
 }
+
+// trackSpot ends the drain of a machine that has outlived its notice.
+func (o *Observation) trackSpot() {
+	record := o.MachineRecord()
+	if record.Interrupted && !o.Machine.Interrupted && !o.Deleting() && !o.changingOldMachine() {
+		o.Status().Deletion = v1alpha1.DeletionRecord{}
+	}
+	record.Spot, record.Interrupted = o.Machine.Spot, o.Machine.Interrupted
+}
+
+// gone reports whether the cloud has said that the machine no longer exists.
+func (o *Observation) gone() bool { return o.MachineRecord() != nil && o.MachineRecord().Gone != "" }

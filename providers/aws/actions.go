@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
@@ -56,6 +57,23 @@ func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 		}
 		return c.expect(i, send(ctx, c.client, c.ec2().TerminateInstances, ec2.TerminateInstancesInput{InstanceIds: []string{i.id}}), reaches(shuttingDown))
 	})
+}
+
+// checkUnprotected finds out before a drain that EC2 would not terminate the owner's instance.
+func (c *cloud) checkUnprotected(ctx context.Context, owner providers.Owner) error {
+	own, _, err := c.poller.Get(ctx, owner)
+	for _, i := range own {
+		if !i.exists() {
+			continue
+		}
+		out, err := call(ctx, c.client, c.ec2().DescribeInstanceAttribute, &ec2.DescribeInstanceAttributeInput{InstanceId: &i.id, Attribute: types.InstanceAttributeNameDisableApiTermination})
+		if err != nil {
+			return err
+		} else if on := out.DisableApiTermination; on != nil && ptr.Deref(on.Value, false) {
+			return providers.Invalidf(v1alpha1.ReasonDeletionProtected, "instance %s has termination protection; turn it off in EC2", i.id)
+		}
+	}
+	return err
 }
 
 // SetPower implements providers.PowerManager. EC2 accepts a start or a stop that has nothing to do.

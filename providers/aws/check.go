@@ -58,7 +58,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 		return info, invalid(v1alpha1.ReasonInvalidSpec, "instanceFamilies", "no instance type for %s in %s has one of the families and one of the sizes; allow more, or change architectures",
 			strings.Join(c.architectures(), " or "), strings.Join(zones, " or "))
 	}
-	info.Images = map[providers.ImageKey]string{}
+	info.APIServer, info.Images = b.cluster.nodeadm.Endpoint, map[providers.ImageKey]string{}
 	for variant, image := range b.images {
 		info.Images[providers.ImageKey{Variant: variant}] = text(image.ImageId)
 	}

@@ -35,9 +35,14 @@ type launch struct {
 	facts providers.BootFacts
 }
 
+// soldOutKey is the key in session.seen of a client token whose last launch found no capacity.
+// EC2 would have answered with the instance of an earlier launch in that zone, so there is none.
+type soldOutKey string
+
 // Create implements providers.Cloud.
 func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit providers.Commit) (result providers.CreateResult, _ error) {
-	if earlier := parseProviderState(req.ProviderState); earlier.Zone != req.Zone && c.clock.Since(earlier.SentAt) < lagWindow {
+	_, soldOut := c.seen.Get(soldOutKey(req.InstanceUID))
+	if earlier := parseProviderState(req.ProviderState); !soldOut && earlier.Zone != req.Zone && c.clock.Since(earlier.SentAt) < lagWindow {
 		return result, providers.Queuedf(resendAfter, "a launch in %s got no answer; waiting up to %s for its instance before trying %s", earlier.Zone, lagWindow, req.Zone)
 	}
 	demand := gate.Demand{VCPUs: req.Size.VCPUs, DiskGiB: req.Size.DiskSizeInMb >> 10, DiskType: req.DiskType, Class: fmt.Sprint(req.Spot, req.GPUs.Type)}
@@ -53,7 +58,10 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 			return err
 		}
 		defer c.poller.Touch(req.Owner)
-		result, err = c.launch(ctx, req, l)
+		c.seen.Delete(soldOutKey(req.InstanceUID))
+		if result, err = c.launch(ctx, req, l); providers.KindOf(err) == providers.SoldOut {
+			c.seen.Set(soldOutKey(req.InstanceUID), true, lagWindow)
+		}
 		return err
 	})
 	return result, err
@@ -158,6 +166,9 @@ func (c *cloud) dryRun(ctx context.Context, req providers.CreateRequest, l launc
 	if l.input.UserData, err = userData(req, l.facts); err != nil {
 		return err
 	}
+	if err := c.checkUnprotected(ctx, req.Owner); err != nil {
+		return err
+	}
 	for i, nic := range l.input.NetworkInterfaces {
 		if err := c.checkFree(ctx, req.Owner, nic); err != nil {
 			return err
@@ -186,8 +197,8 @@ func (c *cloud) launch(ctx context.Context, req providers.CreateRequest, l launc
 		return providers.CreateResult{Handle: handleTerminated}, nil
 	case unanswered(err):
 		return result, message.Reclassify(err, providers.OutcomeUnknown, "", "the instance may have been launched")
-	case providers.KindOf(err) == providers.SoldOut && req.Spread != nil && req.Spread.IsRequired():
-		return result, message.Reclassify(err, providers.SoldOut, v1alpha1.ReasonSpreadNotMet, "a required spread group can have at most seven members in a zone")
+	case code == "InsufficientInstanceCapacity" && req.Spread != nil && req.Spread.IsRequired():
+		return result, message.Reclassify(err, providers.SoldOut, v1alpha1.ReasonSpreadNotMet, "either no other rack has this type, or the spread group has the seven members that a zone takes")
 	case err != nil:
 		return result, refusal(err)
 	case len(out.Instances) == 0 || out.Instances[0].InstanceId == nil:

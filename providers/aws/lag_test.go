@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	fake "github.com/managednode/operator/test/sandbox/aws"
 	"github.com/managednode/operator/test/sandbox/iaas"
@@ -30,6 +31,31 @@ func TestALaunchThatIsSentAgainMakesNoSecondInstance(t *testing.T) {
 	show()
 	r.machine()
 	r.Expect(r.fake.Instances()).To(HaveLen(1))
+}
+
+func TestALaunchThatIsSoldOutWhenSentAgainMovesOnAtOnce(t *testing.T) {
+	r := newRig(t)
+	req := r.request("")
+	r.fake.Reject("ec2:RunInstances", http.StatusBadGateway, "Odd", "")
+	r.Expect(r.create(req)).To(beOfKind(providers.OutcomeUnknown))
+	r.fake.Reject("ec2:RunInstances", 0, "", "")
+	r.fake.SellOut(req.Flavor, req.Zone)
+	r.Expect(r.create(req)).To(beOfKind(providers.SoldOut))
+	req.Zone = fake.ZoneB
+	r.Expect(r.launch(req)).To(HaveField("Zone", fake.ZoneB))
+}
+
+func TestAVolumeThatItsKeyMakesVanishIsReported(t *testing.T) {
+	r := newRig(t)
+	r.spec.VolumeTypes = []v1alpha1.EBSVolumeType{{Name: "secret", KMSKeyID: fake.DeniedKey}}
+	req := providers.DiskRequest{Cluster: owner.Cluster, Tag: providers.NewDiskTag(owner, "uid", "lab", "data"), SizeInMb: 1024, Zone: fake.ZoneA}
+	r.Expect(r.cloud().CreateDisk(t.Context(), req)).To(Succeed())
+	r.Eventually(r.fake.Volumes).Should(BeEmpty())
+	r.pass(6 * time.Minute)
+	r.Expect(r.cloud().Disks(t.Context(), providers.DiskQuery{Owner: owner})).To(HaveField("Disks", BeEmpty()))
+	r.Expect(r.cloud().CreateDisk(t.Context(), req)).To(beOfKind(providers.Invalid, fake.DeniedKey))
+	r.spec.VolumeTypes[0].KMSKeyID = "alias/allowed"
+	r.Expect(r.cloud().CreateDisk(t.Context(), req)).To(Succeed())
 }
 
 func TestALaunchWhoseInstanceIsGoneFails(t *testing.T) {

@@ -68,7 +68,7 @@ func TestWhatCannotWorkIsRefusedBeforeTheCommit(t *testing.T) {
 		"is outside":          func(_ *rig, req *providers.CreateRequest) { withAddress(*req, "10.7.0.9/24") },
 		"reserves the first":  func(_ *rig, req *providers.CreateRequest) { withAddress(*req, "10.0.0.3/24") },
 		"and the last":        func(_ *rig, req *providers.CreateRequest) { withAddress(*req, "10.0.0.255/24") },
-		"closest are: VM Net": func(_ *rig, req *providers.CreateRequest) { req.NICs[0].Network = "VM Netwrok" },
+		"closest are: VM Net": func(_ *rig, req *providers.CreateRequest) { req.NICs[0].Network = "VM Networks" },
 		"no subnet":           func(_ *rig, req *providers.CreateRequest) { req.NICs[0].Network = "=" },
 		"only 3 interfaces":   func(_ *rig, req *providers.CreateRequest) { req.NICs = append(req.NICs, second, second, second) },
 		"no public address":   func(r *rig, req *providers.CreateRequest) { r.spec.PublicIP, req.NICs = true, append(req.NICs, second) },
@@ -135,4 +135,14 @@ func TestADryRunFindsAnAddressThatAnotherInstanceHas(t *testing.T) {
 	r.Expect(r.create(req)).To(Succeed())
 	req.Owner.Name = "b"
 	r.Expect(r.create(req)).To(HaveField("Reason", v1alpha1.ReasonAddressConflict))
+}
+
+func TestADryRunFindsTerminationProtection(t *testing.T) {
+	r := newRig(t)
+	m, req := r.launch(r.request("")), r.request("")
+	req.DryRun = true
+	r.Expect(r.create(req)).To(Succeed())
+	r.fake.Protect(m.SystemUUID)
+	r.Expect(r.create(req)).To(beOfKind(providers.Invalid, "termination protection"))
+	r.Expect(r.cloud().Delete(t.Context(), m)).To(beOfKind(providers.Invalid, "may not be terminated"))
 }

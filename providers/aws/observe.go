@@ -56,6 +56,7 @@ func (s *session) expect(i instance, err error, change func(*effect)) error {
 
 // Observe implements providers.Cloud. For a machine at rest it makes no call.
 func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *providers.CreateRecord) (seen providers.Observation, _ error) {
+	c.queue.serve(owner.Cluster)
 	all, stale, err := c.poller.Get(ctx, owner)
 	if err != nil {
 		return seen, err
@@ -72,6 +73,15 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *prov
 	} else if !c.pending.Get(owner).missingSince.IsZero() {
 		c.pending.Update(owner, func(p *pending) { p.missingSince = time.Time{} })
 	}
+	c.addMachines(ctx, &seen, live, record)
+	seen.Busy = seen.Busy || stale
+	// An instance that is stopping is not Busy, since one that is stuck there must be forced off or terminated.
+	c.poller.Follow(owner, seen.Busy || slices.ContainsFunc(live, func(i instance) bool { return i.state == stopping }))
+	seen.Scope, err = c.scope(ctx)
+	return seen, err
+}
+
+func (c *cloud) addMachines(ctx context.Context, seen *providers.Observation, live []instance, record *providers.CreateRecord) {
 	for _, i := range live {
 		passing := i.state == starting || i.state == shuttingDown
 		// Until an instance has run, EC2 may still terminate it, which is a failed launch and not a lost machine.
@@ -81,13 +91,8 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, record *prov
 		}
 		m := c.machine(i)
 		m.Report = c.reports.Get(m, record, func() ([]byte, error) { return c.consoleOutput(ctx, i) })
-		seen.Machines, seen.Busy = append(seen.Machines, m), seen.Busy || passing || c.pending.Get(owner).missing(i, c.clock.Now())
+		seen.Machines, seen.Busy = append(seen.Machines, m), seen.Busy || passing || c.pending.Get(i.owner()).missing(i, c.clock.Now())
 	}
-	seen.Busy = seen.Busy || stale
-	// An instance that is stopping is not Busy, since one that is stuck there must be forced off or terminated.
-	c.poller.Follow(owner, seen.Busy || slices.ContainsFunc(live, func(i instance) bool { return i.state == stopping }))
-	seen.Scope, err = c.scope(ctx)
-	return seen, err
 }
 
 // absent is for an owner that has a record, and no instance in the list but terminated ones. It returns an instance that the list has missed.
@@ -104,7 +109,15 @@ func (c *cloud) absent(ctx context.Context, owner providers.Owner, record provid
 			return seen, []instance{*found}, nil
 		}
 	}
-	switch ended := found != nil && !found.exists(); {
+	if seen, err = c.explainAbsence(owner, record, found); err == nil && !seen.Busy {
+		seen.OrphanedResources, err = c.orphans(ctx, state)
+	}
+	return seen, nil, err
+}
+
+// explainAbsence takes what EC2 still shows of the recorded instance, or nil.
+func (c *cloud) explainAbsence(owner providers.Owner, record providers.CreateRecord, found *instance) (seen providers.Observation, _ error) {
+	switch id, ended := parseProviderState(record.ProviderState).Instance, found != nil && !found.exists(); {
 	case ended && !record.Provisioned:
 		seen.Failure = launchFailure(*found)
 	case ended && found.reasonCode == reclaimed:
@@ -112,18 +125,17 @@ func (c *cloud) absent(ctx context.Context, owner providers.Owner, record provid
 	case ended:
 		seen.Gone = "the instance was terminated (" + found.why() + ")"
 	case !record.Provisioned && record.Handle != "" && record.Handle != handleTerminated && record.Age < listedFor:
-		return providers.Observation{Busy: true}, nil, nil
+		seen.Busy = true
 	case !record.Provisioned && record.Handle != "":
 		seen.Failure = providers.Errorf(providers.Failed, "EC2 accepted the launch, and no longer lists the instance")
-	case state.Instance != "" && !record.Gone:
-		if err := c.awaitLag(owner, state.Instance); err != nil {
-			return seen, nil, err
+	case id != "" && !record.Gone:
+		if err := c.awaitLag(owner, id); err != nil {
+			return seen, err
 		} else if found == nil { // Otherwise it exists, and someone has removed its tags.
 			seen.Gone = "EC2 no longer lists the instance"
 		}
 	}
-	seen.OrphanedResources, err = c.orphans(ctx, state)
-	return seen, nil, err
+	return seen, nil
 }
 
 // awaitLag fails until an instance has been missing for so long that no lagging read explains it.

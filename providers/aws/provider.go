@@ -65,7 +65,7 @@ func newSession(e endpoint, options providers.Options) *session {
 	s.poller, s.reports.Options = poll.New(s.listInstances, providers.Owner.String, options), options
 	ctx, stop := context.WithCancel(context.Background())
 	if s.stop = stop; e.queue != "" {
-		s.queue = &queue{session: s}
+		s.queue = &queue{session: s, serving: make(chan struct{})}
 		s.running.Go(func() { s.queue.run(ctx) })
 	}
 	return s
@@ -100,6 +100,7 @@ func newCloud(s *session, settings v1alpha1.Provider, _ pool.Secrets) providers.
 
 // List implements providers.Cloud. A group's placement is its account in its region.
 func (c *cloud) List(ctx context.Context, cluster string, _ []string) (owners []providers.Owner, _ error) {
+	c.queue.serve(cluster)
 	all, err := c.poller.All(ctx)
 	for _, instances := range all {
 		if owner := instances[0].owner(); owner.Cluster == cluster && slices.ContainsFunc(instances, instance.exists) {

@@ -3,7 +3,9 @@ package aws
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
@@ -16,14 +18,30 @@ type queue struct {
 	*session
 	// failure is that of the last attempt, or nil.
 	failure atomic.Pointer[error]
+	// clusters has those that the session works for. The queue gets the warnings of the whole account.
+	clusters sync.Map
+	start    sync.Once
+	serving  chan struct{}
 }
+
+// serve starts to read at the first call, since until then no warning is known to be ours. q may be nil.
+func (q *queue) serve(cluster string) {
+	if q != nil {
+		q.clusters.Store(cluster, true)
+		q.start.Do(func() { close(q.serving) })
+	}
+}
+
+// noticeLasts is well beyond the two minutes of a warning. An adopted instance may be stopped instead of terminated, and started again.
+const noticeLasts = 10 * time.Minute
 
 // warnedKey is the key in session.seen of an instance whose tag may not show its warning yet.
 type warnedKey string
 
 func (s *session) interrupted(i instance) bool {
 	_, warned := s.seen.Get(warnedKey(i.id))
-	return warned || i.tags[tagInterrupted] != "" || i.reasonCode == reclaimed
+	at, _ := time.Parse(time.RFC3339, i.tags[tagInterrupted]) // No tag gives a time long ago.
+	return warned || s.clock.Since(at) < noticeLasts || i.reasonCode == reclaimed
 }
 
 func (q *queue) url(ctx context.Context) (*string, error) {
@@ -47,6 +65,10 @@ func (q *queue) check(ctx context.Context) error {
 }
 
 func (q *queue) run(ctx context.Context) {
+	select {
+	case <-q.serving:
+	case <-ctx.Done():
+	}
 	var url *string
 	for ctx.Err() == nil {
 		var err error
@@ -93,9 +115,11 @@ func (q *queue) handle(ctx context.Context, body string) error {
 	i, err := q.readInstance(ctx, event.Detail.Instance)
 	if err != nil || i == nil || !i.exists() || i.tags[tagName] == "" {
 		return err
+	} else if _, ours := q.clusters.Load(i.owner().Cluster); !ours {
+		return nil
 	}
 	q.seen.Set(warnedKey(i.id), true, lagWindow)
 	q.options.Notify(i.owner())
 	defer q.poller.Touch(i.owner())
-	return q.tag(ctx, tags{tagInterrupted: "true"}, i.id)
+	return q.tag(ctx, tags{tagInterrupted: q.clock.Now().UTC().Format(time.RFC3339)}, i.id)
 }

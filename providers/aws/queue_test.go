@@ -3,6 +3,7 @@ package aws_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -15,7 +16,7 @@ func TestAWarningOutlastsARestartAndConcernsOnlyItsInstance(t *testing.T) {
 	req := r.request("")
 	req.Spot = true
 	m := r.launch(req)
-	theirs := r.fake.AddInstance(nil)
+	theirs := r.fake.AddInstance(fake.Tags{"managednode:cluster": "another", "managednode:name": owner.Name})
 	before := r.fake.Describe(theirs)
 	r.fake.Send("not JSON")
 	r.fake.Send(`{"detail-type": "EC2 Instance Rebalance Recommendation", "detail": {"instance-id": "` + m.SystemUUID + `"}}`)
@@ -33,6 +34,8 @@ func TestAWarningOutlastsARestartAndConcernsOnlyItsInstance(t *testing.T) {
 	r.Eventually(r.fake.Queued).Should(BeZero())
 	r.restart()
 	r.machine(HaveField("Interrupted", true))
+	r.pass(11 * time.Minute)
+	r.machine(HaveField("Interrupted", false))
 
 	r.fake.Reclaim(m.SystemUUID)
 	r.Eventually(r.observe).Should(HaveField("Gone", "AWS has reclaimed the spot instance"))

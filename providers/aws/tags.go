@@ -20,7 +20,7 @@ const (
 	tagDisk, tagDiskType = tagPrefix + "disk", tagPrefix + "disk-type"
 	// tagAdopted has the provider ID of an instance that Adopt has tagged.
 	tagAdopted = tagPrefix + "adopted"
-	// tagInterrupted records a warning, which is in the queue only once.
+	// tagInterrupted has the time of a warning, which is in the queue only once.
 	tagInterrupted = tagPrefix + "interrupted"
 	// tagDisplayName is what the console shows.
 	tagDisplayName = "Name"

@@ -37,6 +37,9 @@ type youngVolume struct {
 
 type volumeToken struct{ request, token string }
 
+// unprovenKey is the key in session.seen of the tag of a new volume that has yet to be seen usable. Its value is the volume's KMS key.
+type unprovenKey string
+
 func gib(sizeInMb int64) int32 { return int32((sizeInMb + 1023) / 1024) }
 
 func (s *session) describeVolumes(ctx context.Context, by ...types.Filter) ([]volume, error) {
@@ -76,6 +79,9 @@ func (c *cloud) Disks(ctx context.Context, query providers.DiskQuery) (found pro
 	}
 	instances, err := c.poller.All(ctx)
 	for _, v := range c.withYoung(query.Owner, volumes) {
+		if v.state == types.VolumeStateAvailable || v.state == types.VolumeStateInUse {
+			c.seen.Delete(unprovenKey(v.tags[tagDisk]))
+		}
 		_, deleted := c.seen.Get(endedKey(v.id))
 		if tag, selected := query.Match(v.tags[tagDisk]); selected && !deleted && v.state != types.VolumeStateDeleting && v.state != types.VolumeStateDeleted {
 			found.Disks = append(found.Disks, c.disk(v, tag, instances[v.owner().String()]))
@@ -142,6 +148,10 @@ func (c *cloud) CreateDisk(ctx context.Context, req providers.DiskRequest) error
 	v := volume{zone: req.Zone, gib: gib(req.SizeInMb), tags: c.withGroupTags(tags{
 		tagCluster: owner.Cluster, tagName: owner.Name, tagDisk: req.Tag.String(), tagDiskType: string(t.Name), tagDisplayName: req.Tag.Node + "/" + req.Tag.Name,
 	})}
+	// EC2 accepts a volume whose key cannot be used, and then drops it without a word.
+	if key, _ := c.seen.Get(unprovenKey(req.Tag.String())); t.KMSKeyID != "" && key == t.KMSKeyID {
+		return providers.Invalidf(v1alpha1.ReasonInvalidDisk, "the new volume of the disk %s never became available; check that the operator's role may use the KMS key %s", req.Tag.Name, t.KMSKeyID)
+	}
 	token := volumeToken{fmt.Sprint(req.Tag, " ", v.zone, " ", v.gib, " ", t.Name), uuid.NewString()}
 	for _, earlier := range c.pending.Get(owner).volumeTokens {
 		if earlier.request == token.request {
@@ -161,6 +171,10 @@ func (c *cloud) CreateDisk(ctx context.Context, req providers.DiskRequest) error
 			}
 		})
 		switch {
+		case err == nil:
+			c.seen.Set(unprovenKey(req.Tag.String()), t.KMSKeyID, 3*lagWindow)
+		case providers.KindOf(err) == providers.SoldOut && req.Machine == nil:
+			return err // The node can still go to another zone.
 		case unanswered(err):
 			return message.Reclassify(err, providers.OutcomeUnknown, "", "the volume may have been created")
 		case providers.KindOf(err) == providers.Invalid:

@@ -102,7 +102,7 @@ func (c *client) locate(a *account, catalog *tokens.ServiceCatalog) *providers.E
 		if s == storage {
 			where.Aliases = []string{"volumev3"} // The others are older versions.
 		}
-		address, err := openstack.V3EndpointURL(catalog, where)
+		address, err := openstack.V3EndpointURL(catalog, where) //nolint:staticcheck // Its successor calls each service, so one that is down would fail the login.
 		switch {
 		case err != nil && s == storage:
 			continue

@@ -87,6 +87,7 @@ func (c *awsCloud) watch(id string) foreign {
 	return newForeign("EC2's "+id, func() string { return c.server.Describe(id) })
 }
 
+//nolint:unparam // It implements volumeAttacher.
 func (c *awsCloud) attachVolume(_ context.Context, machineID string) (foreign, error) {
 	return c.watch(c.server.AttachVolume(machineID, false)), nil
 }

@@ -84,6 +84,38 @@ var _ = Describe("On AWS", func() {
 		destroy(nodes...)
 	})
 
+	It("a newer AMI is reported for a type that the group no longer offers, and GPUs need their own", func() {
+		create(group)
+		mn := joined("a", "machineType: m7i.large")
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.MachineType = "g4dn.xlarge" })
+		becomes(mn, beReady(), beUpToDate(), HaveField("Status.MachineType", "g4dn.xlarge"), HaveField("Status.Machine.Origin.ImageID", Not(Equal(mn.Status.Machine.Origin.ImageID))))
+		other := joined("b")
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Provider.AWS.InstanceFamilies = []v1alpha1.Name{"g4dn"} })
+		cloud.PublishImages()
+		Eventually(overTime(time.Minute, current(other))).Should(HaveField("Status.Update", HaveField("Differences", ConsistOf(ContainSubstring("-> al2023 (ami-")))))
+		destroy(mn, other)
+	})
+
+	It("a proxy that is added in place is not used for the API server", func() {
+		create(group)
+		mn := joined("a")
+		edit(group, func(g *v1alpha1.NodeGroup) { g.Spec.Guest.Proxy = &v1alpha1.Proxy{URL: "http://proxy.test:3128"} })
+		Eventually(func() string { return fleet.State(cloud.Machines()[0].ID).Files["/var/lib/managednode/proxy.env"] }).Should(MatchRegexp(`no_proxy=.*,eks\.invalid`))
+		destroy(mn)
+	})
+
+	It("a spot node drops a data disk with a replacement, since it cannot be stopped", func() {
+		create(group)
+		mn := joined("a", "capacityType: spot", "disks: [{name: data, size: 1Gi, deletionPolicy: Retain}]")
+		disk := mn.Spec.Disks[0]
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Disks = nil })
+		becomes(mn, beReady(), beUpToDate(), HaveField("Status.ProviderID", Not(Equal(mn.Status.ProviderID))))
+		disk.DeletionPolicy = v1alpha1.DeletionPolicyDelete
+		edit(mn, func(m *v1alpha1.ManagedNode) { m.Spec.Disks = append(m.Spec.Disks, disk) })
+		becomes(mn, beUpToDate(), HaveField("Status.Disks", ConsistOf(HaveField("Attached", true))))
+		destroy(mn)
+	})
+
 	It("a fixed address picks the zone, and the source and destination check is turned off", func() {
 		group.Spec.Provider.AWS.SourceDestCheck = new(false)
 		create(group)

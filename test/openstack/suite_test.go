@@ -183,9 +183,11 @@ func fillProject() {
 	for _, name := range []string{"node", "other-1", "other-2"} {
 		var image item
 		check(json.Unmarshal(must(admin.try(http.MethodPost, glance+"/images", `{"name": %q, "visibility": "public", "disk_format": "raw", "container_format": "bare"}`, name)), &image))
-		must(admin.Request(ctx, http.MethodPut, glance+"/images/"+image.ID+"/file", &gophercloud.RequestOpts{
+		reply, err := admin.Request(ctx, http.MethodPut, glance+"/images/"+image.ID+"/file", &gophercloud.RequestOpts{
 			RawBody: strings.NewReader(strings.Repeat("\x00", 1<<20)), OkCodes: []int{204}, MoreHeaders: map[string]string{"Content-Type": "application/octet-stream"},
-		})).Body.Close()
+		})
+		check(err)
+		check(reply.Body.Close())
 		imageID = cmp.Or(imageID, image.ID)
 	}
 	for _, name := range []string{"fast", "slow"} {

@@ -1165,8 +1165,8 @@ spec:
                       and later machines of the same ManagedNode.
                     type: string
                   interrupted:
-                    description: Interrupted is true once the cloud has given notice
-                      that it reclaims the spot machine.
+                    description: Interrupted is true while the cloud is about to reclaim
+                      the spot machine.
                     type: boolean
                   joinedAt:
                     description: JoinedAt is when the machine's Node was first seen.
@@ -1452,6 +1452,10 @@ spec:
                     description: Scope identifies the vCenter, project or cluster
                       that the machine is in.
                     type: string
+                  spot:
+                    description: Spot is true for a spot machine, which cannot be
+                      stopped.
+                    type: boolean
                   spreadRule:
                     description: SpreadRule is the spread group in whose rule the
                       cloud may have the machine, on a cloud that has such rules.

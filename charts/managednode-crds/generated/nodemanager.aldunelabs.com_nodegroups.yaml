@@ -2979,6 +2979,10 @@ spec:
             default: {}
             description: NodeGroupStatus is the observed state of a group.
             properties:
+              apiServer:
+                description: APIServer is the address of the EKS cluster that nodes
+                  join.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
                 items:

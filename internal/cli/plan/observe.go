@@ -60,7 +60,7 @@ func recordedMachine(mn *v1alpha1.ManagedNode) *providers.Machine {
 	status, record := mn.Status, mn.Status.Machine
 	m := &providers.Machine{
 		InstanceUID: record.InstanceUID, ProviderID: status.ProviderID, SystemUUID: record.SystemUUID, Power: providers.Running,
-		Flavor: status.MachineType, Zone: status.Zone, Resizing: record.Resizing, Disks: record.Disks,
+		Flavor: status.MachineType, Zone: status.Zone, Resizing: record.Resizing, Disks: record.Disks, Spot: record.Spot,
 	}
 	switch {
 	case outage(mn) == v1alpha1.ReasonMachineFailed:

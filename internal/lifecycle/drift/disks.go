@@ -23,13 +23,13 @@ func diskGoals(resolved *spec.Resolved) (goals []string) {
 }
 
 // mountAction is the mildest one that takes a disk from one mount path to another. Either may be empty.
-func mountAction(group *spec.Group, from, to string) v1alpha1.UpdateAction {
+func mountAction(group *spec.Group, spot bool, from, to string) v1alpha1.UpdateAction {
 	switch {
 	case !group.KeepsDisks(), from != to && (spec.HoldsRuntime(from) || spec.HoldsRuntime(to)):
 		return v1alpha1.ActionReplace
 	case from == "" || from == to:
 		return v1alpha1.ActionResize
-	case group.PowerControl:
+	case group.PowerControl && !spot:
 		return v1alpha1.ActionReboot // Pods may use the file system.
 	}
 	return v1alpha1.ActionReplace
@@ -85,12 +85,12 @@ func removalOf(mn *v1alpha1.ManagedNode, group *spec.Group, has v1alpha1.DiskSta
 	d := difference{text: describe(spec.DiskField(has.Name), spec.Mebibytes(has.SizeInMb), fate), changes: dataDisk, removes: &has, held: destroysData(mn, has)}
 	switch {
 	case mountPath != "" && mn.Status.Machine.JoinedAt != nil:
-		d.action = mountAction(group, mountPath, "")
+		d.action = mountAction(group, mn.Status.Machine.Spot, mountPath, "")
 	case mountPath != "":
 		d.action = v1alpha1.ActionReplace
 	case !has.Attached:
 		d.action = v1alpha1.ActionResize
-	case group.PowerControl:
+	case group.PowerControl && !mn.Status.Machine.Spot:
 		d.action = v1alpha1.ActionReboot // Nothing else shows that the guest has stopped writing to it.
 	default:
 		d.action = v1alpha1.ActionReplace

@@ -19,6 +19,7 @@ type comparison struct {
 	built, wanted spec.Fields
 	// unknown are the fields that depend on an unconverted setting, and so cannot be compared.
 	unknown []string
+	spot    bool
 }
 
 // compareSettings returns wanted alone for a node that has no origin.
@@ -28,7 +29,7 @@ func compareSettings(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) comparis
 	if record == nil || record.Origin == nil {
 		return c
 	}
-	c.origin = converted(record.Origin, resolved)
+	c.origin, c.spot = converted(record.Origin, resolved), record.Spot
 	if c.built = spec.ParseFields(c.origin.Settings); len(c.origin.Unconverted) > 0 {
 		c.unknown = differingFields(without(c.origin.Unconverted, resolved), resolved.Fields)
 	}
@@ -43,12 +44,12 @@ func differingFields(a, b spec.Fields) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(field string) bool { return a[field] == b[field] })
 }
 
-// offeringOf returns the machine's flavor, or the zero value if that is not among the offerings.
+// offeringOf returns the machine's flavor, or what status says of it if it is not among the offerings.
 func offeringOf(mn *v1alpha1.ManagedNode, offerings []v1alpha1.Offering) v1alpha1.Offering {
 	if i := slices.IndexFunc(offerings, func(o v1alpha1.Offering) bool { return o.Name == mn.Status.MachineType }); i >= 0 {
 		return offerings[i]
 	}
-	return v1alpha1.Offering{}
+	return v1alpha1.Offering{Architecture: mn.Status.Machine.Resizing.Architecture, GPUs: mn.Status.GPUs}
 }
 
 func describe[T comparable](field string, has, want T) string {
@@ -99,7 +100,7 @@ func (c comparison) mildestAction(field string, differing []string) v1alpha1.Upd
 	case area == "", area == spec.AreaKubelet && !c.group.ConfiguresKubelet():
 		return v1alpha1.ActionReplace
 	case strings.HasPrefix(area, "disks["):
-		return mountAction(c.group, c.built[area+".mountPath"], c.wanted[area+".mountPath"])
+		return mountAction(c.group, c.spot, c.built[area+".mountPath"], c.wanted[area+".mountPath"])
 	case strings.HasPrefix(area, "networks["):
 		// Routes may need an address or a network that only a new machine would have.
 		if slices.ContainsFunc(differing, func(other string) bool { return strings.HasPrefix(other, area) && spec.AreaOf(other) == "" }) {

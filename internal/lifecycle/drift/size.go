@@ -63,10 +63,10 @@ func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.
 	has, can := mn.Status.Size, mn.Status.Machine.Resizing
 	target.Given = resolved.Size
 	if mn.Status.MachineType != "" {
-		// A machine stays in its zone, its category and its architecture.
-		category := offeringOf(mn, stock).Category
+		// A machine stays in its zone and its category, and keeps its image.
+		now := offeringOf(mn, stock)
 		stock = slices.DeleteFunc(slices.Clone(stock), func(o v1alpha1.Offering) bool {
-			return category != "" && o.Category != category || can.Architecture != "" && o.Architecture != can.Architecture
+			return now.Category != "" && o.Category != now.Category || can.Architecture != "" && o.ImageVariant() != now.ImageVariant()
 		})
 		// A disk that comes with the flavor cannot shrink either.
 		size := resolved.Size

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxListed keeps a NodeGroup far below the size that etcd stores.
-	maxListed = 1000
+	// MaxListed keeps a NodeGroup far below the size that etcd stores.
+	MaxListed = 1000
 	// maxOversize bounds what a fallback may cost, as a multiple of the best fit.
 	maxOversize = 2
 )
@@ -29,7 +29,7 @@ func List(all []v1alpha1.Offering, limit v1alpha1.Size) []v1alpha1.Offering {
 	slices.SortStableFunc(list, func(a, b v1alpha1.Offering) int {
 		return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.GPUs.Count, b.GPUs.Count))
 	})
-	return list[:min(len(list), maxListed)]
+	return list[:min(len(list), MaxListed)]
 }
 
 // Requirements is what a node asks for. An empty Flavor or Zone is any.

@@ -96,6 +96,9 @@ func (s *Server) SellOut(flavor, zone string) {
 // Break implements iaas.Cloud. EC2 stops an instance whose host has failed.
 func (s *Server) Break(id string) { s.change(func() { s.settle(s.instance(id), stopped) }) }
 
+// Protect turns an instance's termination protection on.
+func (s *Server) Protect(id string) { s.locked(func() { s.instance(id).protected = true }) }
+
 // Purge forgets the terminated instances, as EC2 does after an hour.
 func (s *Server) Purge() {
 	s.change(func() {

@@ -28,6 +28,7 @@ type Instance struct {
 
 	partition       int
 	planted, booted bool
+	protected       bool
 	console         string
 }
 
@@ -189,7 +190,14 @@ func (s *Server) reboot(_ request, i *Instance) reply {
 	return done
 }
 
+func (*Server) describeProtection(_ request, i *Instance) reply {
+	return answer("<disableApiTermination><value>%t</value></disableApiTermination>", i.protected)
+}
+
 func (s *Server) terminate(_ request, i *Instance) reply {
+	if i.protected {
+		return refuse("OperationNotPermitted", "The instance '%s' may not be terminated.", i.ID)
+	}
 	if s.counts[iaas.Delete]++; i.State != terminated && i.State != shuttingDown {
 		s.shutDown(i, "Client.UserInitiatedShutdown", s.actionTime)
 	}

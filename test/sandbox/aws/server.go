@@ -24,14 +24,17 @@ import (
 
 // What the account has from the start.
 const (
-	Account, Region    = "111122223333", "eu-west-1"
-	KeyID, SecretKey   = "AKIAFAKE", "aws-secret-access-key" //nolint:gosec // They open only this fake.
-	Cluster, Profile   = "lab", "managednode-node"
-	NodeRole           = "arn:aws:iam::" + Account + ":role/" + Profile
-	Queue              = "managednode"
-	ZoneA, ZoneB       = Region + "a", Region + "b"
-	sessionKeyIDPrefix = "ASIA"
+	Account, Region  = "111122223333", "eu-west-1"
+	KeyID, SecretKey = "AKIAFAKE", "aws-secret-access-key" //nolint:gosec // They open only this fake.
+	Cluster, Profile = "lab", "managednode-node"
+	NodeRole         = "arn:aws:iam::" + Account + ":role/" + Profile
+	Queue            = "managednode"
+	ZoneA, ZoneB     = Region + "a", Region + "b"
+	// DeniedKey is a KMS key that the operator may not use.
+	DeniedKey = "alias/denied"
 )
+
+const sessionKeyIDPrefix = "ASIA"
 
 // Isolate keeps the SDK in this process, and in those that it starts, from the user's credentials, the metadata service and AWS.
 var Isolate = sync.OnceFunc(func() {
@@ -221,7 +224,7 @@ var handlers = map[string]handler{
 	"ec2:StartInstances": onInstance((*Server).start), "ec2:StopInstances": onInstance((*Server).stop), "ec2:RebootInstances": onInstance((*Server).reboot),
 	"ec2:TerminateInstances": onInstance((*Server).terminate), "ec2:ModifyInstanceAttribute": onInstance((*Server).modifyInstance),
 	"ec2:GetConsoleOutput": onInstance((*Server).console), "ec2:ModifyNetworkInterfaceAttribute": (*Server).modifyInterface,
-	"ec2:DescribeNetworkInterfaces": (*Server).describeInterfaces,
+	"ec2:DescribeNetworkInterfaces": (*Server).describeInterfaces, "ec2:DescribeInstanceAttribute": onInstance((*Server).describeProtection),
 
 	"ec2:CreateVolume": (*Server).createVolume, "ec2:DescribeVolumes": (*Server).describeVolumes, "ec2:AttachVolume": onVolume((*Server).attachVolume),
 	"ec2:DetachVolume": onVolume((*Server).detachVolume), "ec2:ModifyVolume": onVolume((*Server).modifyVolume), "ec2:DeleteVolume": onVolume((*Server).deleteVolume),

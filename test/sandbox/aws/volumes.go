@@ -56,7 +56,11 @@ func (s *Server) createVolume(r request) reply {
 	if s.volumeTokens[token] == "" {
 		v := s.newVolume(r, "", "Size", zone, r.tagsFor("volume"))
 		v.State, s.volumeTokens[token] = "creating", v.ID
-		s.after(s.actionTime, v.release)
+		if r.Get("KmsKeyId") == DeniedKey {
+			s.after(s.actionTime, func() { s.volumes = slices.DeleteFunc(s.volumes, func(other *Volume) bool { return other == v }) })
+		} else {
+			s.after(s.actionTime, v.release)
+		}
 	}
 	return answer("<volumeId>%s</volumeId>", s.volumeTokens[token])
 }

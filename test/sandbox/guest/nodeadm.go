@@ -3,6 +3,7 @@ package guest
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,16 +71,21 @@ func kubeletFlags(words []string) map[string]string {
 	return args
 }
 
-var editsFlags = regexp.MustCompile(`s# --\((.*)\)=.*\ns#"\?\$#(.*)&#`)
+var editsFlags = regexp.MustCompile(`s# --([a-z-]+)=.*\ns#"\?\$#(.*)&#`)
 
 // kubeletEdit returns what a step does to the kubelet's flags, or nil.
 func kubeletEdit(step cloudinit.Step) *cloudinit.KubeletFlags {
+	var edit cloudinit.KubeletFlags
 	for _, file := range step.Files {
-		if found := editsFlags.FindStringSubmatch(file.Content); found != nil && file.Path == cloudinit.NodeadmFlagsFile {
-			return &cloudinit.KubeletFlags{Names: strings.Split(found[1], "|"), Flags: strings.Split(found[2], " --")[1:]}
+		applied, _ := path.Match(cloudinit.NodeadmFlagFiles, file.Path) // The pattern is valid.
+		if found := editsFlags.FindStringSubmatch(file.Content); found != nil && applied {
+			edit.Names, edit.Flags = append(edit.Names, found[1]), append(edit.Flags, strings.Split(found[2], " --")[1:]...)
 		}
 	}
-	return step.Kubelet
+	if len(edit.Names) == 0 {
+		return step.Kubelet
+	}
+	return &edit
 }
 
 // maxPods is that of a kubelet without the flag.
