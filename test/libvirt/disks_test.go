@@ -30,6 +30,7 @@ func TestSpreadNodesStayWithTheirDisks(t *testing.T) {
 	t.Log("A disk grows, and another is added, while the machine runs")
 	running := virsh(hostOf(one), "domid", "one")
 	o.patch("managednode", "one", "disks: [{name: osd, size: 1Gi}, {name: wal, size: 512Mi, deletionPolicy: Delete}]")
+	o.finishTask()
 	o.await("one", And(HaveField("Operation", BeNil()), HaveField("Disks", ConsistOf(HaveField("SizeInMb", int64(1024)), And(HaveField("Name", "wal"), HaveField("Attached", true))))))
 	o.Expect(virsh(hostOf(one), "domid", "one")).To(Equal(running))
 	o.Expect(virsh(hostOf(one), "domblkinfo", "one", "sda")).To(MatchRegexp(`Capacity: +1073741824`))

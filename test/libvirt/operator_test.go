@@ -137,6 +137,7 @@ func TestTheLifeOfANode(t *testing.T) {
 	t.Log("A disk grows while the machine runs, and memory after a shutdown")
 	running := virsh(hostA, "domid", "db")
 	o.patch("managednode", "db", "diskSizeInMb: 2048")
+	o.finishTask()
 	o.await("db", And(HaveField("Size.DiskSizeInMb", int32(2048)), HaveField("Operation", BeNil())))
 	o.Expect(virsh(hostA, "domid", "db")).To(Equal(running))
 	for _, memory := range []int32{1024, 512} {

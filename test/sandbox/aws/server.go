@@ -24,12 +24,16 @@ import (
 
 // What the account has from the start.
 const (
-	Account, Region  = "111122223333", "eu-west-1"
-	KeyID, SecretKey = "AKIAFAKE", "aws-secret-access-key" //nolint:gosec // They open only this fake.
-	Cluster, Profile = "lab", "managednode-node"
-	NodeRole         = "arn:aws:iam::" + Account + ":role/" + Profile
-	Queue            = "managednode"
-	ZoneA, ZoneB     = Region + "a", Region + "b"
+	Account   = "111122223333"
+	Region    = "eu-west-1"
+	KeyID     = "AKIAFAKE"
+	SecretKey = "aws-secret-access-key" //nolint:gosec // It opens only this fake.
+	Cluster   = "lab"
+	Profile   = "managednode-node"
+	NodeRole  = "arn:aws:iam::" + Account + ":role/" + Profile
+	Queue     = "managednode"
+	ZoneA     = Region + "a"
+	ZoneB     = Region + "b"
 	// DeniedKey is a KMS key that the operator may not use.
 	DeniedKey = "alias/denied"
 )
