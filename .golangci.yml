@@ -62,7 +62,7 @@ linters:
           deny:
             - {pkg: github.com/managednode/operator/providers/, desc: only providers/all names a cloud}
             - {pkg: github.com/vmware, desc: only a provider talks to its cloud}
-            - {pkg: github.com/aws, desc: only a provider talks to its cloud}
+            - {pkg: github.com/aws/, desc: only a provider talks to its cloud}
             - {pkg: github.com/gophercloud, desc: only a provider talks to its cloud}
             - {pkg: github.com/digitalocean/go-libvirt, desc: only a provider talks to its cloud}
             - {pkg: github.com/huaweicloud, desc: only a provider talks to its cloud}
