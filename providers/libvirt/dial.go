@@ -64,7 +64,7 @@ func dial(ctx context.Context, spec v1alpha1.LibvirtHost, keys credentials) (*co
 	case "qemu+ssh":
 		stream, err = overSSH(transport, uri.User.Username(), spec.HostKey, socket, keys)
 	}
-	c := &connection{golibvirt.NewWithDialer(dialers.NewAlreadyConnected(stream)), ctx, cancel}
+	c := &connection{golibvirt.NewWithDialer(dialers.NewAlreadyConnected(endStreamsOnce(stream))), ctx, cancel}
 	if err == nil {
 		err = c.Connect()
 	}
