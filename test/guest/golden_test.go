@@ -35,7 +35,7 @@ type validator struct {
 
 var (
 	cloudInit = validator{"user-data", "cloud-init schema --config-file /mnt/user-data", "#cloud-config\n", "#cloud-config\npackages: 1\n"}
-	netplan   = validator{"etc/netplan/50.yaml", "netplan generate --root-dir /mnt", "dhcp4:", "dchp4:"}
+	netplan   = validator{"etc/netplan/50.yaml", "netplan generate --root-dir /mnt", "ethernets:", "ethernet:"}
 	kubeadm   = validator{"kubeadm.yaml", "kubeadm config validate --config /mnt/kubeadm.yaml", "kubeletExtraArgs:", "kubeletArgs:"}
 )
 
