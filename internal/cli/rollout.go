@@ -120,7 +120,7 @@ func readRollout(ctx context.Context, c *cluster, name string) (v rolloutView, _
 func (v *rolloutView) addOutsiders(group string, sets []v1alpha1.ManagedNodeSet) {
 	for _, mn := range v.ByStage[rollout.Outside] {
 		switch c := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionStalled); {
-		case mn.HasMachine() || mn.DeletionTimestamp != nil || mn.IsPaused():
+		case mn.Status.ProviderID != "" || mn.Status.Operation != nil || mn.DeletionTimestamp != nil || mn.IsPaused():
 		case c != nil:
 			v.stuck = append(v.stuck, mn.Name+": "+c.Message)
 		default:
