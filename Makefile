@@ -105,6 +105,10 @@ test-demos: build bin/sandbox bin/karpenter ## Run the tutorial, and both demos 
 	$(WITH_ASSETS) PROVIDER=vsphere bin/sandbox hack/demo-tutorial.sh
 	$(WITH_HELM) hack/demos.sh
 
+.PHONY: test-autoscale
+test-autoscale: build bin/karpenter ## Test the real Karpenter and kube-scheduler on the simulated clouds. Needs micromamba.
+	$(WITH_HELM) go test -tags autoscale -count 1 -parallel 3 -timeout 20m -v ./test/autoscale $(AUTOSCALE_FLAGS)
+
 .PHONY: sandbox
 sandbox: build bin/sandbox ## Run a cluster, a simulated cloud and the operator until Ctrl-C.
 	$(WITH_ASSETS) bin/sandbox
@@ -125,7 +129,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-release chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-autoscale test-release chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -138,9 +142,9 @@ test-release: ## Install what make dist writes, with Helm and kubectl, and run i
 	$(WITH_HELM) PROMTOOL="$$(hack/tool.sh '$(TOOLS)' promtool)" go test -tags release -count 1 -timeout 20m -v ./test/release -ginkgo.no-color
 
 .PHONY: test-libvirt
-test-libvirt: build ## Test the libvirt provider against a real libvirtd, in a network namespace. Needs root on Debian or its kin.
+test-libvirt: build bin/karpenter ## Test the libvirt provider against a real libvirtd, in a network namespace. Needs root on Debian or its kin.
 	test/sandbox/libvirtd/install.sh ovmf openssh-server
-	$(WITH_ASSETS) go test -tags libvirt -count 1 -timeout 30m -exec 'unshare --net' -v ./test/libvirt $(LIBVIRT_FLAGS)
+	$(WITH_HELM) go test -tags libvirt -count 1 -timeout 30m -exec 'unshare --net' -v ./test/libvirt $(LIBVIRT_FLAGS)
 
 .PHONY: test-openstack
 test-openstack: build ## Test the OpenStack provider against real services, in a network namespace. Needs root on Debian 12.
@@ -189,7 +193,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags chaos,guest,libvirt,live,moto,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags autoscale,chaos,guest,libvirt,live,moto,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

@@ -109,6 +109,13 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		}
 	}
 
+	opts.Cloud.ClusterVersion = func() (string, error) {
+		info, err := clientset.ServerVersion()
+		if err != nil {
+			return "", err
+		}
+		return info.GitVersion, nil
+	}
 	registry := clouds.NewRegistry(mgr.GetCache(), opts.Namespace, opts.Providers, opts.Cloud)
 	defer registry.Shutdown()
 	resolver := bootstrap.Resolver{Client: live, Version: clientset.Discovery(), Namespace: opts.Namespace, Recent: utilcache.NewExpiring()}

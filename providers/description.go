@@ -26,6 +26,14 @@ type Description struct {
 	SameDiskType func(a, b, category string) bool
 	// GPUTypes maps those that a node can name to what they stand for, on a cloud without flavors. Machines store the latter for life.
 	GPUTypes map[string]string
+	// NetworkPlans are those that a node can name, the default first.
+	NetworkPlans []string
+	// ZoneLabels are the keys under which the cloud's CSI drivers repeat a Node's zone.
+	// LabelPrefix is that of the labels of the cloud's own Karpenter provider. The Karpenter plugin must know both.
+	ZoneLabels  []string
+	LabelPrefix string
+	// AutoscaledDiskInMb is the boot disk of an autoscaled node if the group gives no size, or zero for the usual one.
+	AutoscaledDiskInMb int32
 	// Invalid is what is wrong with the settings, as far as can be told without the cloud, or nil.
 	Invalid error
 	// CheckMachine, if set, refuses a machine that the settings rule out.
@@ -44,6 +52,8 @@ type Setting struct {
 	// Image says that the value is a name that Cloud.Identify takes for an image. The first such setting
 	// chooses the image. A further one is never looked up, and may only be respelled with that image's other names.
 	Image bool
+	// NetworkPlan says that a node's own networkPlan takes the value's place. OnDemand says that no other capacity type has the setting.
+	NetworkPlan, OnDemand bool
 }
 
 // BootMode is how a cloud gets a machine to join the cluster.
@@ -74,8 +84,8 @@ type Capabilities struct {
 	SpreadRules bool
 	// SpreadsItself says that the cloud chooses the host by CreateRequest.Spread, and is no Spreader.
 	SpreadsItself bool
-	// Spot says that the cloud has spot machines.
-	Spot bool
+	// CapacityTypes are the ways to buy a machine besides on-demand.
+	CapacityTypes []v1alpha1.CapacityType
 	// Nodeadm says that a guest joins an EKS cluster with BootFacts.Nodeadm, and needs no token.
 	Nodeadm bool
 	// Unsupported maps what the cloud cannot do to a sentence that says why, or what to do instead.

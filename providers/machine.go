@@ -40,8 +40,10 @@ type CreateRequest struct {
 	Host string
 	// Spread is the node's, or nil. It is for a cloud that has SpreadsItself.
 	Spread *v1alpha1.Spread
-	// Spot asks for a spot machine.
-	Spot bool
+	// CapacityType is one of Capabilities.CapacityTypes, or empty for on-demand.
+	CapacityType v1alpha1.CapacityType
+	// NetworkPlan is one of Description.NetworkPlans, or empty for the default.
+	NetworkPlan string
 	// Declared are all the static addresses. A cloud that does not know a guest's addresses keeps them with the ownership tag.
 	Declared []string
 	// DryRun asks only for the checks, with fresh data. Names and resources that the owner's current machine uses count as free.

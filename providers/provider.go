@@ -50,6 +50,8 @@ type Options struct {
 	PollInterval time.Duration
 	// MaxClones is the most clones in flight on one endpoint.
 	MaxClones int
+	// ClusterVersion returns the API server's version, such as v1.34.3.
+	ClusterVersion func() (string, error)
 }
 
 // Provider owns the sessions that the groups of one kind of cloud share.
@@ -98,6 +100,10 @@ type GroupInfo struct {
 	Scope string
 	// Offerings are the flavors that the group may use. Of two flavors of one size, the preferred one comes first.
 	Offerings []v1alpha1.Offering
+	// NodeDefaults has, by flavor, what is not as the kubelet and the request would have it.
+	NodeDefaults map[string]NodeDefaults
+	// Region is what the cloud's controller manager labels a Node with, or empty.
+	Region string
 	// Images has IDs that change when the group's name for its image comes to mean another.
 	Images map[ImageKey]string
 	// Subnets and SecurityGroups are what the group's selectors stand for, on a cloud that has those.

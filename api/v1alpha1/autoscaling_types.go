@@ -20,6 +20,10 @@ type Autoscaling struct {
 	// Zone is the zone of every autoscaled node. Default: the same as for a ManagedNode without a zone.
 	// +optional
 	Zone Name `json:"zone,omitempty"`
+
+	// CapacityType is that of every autoscaled node. Default: on-demand.
+	// +optional
+	CapacityType CapacityType `json:"capacityType,omitempty"`
 }
 
 // Price is what a machine type or a flavor costs. Only autoscalers read it.
@@ -31,4 +35,69 @@ type Price struct {
 	// +kubebuilder:validation:MaxLength=20
 	// +kubebuilder:validation:Pattern=`^[0-9]+([.][0-9]+)?$`
 	PerHour string `json:"perHour"`
+}
+
+// SpotPrice is what a flavor costs as a spot machine in one zone.
+type SpotPrice struct {
+	// Zone is one of the flavor's zones.
+	Zone string `json:"zone"`
+
+	// PerHour is the cloud's latest price, as a decimal number.
+	PerHour string `json:"perHour"`
+}
+
+// Allocatable is how much of a new node its pods can use.
+type Allocatable struct {
+	// MilliCPU is the CPU, in thousandths of a vCPU.
+	// +optional
+	MilliCPU Count `json:"milliCPU,omitempty"`
+
+	// MemorySizeInMb is the memory in MiB.
+	// +optional
+	MemorySizeInMb Count `json:"memorySizeInMb,omitempty"`
+
+	// EphemeralStorageInMb is the local storage in MiB.
+	// +optional
+	EphemeralStorageInMb Count `json:"ephemeralStorageInMb,omitempty"`
+
+	// Pods is the number of pods.
+	// +optional
+	Pods Count `json:"pods,omitempty"`
+
+	// GPUs is the number of GPUs.
+	// +optional
+	GPUs Count `json:"gpus,omitempty"`
+
+	// Measured is true if a Node has reported the figures since the group was last edited. Otherwise they are estimates.
+	// +optional
+	Measured bool `json:"measured,omitempty"`
+}
+
+// MachineTypeStatus describes a new node of one of the group's machineTypes.
+type MachineTypeStatus struct {
+	// Name is the machine type's.
+	Name string `json:"name"`
+
+	// Allocatable is how much of the node its pods can use.
+	Allocatable Allocatable `json:"allocatable"`
+}
+
+// AutoscalingStatus is what the autoscalers need to know about a group's new nodes, apart from their types.
+type AutoscalingStatus struct {
+	// Region is the value of their label topology.kubernetes.io/region.
+	// +optional
+	Region string `json:"region,omitempty"`
+
+	// DiskSizeInMb is the boot disk to ask for if the machine type has no size for it. It is absent if the group's default serves.
+	// +optional
+	DiskSizeInMb Count `json:"diskSizeInMb,omitempty"`
+
+	// ZoneLabels are the keys under which the cloud's CSI drivers repeat a Node's zone.
+	// +optional
+	// +listType=atomic
+	ZoneLabels []string `json:"zoneLabels,omitempty"`
+
+	// LabelPrefix is that of the labels which the cloud's own Karpenter provider sets. Karpenter's nodes get those too.
+	// +optional
+	LabelPrefix string `json:"labelPrefix,omitempty"`
 }

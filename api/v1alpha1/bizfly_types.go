@@ -4,9 +4,9 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="self.region == oldSelf.region",message="region is immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID) || self.projectID == oldSelf.projectID)",message="projectID is immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.bke) == has(oldSelf.bke) && (!has(self.bke) || self.bke.clusterID == oldSelf.bke.clusterID)",message="bke and its clusterID are immutable; create another NodeGroup"
-// +kubebuilder:validation:XValidation:rule="has(self.imageID) || has(self.kubernetesVersion)",message="set imageID, or kubernetesVersion to take Bizfly's worker image for that version"
-// +kubebuilder:validation:XValidation:rule="!has(self.bke) || has(self.kubernetesVersion)",message="bke needs kubernetesVersion, the version of the cluster"
 // +kubebuilder:validation:XValidation:rule="!has(self.diskType) || !has(self.volumeType)",message="set at most one of diskType and volumeType"
+// +kubebuilder:validation:XValidation:rule="!has(self.diskTypes) || !has(self.volumeType) && (!has(self.diskType) || self.diskType in self.diskTypes)",message="diskTypes must include diskType, and cannot be combined with volumeType"
+// +kubebuilder:validation:XValidation:rule="!has(self.imageID) || !has(self.imageMapping)",message="set at most one of imageID and imageMapping"
 type Bizfly struct {
 	// Endpoint is where to log in, with or without /api. Default: https://manage.bizflycloud.vn.
 	// +optional
@@ -36,18 +36,40 @@ type Bizfly struct {
 	// +kubebuilder:validation:items:Enum=basic;premium;enterprise;dedicated
 	Categories []string `json:"categories,omitempty"`
 
+	// CPUVendors are those to choose from. Default: both.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=Intel;AMD
+	CPUVendors []string `json:"cpuVendors,omitempty"`
+
 	// ImageID is the image to boot. It takes precedence over kubernetesVersion.
 	// +optional
 	ImageID CloudID `json:"imageID,omitempty"`
 
-	// KubernetesVersion selects Bizfly's worker image for that version.
-	// If there is none, the newest patch release of the same minor version is used.
+	// KubernetesVersion selects the image for that version, from imageMapping or else from Bizfly's worker images.
+	// If there is none, the newest patch release of the same minor version is used. Default: the cluster's version.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v?1[.][0-9]{2,3}([.][0-9]{1,3})?([.]flatcar)?$')",message="must be a Kubernetes version such as v1.34.3"
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// DiskType is the root disk's medium. Default: SSD.
+	// ImageMapping has your own image for each Kubernetes version, in place of Bizfly's worker images.
+	// +optional
+	// +listType=map
+	// +listMapKey=kubernetesVersion
+	// +kubebuilder:validation:MaxItems=64
+	ImageMapping []VersionImage `json:"imageMapping,omitempty"`
+
+	// DiskTypes are the media that nodes can choose from. Default: SSD and HDD.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=SSD;HDD
+	DiskTypes []string `json:"diskTypes,omitempty"`
+
+	// DiskType is the root disk's medium. Default: the first of diskTypes.
 	// +optional
 	// +kubebuilder:validation:Enum=SSD;HDD
 	DiskType string `json:"diskType,omitempty"`
@@ -60,6 +82,20 @@ type Bizfly struct {
 	// +optional
 	// +kubebuilder:validation:Enum=on_demand;saving_plan;spot_instance
 	BillingPlan string `json:"billingPlan,omitempty"`
+
+	// CapacityTypes are the other billing plans that a node or a NodePool can choose, as its capacity type. Default: none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=spot;saving-plan
+	CapacityTypes []string `json:"capacityTypes,omitempty"`
+
+	// NetworkPlans are the plans besides networkPlan that a node or a NodePool can choose. Default: none.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=free_datatransfer;free_bandwidth
+	NetworkPlans []string `json:"networkPlans,omitempty"`
 
 	// NetworkPlan is how traffic is paid for. Default: free_datatransfer.
 	// +optional
@@ -95,6 +131,17 @@ type Bizfly struct {
 	// BKE lets Bizfly Kubernetes Engine join the servers to its cluster. Set it instead of bootstrap.
 	// +optional
 	BKE *BKE `json:"bke,omitempty"`
+}
+
+// VersionImage is the image for a version of Kubernetes.
+type VersionImage struct {
+	// KubernetesVersion is a version such as v1.34.3.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?1[.][0-9]{2,3}([.][0-9]{1,3})?([.]flatcar)?$')",message="must be a Kubernetes version such as v1.34.3"
+	KubernetesVersion string `json:"kubernetesVersion"`
+
+	// ImageID is the image to boot.
+	ImageID CloudID `json:"imageID"`
 }
 
 // BKE names a cluster of Bizfly Kubernetes Engine.

@@ -1,16 +1,18 @@
 package v1alpha1
 
 // HuaweiCCE configures how nodes are created in a Huawei Cloud Container Engine (CCE) cluster.
-// +kubebuilder:validation:XValidation:rule="self.region == oldSelf.region && self.projectID == oldSelf.projectID && self.clusterID == oldSelf.clusterID",message="region, projectID and clusterID are immutable; create another NodeGroup"
+// +kubebuilder:validation:XValidation:rule="self.region == oldSelf.region && has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID) || self.projectID == oldSelf.projectID) && self.clusterID == oldSelf.clusterID",message="region, projectID and clusterID are immutable; create another NodeGroup"
 // +kubebuilder:validation:XValidation:rule="has(self.credentialsSecret) != (has(self.podIdentity) && self.podIdentity)",message="set exactly one of credentialsSecret and podIdentity"
 // +kubebuilder:validation:XValidation:rule="has(self.keyPair) != has(self.passwordSecret)",message="CCE needs a login; set exactly one of keyPair and passwordSecret"
 // +kubebuilder:validation:XValidation:rule="has(self.os) || has(self.imageID)",message="set os, such as Huawei Cloud EulerOS 2.0, or imageID"
+// +kubebuilder:validation:XValidation:rule="!has(self.imageID) || !has(self.extraArchitectures)",message="an image is for one architecture; remove imageID or extraArchitectures"
 type HuaweiCCE struct {
 	// Region is a region's ID, such as ap-southeast-3. Immutable.
 	Region Name `json:"region"`
 
-	// ProjectID is the region's project. Immutable.
-	ProjectID CloudID `json:"projectID"`
+	// ProjectID is the project that has the cluster. Default: the one that is named after the region. Immutable.
+	// +optional
+	ProjectID CloudID `json:"projectID,omitempty"`
 
 	// ClusterID is the CCE cluster that this operator runs in. Immutable.
 	ClusterID CloudID `json:"clusterID"`
@@ -38,6 +40,24 @@ type HuaweiCCE struct {
 	// +optional
 	// +kubebuilder:validation:Enum=amd64;arm64
 	Architecture string `json:"architecture,omitempty"`
+
+	// ExtraArchitectures are offered too, to Karpenter and to a node that names a flavor.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:items:Enum=amd64;arm64
+	ExtraArchitectures []string `json:"extraArchitectures,omitempty"`
+
+	// Subnets are for the nodes that list no network, by name or ID. A new node goes to the one with the most free addresses.
+	// Default: the cluster's own subnet.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	Subnets []ResourceName `json:"subnets,omitempty"`
+
+	// ECSGroupID is the ID of an ECS group to create the VMs in.
+	// +optional
+	ECSGroupID CloudID `json:"ecsGroupID,omitempty"`
 
 	// FlavorFamilies are the families to choose from, such as c7 or s6, in order of preference.
 	// Default: all that have no accelerator.

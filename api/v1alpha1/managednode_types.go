@@ -44,7 +44,7 @@ type ManagedNodeList struct {
 }
 
 // ManagedNodeSpec describes the node that you want. Sizes that you omit come from the machine type.
-// Without one, the defaults are 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
+// Without one, the defaults are 2 vCPUs, 2048 MiB of memory, and the group's diskSizeInMb.
 // +kubebuilder:validation:XValidation:rule="self.nodegroup == oldSelf.nodegroup",message="nodegroup is immutable; delete this ManagedNode and create another"
 // +kubebuilder:validation:XValidation:rule="has(self.nodeName) == has(oldSelf.nodeName) && (!has(self.nodeName) || self.nodeName == oldSelf.nodeName)",message="nodeName is immutable; delete this ManagedNode and create another"
 // +kubebuilder:validation:XValidation:rule="(has(self.controlPlane) && self.controlPlane) == (has(oldSelf.controlPlane) && oldSelf.controlPlane)",message="controlPlane is immutable; delete this ManagedNode and create another"
@@ -93,9 +93,14 @@ type ManagedNodeSpec struct {
 	// +optional
 	Zone Name `json:"zone,omitempty"`
 
-	// CapacityType is on-demand, or spot where the cloud has it. The cloud can take a spot machine back at any time. Default: on-demand.
+	// CapacityType is on-demand, or one of the capacityTypes in the group's status.offerings.
+	// The cloud can take a spot machine back at any time. Default: on-demand.
 	// +optional
 	CapacityType CapacityType `json:"capacityType,omitempty"`
+
+	// NetworkPlan is how the machine's traffic is paid for, one of the group's status.networkPlans. Default: the first.
+	// +optional
+	NetworkPlan Name `json:"networkPlan,omitempty"`
 
 	// DiskType is the boot disk's type, one of the group's status.diskTypes. Default: the group's.
 	// +optional
@@ -151,11 +156,17 @@ type ManagedNodeSpec struct {
 }
 
 // CapacityType is the way in which a machine is bought.
-// +kubebuilder:validation:Enum=on-demand;spot
+// +kubebuilder:validation:Enum=on-demand;spot;saving-plan
 type CapacityType string
 
-// CapacitySpot is spare capacity, which the cloud can take back.
-const CapacitySpot CapacityType = "spot"
+// The capacity types.
+const (
+	CapacityOnDemand CapacityType = "on-demand"
+	// CapacitySpot is spare capacity, which the cloud can take back.
+	CapacitySpot CapacityType = "spot"
+	// CapacitySavingPlan is a commitment for a period, at a lower price.
+	CapacitySavingPlan CapacityType = "saving-plan"
+)
 
 // DeletionPolicy says what happens to a machine when its ManagedNode is deleted.
 // +kubebuilder:validation:Enum=Delete;Retain

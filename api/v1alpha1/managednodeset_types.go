@@ -126,7 +126,7 @@ type ManagedNodeSetStatus struct {
 	Selector string `json:"selector,omitempty"`
 }
 
-// Count is a number of nodes.
+// Count is a whole number that is not negative.
 // +kubebuilder:validation:Minimum=0
 // +kubebuilder:validation:Maximum=2147483647
 type Count int32

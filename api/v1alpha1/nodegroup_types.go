@@ -47,6 +47,7 @@ type NodeGroupList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.aws) || has(self.provider.aws.eks) != has(self.bootstrap)",message="set exactly one of bootstrap, for a cluster of your own, and provider.aws.eks"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.aws) || !has(self.provider.aws.eks) || !(has(self.externalCloudProvider) && self.externalCloudProvider || has(self.approveServingCertificates) && self.approveServingCertificates)",message="EKS initializes Nodes and approves their certificates itself; remove externalCloudProvider and approveServingCertificates"
 // +kubebuilder:validation:XValidation:rule="!has(self.provider.huaweiCCE) || !has(self.bootstrap)",message="CCE joins nodes itself; remove bootstrap"
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.huaweiCCE) || !has(self.provider.huaweiCCE.subnets) || !has(self.networks) || size(self.networks) == 0",message="set at most one of networks and provider.huaweiCCE.subnets"
 // +kubebuilder:validation:XValidation:rule="!has(self.approveServingCertificates) || !self.approveServingCertificates || !has(self.bootstrap) || !(has(self.bootstrap.k3s) || has(self.bootstrap.rke2))",message="k3s and rke2 issue serving certificates themselves; remove approveServingCertificates"
 // +kubebuilder:validation:XValidation:rule="!has(self.controlPlane) || !has(self.bootstrap) || has(self.bootstrap.external) || has(self.controlPlane.secret)",message="controlPlane.secret is required with kubeadm, k3s and rke2"
 // +kubebuilder:validation:XValidation:rule="!has(self.controlPlane) || !has(self.controlPlane.extraConfig) || !has(self.bootstrap) || !has(self.bootstrap.kubeadm)",message="kubeadm takes its control plane's settings from the ConfigMap kubeadm-config; remove controlPlane.extraConfig"
@@ -101,6 +102,12 @@ type NodeGroupSpec struct {
 	// Guest configures the operating system: a proxy, trusted CAs, registry mirrors, time servers and the kernel.
 	// +optional
 	Guest Guest `json:"guest,omitzero"`
+
+	// DiskSizeInMb is the boot disk's size in MiB, for a node that gets none from its spec or its machine type. Default: 10240.
+	// +optional
+	// +kubebuilder:validation:Minimum=1024
+	// +kubebuilder:validation:Maximum=65011712
+	DiskSizeInMb int32 `json:"diskSizeInMb,omitempty"`
 
 	// Disks are the data disks of every node.
 	// +optional
@@ -337,6 +344,20 @@ type NodeGroupStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1000
 	Offerings []Offering `json:"offerings,omitempty"`
+
+	// MachineTypes describe new nodes of the group's machineTypes.
+	// +optional
+	// +listType=atomic
+	MachineTypes []MachineTypeStatus `json:"machineTypes,omitempty"`
+
+	// Autoscaling is what else the autoscalers need to know about new nodes.
+	// +optional
+	Autoscaling AutoscalingStatus `json:"autoscaling,omitzero"`
+
+	// NetworkPlans are those that nodes can use. The first is the default.
+	// +optional
+	// +listType=atomic
+	NetworkPlans []string `json:"networkPlans,omitempty"`
 
 	// Zones are the zones that nodes can use, if the cloud has no flavors.
 	// +optional

@@ -97,6 +97,24 @@ type Offering struct {
 	// +optional
 	PricePerHour string `json:"pricePerHour,omitempty"`
 
+	// PricePercent weights the estimate for a flavor that has no price, where a category costs more or less than usual. Default: 100.
+	// +optional
+	PricePercent Count `json:"pricePercent,omitempty"`
+
+	// CapacityTypes are the ways to buy the flavor besides on-demand.
+	// +optional
+	// +listType=atomic
+	CapacityTypes []CapacityType `json:"capacityTypes,omitempty"`
+
+	// SpotPrices are the cloud's prices for a spot machine, if the account may read them.
+	// +optional
+	// +listType=atomic
+	SpotPrices []SpotPrice `json:"spotPrices,omitempty"`
+
+	// Allocatable is how much of a new node its pods can use.
+	// +optional
+	Allocatable Allocatable `json:"allocatable,omitzero"`
+
 	// Zones are the zones where the flavor is available now, in the group's order of preference.
 	// +optional
 	// +listType=atomic

@@ -102,7 +102,7 @@ func (p *pass) rememberCloudOutcome() {
 		p.rememberShortage(o.FailedChoice, o.Failure)
 	}
 	// A node's own disk type may be missing in only one zone, and a shortage of spot machines says nothing about others.
-	if o.Machine != nil && o.Machine.Power == providers.Running && !o.Machine.Spot && o.ManagedNode.Spec.DiskType == "" {
+	if own := o.ManagedNode.Spec; o.Machine != nil && o.Machine.Power == providers.Running && own.CapacityType != v1alpha1.CapacitySpot && own.DiskType == "" {
 		p.SoldOut.Supplied(p.requester(o.ManagedNode), o.Status().MachineType, o.Status().Zone, o.Now)
 	}
 }

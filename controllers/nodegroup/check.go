@@ -10,12 +10,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/jointoken"
+	"github.com/managednode/operator/internal/lifecycle/capacity"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/internal/spec"
@@ -37,7 +39,7 @@ type check struct {
 	failures           int
 	// scope is the installation that answered. The group is bound to it only once it has resolved there.
 	scope          string
-	resolved       bool
+	cloud          capacity.Cloud
 	orphans        orphans
 	offerings      []v1alpha1.Offering
 	images         []v1alpha1.Image
@@ -123,7 +125,11 @@ func (r *Reconciler) checkCloud(ctx context.Context, access clouds.Access, resul
 	if result.scope, result.warnings = info.Scope, problem.All(info.Warnings); err != nil {
 		return err
 	}
-	result.resolved, result.images, result.subnets, result.securityGroups = true, r.images(group, info.Images), info.Subnets, info.SecurityGroups
+	result.cloud = capacity.Cloud{Resolved: true, Defaults: info.NodeDefaults}
+	if len(validation.IsValidLabelValue(info.Region)) == 0 {
+		result.cloud.Region = info.Region
+	}
+	result.images, result.subnets, result.securityGroups = r.images(group, info.Images), info.Subnets, info.SecurityGroups
 	if result.apiServer = info.APIServer; group.Flavors {
 		result.offerings = flavors.List(info.Offerings, group.Spec.Limits.Max)
 	}
@@ -183,7 +189,7 @@ func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result 
 	status := &group.Status
 	status.ObservedGeneration, status.Nodes, status.Images = group.Generation, members, result.images
 	status.Subnets, status.SecurityGroups, status.APIServer = result.subnets, result.securityGroups, result.apiServer
-	if status.Scope == "" && result.resolved {
+	if status.Scope == "" && result.cloud.Resolved {
 		status.Scope = result.scope
 	}
 	r.setOrphans(group, all)

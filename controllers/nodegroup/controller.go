@@ -22,6 +22,7 @@ import (
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/cluster/finalizer"
+	"github.com/managednode/operator/internal/lifecycle/capacity"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 	"github.com/managednode/operator/internal/spec/flavors"
@@ -99,11 +100,6 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	}
 	before := group.DeepCopy()
 	r.setStatus(group, members, result, all)
-	if access.Cloud != nil {
-		cloud := access.Group.Description
-		group.Status.Unsupported, group.Status.Zones, group.Status.DiskTypes = unsupported(cloud.Unsupported), cloud.Zones, cloud.DiskTypes
-		group.Status.GPUTypes, group.Status.GuestCredentials = slices.Sorted(maps.Keys(cloud.GPUTypes)), access.Group.Credentials
-	}
 	r.setRetainedDisks(group, all)
 	summary := rollout.Summarize(own)
 	after := max(min(result.expires.Sub(r.Clock.Now()), r.setRollout(group, summary)), time.Millisecond)
@@ -111,6 +107,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if group.Status.Offerings = stock.Offerings; stock.Changes > 0 {
 		after = min(after, stock.Changes)
 	}
+	r.setChoices(ctx, access, &before.Status, result.cloud, own)
 	if !equality.Semantic.DeepEqual(before.Status, group.Status) {
 		if err := r.Client.Status().Patch(ctx, group, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 			return 0, err
@@ -124,6 +121,25 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	// Last, since a slow list of disks must not delay the group's Ready condition.
 	next, err := r.reconcileDisks(ctx, access, result)
 	return min(after, next), err
+}
+
+// setChoices publishes what a node can ask for, and what it would get.
+func (r *Reconciler) setChoices(ctx context.Context, access clouds.Access, before *v1alpha1.NodeGroupStatus, cloud capacity.Cloud, members []*v1alpha1.ManagedNode) {
+	group := access.Group
+	if group.DecodeError != "" {
+		return
+	}
+	if status := &group.Status; access.Cloud != nil {
+		status.Unsupported, status.Zones, status.DiskTypes, status.NetworkPlans = unsupported(group.Unsupported), group.Zones, group.DiskTypes, group.NetworkPlans
+		status.GPUTypes, status.GuestCredentials = slices.Sorted(maps.Keys(group.GPUTypes)), group.Credentials
+	}
+	capacity.Publish(group, before, cloud, capacity.Samples(group, members, func(name string) *corev1.Node {
+		node := &corev1.Node{}
+		if r.Client.Get(ctx, client.ObjectKey{Name: name}, node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency) != nil {
+			return nil
+		}
+		return node
+	}))
 }
 
 // setRollout returns how long its result holds at most.

@@ -18,6 +18,8 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
+	"github.com/managednode/operator/internal/lifecycle/capacity"
+	"github.com/managednode/operator/internal/spec"
 )
 
 // workers lets the groups of other endpoints pass those of a slow one.
@@ -36,6 +38,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, opts controller.Options)
 	return ctrl.NewControllerManagedBy(mgr).Named("nodegroup").WithOptions(opts).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.NodeGroup{}, &handler.TypedEnqueueRequestForObject[*v1alpha1.NodeGroup]{}, edited)).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.ManagedNode{}, r.onMembers())).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &corev1.Node{}, handler.TypedFuncs[*corev1.Node, reconcile.Request]{UpdateFunc: onNode})).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.ofSecret))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			r.SoldOut.Listen(func(group string) { q.Add(requests(group)[0]) })
@@ -81,6 +84,13 @@ func (r *Reconciler) onMembers() handler.TypedFuncs[*v1alpha1.ManagedNode, recon
 				q.AddAfter(requests(e.ObjectNew.Spec.NodeGroup)[0], delay)
 			}
 		},
+	}
+}
+
+// onNode is for what a device plugin or a cloud controller manager adds after a Node has gone Ready.
+func onNode(_ context.Context, e event.TypedUpdateEvent[*corev1.Node], q queue) {
+	if group := e.ObjectNew.Annotations[spec.GroupAnnotation]; group != "" && capacity.Differs(e.ObjectOld, e.ObjectNew) {
+		q.AddAfter(requests(group)[0], recount)
 	}
 }
 

@@ -245,7 +245,8 @@ func (o *Observation) CreateRequest(choice flavors.Choice, newUID string) provid
 	req := providers.CreateRequest{
 		Owner: o.Owner, InstanceUID: newUID, Name: spec.NodeName(o.ManagedNode), Size: choice.Size, Flavor: choice.Flavor, Zone: choice.Zone,
 		DiskType: o.Resolved.DiskType, NICs: o.Resolved.NICs, Declared: o.Resolved.StaticAddresses(),
-		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host, Spread: o.ManagedNode.Spec.Spread, Spot: o.Resolved.Spot,
+		Disks: o.plannedDisks(), GPUs: choice.GPUs, Host: o.Status().Host, Spread: o.ManagedNode.Spec.Spread,
+		CapacityType: o.Resolved.CapacityType, NetworkPlan: o.Resolved.NetworkPlan,
 	}
 	if record := o.MachineRecord(); record != nil {
 		req.InstanceUID, req.ProviderState = record.InstanceUID, record.ProviderState

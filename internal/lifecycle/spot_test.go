@@ -11,7 +11,7 @@ import (
 )
 
 func TestSpotMachines(t *testing.T) {
-	spot := then(func(s *scene) { s.kind.Spot = true }, nodeSpec("capacityType: spot"), ready, func(s *scene) { s.machine().Spot = true })
+	spot := then(func(s *scene) { s.kind.CapacityTypes = []v1alpha1.CapacityType{v1alpha1.CapacitySpot} }, nodeSpec("capacityType: spot"), ready, func(s *scene) { s.machine().Spot = true })
 	warned := then(spot, runsPod, func(s *scene) { s.machine().Interrupted = true })
 	drained := then(warned, executes(CordonNode), func(s *scene) { s.around.Workload.Pods = nil })
 	reclaimed := then(drained, vanishes, func(s *scene) { s.cloud.Gone = "it was reclaimed" }, executes(NoAction), func(s *scene) { s.cloud.Gone = "" })

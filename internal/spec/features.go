@@ -140,11 +140,13 @@ func (r *refusal) settings(s v1alpha1.NodeSettings) {
 	r.check(k.CPUCFSQuota != nil, providers.KubeletFlags, field+"cpuCFSQuota")
 }
 
-func (s *Resolved) checkSpot(mn *v1alpha1.ManagedNode) error {
-	switch {
-	case !s.Spot:
-	case !s.Group.Spot:
-		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.capacityType: this cloud has no spot machines. Remove the field")
+func (s *Resolved) checkBilling(mn *v1alpha1.ManagedNode) error {
+	switch group := s.Group; {
+	case s.NetworkPlan != "" && !slices.Contains(group.NetworkPlans, s.NetworkPlan):
+		return invalid("spec.networkPlan", "NodeGroup %s has no network plan %q. Remove the field%s", group.Name, s.NetworkPlan, problem.OrChoose(group.NetworkPlans))
+	case s.CapacityType != "" && !slices.Contains(group.CapacityTypes, s.CapacityType):
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "spec.capacityType: NodeGroup %s has no %s machines. Remove the field", group.Name, s.CapacityType)
+	case s.CapacityType != v1alpha1.CapacitySpot:
 	case s.ControlPlane:
 		return invalid("spec.capacityType", "a control-plane node cannot be a spot machine, since several can be reclaimed at once; remove the field")
 	case mn.Spec.PowerState == v1alpha1.PowerStateStopped:

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -57,11 +58,15 @@ func DesiredNode(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner stri
 	if zone := mn.Status.Zone; zone != "" {
 		d.Labels[corev1.LabelTopologyZone] = zone
 	}
-	if flavor := mn.Status.MachineType; flavor != "" && len(validation.IsValidLabelValue(flavor)) == 0 {
-		d.Labels[corev1.LabelInstanceTypeStable] = flavor
+	instanceType := mn.Status.MachineType
+	if mn.IsAutoscaled() {
+		// An autoscaler cannot price a Node of a type that it does not know, such as one that vSphere's controller manager has named.
+		instanceType, d.Region = cmp.Or(instanceType, string(mn.Spec.MachineType)), group.Status.Autoscaling.Region
 	}
-	if gpus := string(mn.Status.GPUs.Type); gpus != "" && len(validation.IsValidLabelValue(gpus)) == 0 {
-		d.Labels[v1alpha1.GPUTypeLabel] = gpus
+	for key, value := range map[string]string{corev1.LabelInstanceTypeStable: instanceType, v1alpha1.GPUTypeLabel: string(mn.Status.GPUs.Type)} {
+		if value != "" && len(validation.IsValidLabelValue(value)) == 0 {
+			d.Labels[key] = value
+		}
 	}
 
 	addPairs(d.Annotations, slices.Concat(group.Spec.Annotations, mn.Spec.Annotations))

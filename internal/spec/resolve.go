@@ -30,7 +30,8 @@ type Resolved struct {
 	DiskType     string
 	Disks        []Disk
 	ControlPlane bool
-	Spot         bool
+	// NetworkPlan is the node's own, or empty for the group's.
+	NetworkPlan string
 	// KubernetesVersion has no leading v. It is empty for the image's.
 	KubernetesVersion string
 	// Fields are the normalized Settings, which must not be changed.
@@ -49,11 +50,11 @@ func Retains(mn *v1alpha1.ManagedNode) bool {
 
 // Resolve overlays mn on its group. The problem names the first field that is wrong, or that the group's cloud does not support.
 func Resolve(mn *v1alpha1.ManagedNode, group *Group) (*Resolved, *problem.Problem) {
-	s := &Resolved{Group: group, DiskType: string(mn.Spec.DiskType), ControlPlane: mn.Spec.ControlPlane, Spot: mn.Spec.CapacityType == v1alpha1.CapacitySpot}
+	s := &Resolved{Group: group, DiskType: string(mn.Spec.DiskType), ControlPlane: mn.Spec.ControlPlane, NetworkPlan: string(mn.Spec.NetworkPlan)}
 	if err := s.overlay(mn); err != nil {
 		return nil, problem.Of(err)
 	}
-	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), s.checkDiskLimit(), checkNodeFeatures(mn, s), s.checkSpot(mn), s.checkReservation()); err != nil {
+	if err := cmp.Or(checkLimits(mn, group.NodeGroup, s.Size), s.checkDiskLimit(), checkNodeFeatures(mn, s), s.checkBilling(mn), s.checkReservation()); err != nil {
 		return nil, problem.Of(err)
 	}
 	s.Fields = s.Settings().Normalize()
@@ -112,7 +113,10 @@ func requirements(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup) (flavors.
 	w.Zone, w.Size = string(mn.Spec.Zone), v1alpha1.Size{
 		VCPUs:          cmp.Or(own.VCPUs, typed.VCPUs, defaultSize.VCPUs),
 		MemorySizeInMb: cmp.Or(own.MemorySizeInMb, typed.MemorySizeInMb, defaultSize.MemorySizeInMb),
-		DiskSizeInMb:   cmp.Or(own.DiskSizeInMb, typed.DiskSizeInMb, defaultSize.DiskSizeInMb),
+		DiskSizeInMb:   cmp.Or(own.DiskSizeInMb, typed.DiskSizeInMb, group.Spec.DiskSizeInMb, defaultSize.DiskSizeInMb),
+	}
+	if mn.Spec.CapacityType != v1alpha1.CapacityOnDemand {
+		w.CapacityType = mn.Spec.CapacityType
 	}
 	return w, err
 }

@@ -33,7 +33,9 @@ type Settings struct {
 	Kubelet           v1alpha1.Kubelet
 	Interfaces        []Interface
 	KubernetesVersion string
-	Spot              bool
+	CapacityType      v1alpha1.CapacityType
+	// NetworkPlan is the node's own.
+	NetworkPlan string
 
 	describe providers.Describer
 }
@@ -44,7 +46,8 @@ func (s *Resolved) Settings() Settings {
 	out := Settings{
 		Provider: *g.Provider.DeepCopy(), DNS: g.DNS, Domain: g.Domain, SSHAuthorizedKeys: g.SSHAuthorizedKeys, CloudInit: g.CloudInit,
 		ExternalCloudProvider: g.ExternalCloudProvider, DiskType: s.DiskType, Kubelet: s.Kubelet, Interfaces: s.interfaces(), describe: s.Group.describe,
-		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs, KubernetesVersion: s.KubernetesVersion, Spot: s.Spot,
+		CloudInitSecret: g.CloudInitSecret != "", Guest: g.Guest, Disks: s.Disks, GPUs: s.GPUs, KubernetesVersion: s.KubernetesVersion,
+		CapacityType: s.CapacityType, NetworkPlan: s.NetworkPlan,
 	}
 	if g.Bootstrap != nil {
 		out.Bootstrap = *g.Bootstrap.DeepCopy()
@@ -62,9 +65,12 @@ func (s Settings) Normalize() Fields {
 	f := Fields{}
 	cloud, _ := s.describe(s.Provider)
 	for _, setting := range cloud.Settings {
-		if setting.Secret {
+		switch {
+		case setting.Secret:
 			f.setSecret(setting.Name, setting.Value)
-		} else {
+		case setting.NetworkPlan:
+			f.set(setting.Name, cmp.Or(s.NetworkPlan, setting.Value))
+		case !setting.OnDemand || s.CapacityType == "":
 			f.set(setting.Name, setting.Value)
 		}
 	}
@@ -87,9 +93,7 @@ func (s Settings) Normalize() Fields {
 	f.setSecret(FieldSSHKeys, asSet(keys)...)
 	f.setSecret("cloudInit", cloudinit.CanonicalUserData(s.CloudInit))
 	f.set(FieldVersion, s.KubernetesVersion)
-	if s.Spot {
-		f.set("capacityType", string(v1alpha1.CapacitySpot))
-	}
+	f.set("capacityType", string(s.CapacityType))
 	f.setFlag("externalCloudProvider", s.ExternalCloudProvider)
 	return f
 }

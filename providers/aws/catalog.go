@@ -84,6 +84,9 @@ func newInstanceType(info *types.InstanceTypeInfo) instanceType {
 		},
 		nitro: metal || info.Hypervisor == types.InstanceTypeHypervisorNitro, interfaces: ptr.Deref(network.MaximumNetworkInterfaces, 0), addresses: ptr.Deref(network.Ipv4AddressesPerInterface, 0),
 	}
+	if slices.Contains(info.SupportedUsageClasses, types.UsageClassTypeSpot) {
+		t.CapacityTypes = []v1alpha1.CapacityType{v1alpha1.CapacitySpot}
+	}
 	if len(network.NetworkCards) > 0 {
 		t.interfaces = ptr.Deref(network.NetworkCards[0].MaximumNetworkInterfaces, t.interfaces) // The VPC CNI uses only the first card.
 	}

@@ -62,6 +62,11 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	for variant, image := range b.images {
 		info.Images[providers.ImageKey{Variant: variant}] = text(image.ImageId)
 	}
+	info.Region, info.NodeDefaults = c.endpoint.region, map[string]providers.NodeDefaults{}
+	for _, o := range info.Offerings {
+		info.NodeDefaults[o.Name] = c.nodeDefaults(all[o.Name], b.images[o.ImageVariant()], max(len(networks), 1))
+	}
+	c.setPrices(ctx, info.Offerings)
 	c.checked.Store(&b)
 	return info, nil
 }

@@ -45,7 +45,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 	if earlier := parseProviderState(req.ProviderState); !soldOut && earlier.Zone != req.Zone && c.clock.Since(earlier.SentAt) < lagWindow {
 		return result, providers.Queuedf(resendAfter, "a launch in %s got no answer; waiting up to %s for its instance before trying %s", earlier.Zone, lagWindow, req.Zone)
 	}
-	demand := gate.Demand{VCPUs: req.Size.VCPUs, DiskGiB: req.Size.DiskSizeInMb >> 10, DiskType: req.DiskType, Class: fmt.Sprint(req.Spot, req.GPUs.Type)}
+	demand := gate.Demand{VCPUs: req.Size.VCPUs, DiskGiB: req.Size.DiskSizeInMb >> 10, DiskType: req.DiskType, Class: fmt.Sprint(req.CapacityType, "/", req.GPUs.Type)}
 	err := c.creates.Create(ctx, &c.quota, demand, func() error {
 		l, err := c.plan(ctx, req)
 		if err != nil {
@@ -98,7 +98,7 @@ func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (l launch
 	if c.spec.InstanceProfile != "" {
 		l.input.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &c.spec.InstanceProfile}
 	}
-	if req.Spot {
+	if req.CapacityType == v1alpha1.CapacitySpot {
 		l.input.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{SpotInstanceType: types.SpotInstanceTypeOneTime}}
 	}
 	if l.input.BlockDeviceMappings, err = c.launchVolumes(req, image); err == nil {
@@ -118,7 +118,7 @@ func (c *cloud) launchTags(req providers.CreateRequest) []types.TagSpecification
 	if len(req.NICs) > 1 {
 		onInterfaces["node.k8s.amazonaws.com/no_manage"] = "true" // The VPC CNI still uses the primary interface.
 	}
-	if req.Spot {
+	if req.CapacityType == v1alpha1.CapacitySpot {
 		others = append(others, types.ResourceTypeSpotInstancesRequest)
 	}
 	return slices.Concat(onInstance.on(types.ResourceTypeInstance), onInterfaces.on(types.ResourceTypeNetworkInterface), own().on(others...))

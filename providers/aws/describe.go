@@ -45,7 +45,8 @@ func describe(provider v1alpha1.Provider) (providers.Description, bool) {
 	const prefix = "provider.aws."
 	d := providers.Description{
 		Capabilities: providers.Capabilities{
-			Boot: providers.BootWithCreate, CloudNetwork: true, Flavors: true, PowerControl: true, SpreadsItself: true, Spot: true, Nodeadm: spec.EKS != nil,
+			Boot: providers.BootWithCreate, CloudNetwork: true, Flavors: true, PowerControl: true, SpreadsItself: true, Nodeadm: spec.EKS != nil,
+			CapacityTypes: []v1alpha1.CapacityType{v1alpha1.CapacitySpot},
 			ReportCommand: console.ReportCommand, ResendAfter: resendAfter, AppearsWithin: lagWindow,
 			Unsupported: map[providers.Feature]string{
 				providers.VirtualCards:   "EC2 chooses the MAC address and the adapter",
@@ -54,6 +55,7 @@ func describe(provider v1alpha1.Provider) (providers.Description, bool) {
 				providers.SecretUserData: "the secret would stay in the instance's user data, which cannot be wiped while it runs",
 			},
 		},
+		ZoneLabels: []string{"topology.ebs.csi.aws.com/zone"}, LabelPrefix: "karpenter.k8s.aws/",
 		Invalid: providers.Combine(checkTags(spec.Tags), checkVolumeTypes(spec.VolumeTypes)),
 		Settings: []providers.Setting{
 			{Name: prefix + "amis", Value: cmp.Or(canonical(spec.AMIs), eksImage), Image: true},

@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -89,6 +90,24 @@ func maxPods(t instanceType, nics int) int32 {
 	if nics == 1 {
 		return 0
 	}
+	return t.podAddresses(nics)
+}
+
+func (t instanceType) podAddresses(nics int) int32 {
 	const hostNetworkPods = 2
 	return (t.interfaces-int32(nics)+1)*(t.addresses-1) + hostNetworkPods
+}
+
+// nodeDefaults has what nodeadm reserves, which goes by the type's own number of pods whatever maxPods is.
+func (c *cloud) nodeDefaults(t instanceType, image types.Image, nics int) (d providers.NodeDefaults) {
+	for _, m := range image.BlockDeviceMappings {
+		if m.Ebs != nil && text(m.DeviceName) == text(image.RootDeviceName) {
+			d.MinDiskInMb = ptr.Deref(m.Ebs.VolumeSize, 0) << 10
+		}
+	}
+	if c.spec.EKS != nil {
+		d.MaxPods = max(t.podAddresses(nics), 1)
+		d.KubeReserved = providers.Reserved{MilliCPU: providers.TieredMilliCPU(t.VCPUs), MemoryInMb: 255 + 11*t.podAddresses(1), StorageInMb: 1024}
+	}
+	return d
 }

@@ -13,6 +13,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/conformance"
 	fake "github.com/managednode/operator/test/sandbox/aws"
@@ -88,7 +89,7 @@ func TestThePolicyAllowsEachCallAndNoOther(t *testing.T) {
 	r.spec.InterruptionQueue, r.spec.SourceDestCheck, r.spec.SecurityGroups = fake.Queue, new(false), r.fake.SelfManagedProvider().AWS.SecurityGroups
 	r.Expect(r.check()).To(HaveField("Warnings", Not(HaveOccurred())))
 	req := withAddress(r.request(""), "10.0.0.9/24")
-	req.Spot = true
+	req.CapacityType = v1alpha1.CapacitySpot
 	m := r.launch(req)
 	r.Expect(r.cloud().Configure(t.Context(), m)).To(Succeed())
 	req.DryRun = true

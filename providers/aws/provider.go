@@ -52,6 +52,7 @@ type session struct {
 	// pending has what reads may not show yet. seen has facts that only move one way, which an older read must not take back.
 	pending pool.Work[pending]
 	seen    *cache.Expiring
+	prices  priceList
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	fake "github.com/managednode/operator/test/sandbox/aws"
 )
 
@@ -14,7 +15,7 @@ func TestAWarningOutlastsARestartAndConcernsOnlyItsInstance(t *testing.T) {
 	r := newRig(t)
 	r.spec.InterruptionQueue = fake.Queue
 	req := r.request("")
-	req.Spot = true
+	req.CapacityType = v1alpha1.CapacitySpot
 	m := r.launch(req)
 	theirs := r.fake.AddInstance(fake.Tags{"managednode:cluster": "another", "managednode:name": owner.Name})
 	before := r.fake.Describe(theirs)

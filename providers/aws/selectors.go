@@ -90,29 +90,35 @@ type subnet struct {
 }
 
 // subnets returns those of a network that have IPv4 addresses, which must all be in one VPC. vpc is empty for any.
+// A network may be several selectors, with semicolons between them.
 func (c *cloud) subnets(ctx context.Context, nic providers.NIC, vpc string) (found []subnet, _ error) {
 	list := func(by ...types.Filter) ([]types.Subnet, error) {
 		in := &ec2.DescribeSubnetsInput{Filters: inVPC(vpc, by...)}
 		return pages(ctx, c.client, c.ec2().DescribeSubnets, in, &in.NextToken, func(o *ec2.DescribeSubnetsOutput) ([]types.Subnet, *string) { return o.Subnets, o.NextToken })
 	}
-	all, err := list(filters(nic.Network, "subnet-id")...)
-	for _, s := range all {
-		if cidr, err := netip.ParsePrefix(text(s.CidrBlock)); err == nil {
-			found = append(found, subnet{text(s.SubnetId), text(s.AvailabilityZone), text(s.VpcId), cidr, ptr.Deref(s.AvailableIpAddressCount, 0)})
+	refuse := message.Path(nic.Field).Invalidf
+	for selector := range strings.SplitSeq(nic.Network, ";") {
+		all, err := list(filters(selector, "subnet-id")...)
+		if err != nil {
+			return nil, err
+		}
+		before := len(found)
+		for _, s := range all {
+			if cidr, err := netip.ParsePrefix(text(s.CidrBlock)); err == nil {
+				found = append(found, subnet{text(s.SubnetId), text(s.AvailabilityZone), text(s.VpcId), cidr, ptr.Deref(s.AvailableIpAddressCount, 0)})
+			}
+		}
+		if selector = strings.TrimSpace(selector); len(found) == before {
+			all, _ = list() // The mistake stands without suggestions.
+			return nil, refuse(v1alpha1.ReasonInvalidNetwork, "network", "no subnet in %s matches %q%s", cmp.Or(vpc, c.endpoint.region), selector,
+				suggest(selector, all, func(s types.Subnet) (*string, []types.Tag) { return s.SubnetId, s.Tags }))
 		}
 	}
-	slices.SortFunc(found, func(a, b subnet) int { return cmp.Compare(a.id, b.id) })
-	switch refuse := message.Path(nic.Field).Invalidf; {
-	case err != nil:
-		return nil, err
-	case len(found) == 0:
-		all, _ = list() // The mistake stands without suggestions.
-		return nil, refuse(v1alpha1.ReasonInvalidNetwork, "network", "no subnet in %s matches %q%s", cmp.Or(vpc, c.endpoint.region), nic.Network,
-			suggest(nic.Network, all, func(s types.Subnet) (*string, []types.Tag) { return s.SubnetId, s.Tags }))
-	case slices.ContainsFunc(found, func(s subnet) bool { return s.vpc != found[0].vpc }):
+	if slices.ContainsFunc(found, func(s subnet) bool { return s.vpc != found[0].vpc }) {
 		return nil, refuse(v1alpha1.ReasonInvalidNetwork, "network", "%q matches subnets of several VPCs; add a tag that tells them apart", nic.Network)
 	}
-	return found, nil
+	slices.SortFunc(found, func(a, b subnet) int { return cmp.Compare(a.id, b.id) })
+	return slices.CompactFunc(found, func(a, b subnet) bool { return a.id == b.id }), nil
 }
 
 // securityGroups returns none for the VPC's default group.

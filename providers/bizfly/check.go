@@ -31,6 +31,11 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	}
 	info.Images = map[providers.ImageKey]string{{}: image.Image}
 	info.Offerings, err = c.offerings(ctx)
+	// The cloud controller manager takes the region as it is given to it, in any spelling.
+	info.Region, info.NodeDefaults = string(c.spec.Region), map[string]providers.NodeDefaults{}
+	for _, o := range info.Offerings {
+		info.NodeDefaults[o.Name] = providers.NodeDefaults{MinDiskInMb: minDiskGiB << 10}
+	}
 	return info, err
 }
 
@@ -183,19 +188,21 @@ func (s *session) identifyNetwork(ctx context.Context, name string) (id string, 
 }
 
 // identifyImage gives only exact versions as aliases, because a minor version moves on to the next patch.
-func (s *session) identifyImage(ctx context.Context, name string) (id string, aliases []string, err error) {
-	id = name
-	if versionPattern.MatchString(name) {
-		var image workerVersion
-		image, err = s.imageForVersion(ctx, name)
-		id = image.Image
-	} else {
-		_, err = s.findImage(ctx, name)
+func (c *cloud) identifyImage(ctx context.Context, name string) (id string, aliases []string, err error) {
+	image := workerVersion{Image: name}
+	switch {
+	case name == clusterVersion:
+		following := &cloud{session: c.session, spec: v1alpha1.Bizfly{ImageMapping: c.spec.ImageMapping}}
+		image, err = following.image(ctx)
+	case versionPattern.MatchString(name):
+		image, err = c.imageForVersion(ctx, name)
+	default:
+		_, err = c.findImage(ctx, name, "imageID")
 	}
-	if err != nil {
+	if id = image.Image; err != nil {
 		return "", nil, err
 	}
-	versions, err := s.workerVersions(ctx)
+	versions, err := c.workerVersions(ctx)
 	// An image ID also works in a region without BKE, and in an account that may not use it.
 	if err != nil && providers.KindOf(err) != providers.Invalid && !listUnavailable(err) {
 		return "", nil, err

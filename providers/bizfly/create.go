@@ -136,7 +136,7 @@ func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (*plan, e
 func (c *cloud) newRequest(req providers.CreateRequest, offering v1alpha1.Offering, image string) serverRequest {
 	o := serverRequest{
 		Name: req.Name, Flavor: offering.Name, Category: offering.Category, Zone: req.Zone,
-		SSHKey: c.spec.SSHKey, BillingPlan: c.spec.BillingPlan, NetworkPlan: c.spec.NetworkPlan,
+		SSHKey: c.spec.SSHKey, BillingPlan: cmp.Or(billingPlans[req.CapacityType], c.spec.BillingPlan), NetworkPlan: cmp.Or(req.NetworkPlan, c.spec.NetworkPlan),
 		PublicIPv4: *c.spec.PublicIPv4, PublicIPv6: c.spec.PublicIPv6, Firewalls: c.spec.Firewalls,
 	}
 	o.OS.Type, o.OS.ID = "image", image

@@ -17,7 +17,10 @@ func withDefaults(spec *v1alpha1.Bizfly) v1alpha1.Bizfly {
 		b.Categories = []string{"premium"}
 	}
 	if b.VolumeType == "" {
-		b.DiskType = cmp.Or(b.DiskType, "SSD")
+		if len(b.DiskTypes) == 0 {
+			b.DiskTypes = []string{"SSD", "HDD"}
+		}
+		b.DiskType = cmp.Or(b.DiskType, b.DiskTypes[0])
 	}
 	b.BillingPlan = cmp.Or(b.BillingPlan, "on_demand")
 	b.NetworkPlan = cmp.Or(b.NetworkPlan, "free_datatransfer")
@@ -32,18 +35,30 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	b := withDefaults(spec.Bizfly)
 	d := providers.Description{
 		Capabilities: capabilities(b.BKE != nil), Secrets: []string{string(b.CredentialsSecret)}, Settings: settings(b),
-		DiskType: cmp.Or(string(b.VolumeType), b.DiskType), SameDiskType: sameDiskType,
+		DiskType: cmp.Or(string(b.VolumeType), b.DiskType), SameDiskType: sameDiskType, NetworkPlans: withFirst(b.NetworkPlan, b.NetworkPlans),
+		ZoneLabels: []string{"topology.volume.csi.bizflycloud.vn/zone", "topology.fs.csi.bizflycloud.vn/zone"}, LabelPrefix: "karpenter.bizflycloud.com/",
+		AutoscaledDiskInMb: autoscaledDiskGiB << 10,
+	}
+	for _, t := range b.CapacityTypes {
+		d.CapacityTypes = append(d.CapacityTypes, v1alpha1.CapacityType(t))
 	}
 	if b.BKE != nil && b.BKE.TokenSecret != b.CredentialsSecret {
 		d.Secrets = append(d.Secrets, string(b.BKE.TokenSecret))
 	}
-	switch b.DiskType {
-	case "SSD":
-		d.DiskTypes = []string{"SSD", "HDD"}
-	case "HDD":
-		d.DiskTypes = []string{"HDD", "SSD"}
+	if b.DiskType != "" {
+		d.DiskTypes = withFirst(b.DiskType, b.DiskTypes)
 	}
 	return d, true
+}
+
+// autoscaledDiskGiB is the default of Bizfly's own Karpenter provider.
+const autoscaledDiskGiB = 40
+
+// billingPlans has Bizfly's name for each capacity type but on-demand, which stands for the group's billingPlan.
+var billingPlans = map[v1alpha1.CapacityType]string{v1alpha1.CapacitySpot: "spot_instance", v1alpha1.CapacitySavingPlan: "saving_plan"}
+
+func withFirst(first string, all []string) []string {
+	return append([]string{first}, slices.DeleteFunc(slices.Clone(all), func(item string) bool { return item == first })...)
 }
 
 func capabilities(bke bool) providers.Capabilities {
@@ -72,16 +87,20 @@ func capabilities(bke bool) providers.Capabilities {
 func settings(b v1alpha1.Bizfly) []providers.Setting {
 	const prefix = "provider.bizfly."
 	flag := map[bool]string{true: "true"}
-	version := "v" + strings.TrimPrefix(b.KubernetesVersion, "v")
+	version, image := clusterVersion, string(b.ImageID)
+	if b.KubernetesVersion != "" {
+		version = "v" + strings.TrimPrefix(b.KubernetesVersion, "v")
+		image = cmp.Or(image, pickVersion(mappedVersions(b.ImageMapping), version).Image)
+	}
 	var firewalls []string
 	for _, id := range b.Firewalls {
 		firewalls = append(firewalls, string(id))
 	}
 	slices.Sort(firewalls)
 	list := []providers.Setting{
-		{Name: prefix + "image", Value: cmp.Or(string(b.ImageID), version), Image: true},
-		{Name: prefix + "billingPlan", Value: b.BillingPlan},
-		{Name: prefix + "networkPlan", Value: b.NetworkPlan},
+		{Name: prefix + "image", Value: cmp.Or(image, version), Image: true},
+		{Name: prefix + "billingPlan", Value: b.BillingPlan, OnDemand: true},
+		{Name: prefix + "networkPlan", Value: b.NetworkPlan, NetworkPlan: true},
 		{Name: prefix + "publicIPv4", Value: flag[*b.PublicIPv4]},
 		{Name: prefix + "publicIPv6", Value: flag[b.PublicIPv6]},
 		{Name: prefix + "firewalls", Value: strings.Join(slices.Compact(firewalls), ", ")},

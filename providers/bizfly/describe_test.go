@@ -21,8 +21,8 @@ func TestSettingsAreStable(t *testing.T) {
 	g.Expect(d.Settings).To(ConsistOf([]providers.Setting{
 		{Name: "provider.bizfly.image", Value: "v1.34", Image: true},
 		{Name: "provider.bizfly.kubernetesVersion", Value: "v1.34", Image: true},
-		{Name: "provider.bizfly.billingPlan", Value: "on_demand"},
-		{Name: "provider.bizfly.networkPlan", Value: "free_datatransfer"},
+		{Name: "provider.bizfly.billingPlan", Value: "on_demand", OnDemand: true},
+		{Name: "provider.bizfly.networkPlan", Value: "free_datatransfer", NetworkPlan: true},
 		{Name: "provider.bizfly.publicIPv4", Value: "true"},
 		{Name: "provider.bizfly.publicIPv6"},
 		{Name: "provider.bizfly.firewalls", Value: "a, b"},

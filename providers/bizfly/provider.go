@@ -35,8 +35,9 @@ const flavorsKey, versionsKey = "flavors", "versions"
 // session is what the groups of one endpoint share.
 type session struct {
 	*client
-	interval time.Duration
-	poller   *poll.Poller[server]
+	interval       time.Duration
+	clusterVersion func() (string, error)
+	poller         *poll.Poller[server]
 	// The gates are separate, so that a pause in creating servers never blocks a deletion.
 	reads, creates, changes *gate.Gate
 
@@ -59,7 +60,7 @@ func newSession(e endpoint, options providers.Options) *session {
 	c := options.Clock
 	s := &session{
 		client: newClient(e, c), interval: options.PollInterval, lists: cache.NewExpiringWithClock(c), diskSteps: cache.NewExpiringWithClock(c),
-		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth),
+		reads: gate.New(c, gateWidth), creates: gate.New(c, gateWidth), changes: gate.New(c, gateWidth), clusterVersion: options.ClusterVersion,
 	}
 	s.poller = poll.New(s.listServers, nova.Digest, options)
 	return s

@@ -114,7 +114,7 @@ func (r *rig) restart() {
 	if r.provider != nil {
 		r.provider.Shutdown()
 	}
-	r.provider = bizfly.Factory.New(providers.Options{Clock: r.clock, PollInterval: interval, Notify: func(providers.Owner) {}})
+	r.provider = bizfly.Factory.New(providers.Options{ClusterVersion: func() (string, error) { return clusterVersion, nil }, Clock: r.clock, PollInterval: interval, Notify: func(providers.Owner) {}})
 }
 
 func (r *rig) open() (providers.Cloud, error) {

@@ -66,7 +66,7 @@ func (c *client) checkVolumeQuotas(ctx context.Context, r replacement) error {
 			GiB       quota `json:"gigabytes"`
 			PerVolume quota `json:"per_volume_gigabytes"`
 		} `json:"quota_set"`
-	}](ctx, c, evsService, "/v2/{project_id}/os-quota-sets/{object}", parameters{Object: &c.project, Usage: new("True")})
+	}](ctx, c, evsService, "/v2/{project_id}/os-quota-sets/{object}", parameters{Object: new(c.projectID()), Usage: new("True")})
 	if err != nil {
 		return err
 	}

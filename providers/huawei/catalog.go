@@ -44,6 +44,7 @@ type snapshot struct {
 	at        time.Time
 	flavors   map[string]flavor
 	offerings []v1alpha1.Offering
+	defaults  map[string]providers.NodeDefaults
 	// problem is about a zone or a family that the group names and cannot use.
 	problem error
 }
@@ -89,7 +90,7 @@ func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &snapshot{at: c.clock.Now(), flavors: map[string]flavor{}}
+	e := &snapshot{at: c.clock.Now(), flavors: map[string]flavor{}, defaults: map[string]providers.NodeDefaults{}}
 	offerings := map[string]v1alpha1.Offering{}
 	for i, name := range c.spec.Zones {
 		zone := string(name)
@@ -111,7 +112,8 @@ func (c *catalog) read(ctx context.Context) (*snapshot, error) {
 				continue
 			}
 			o.Name, o.VCPUs, o.MemorySizeInMb, o.Architecture, o.Category = f.name, f.size.VCPUs, f.size.MemorySizeInMb, f.architecture(), f.family()
-			o.GPUs, o.OnRequest = f.gpus(), f.accelerated() && c.preference(f) < 0
+			o.GPUs, o.OnRequest = f.gpus(), f.accelerated() && c.preference(f) < 0 || f.architecture() != c.spec.Architecture
+			e.defaults[f.name] = f.nodeDefaults(cluster, c.spec)
 			if onSale {
 				o.Zones = append(o.Zones, zone)
 			} else {
@@ -130,7 +132,7 @@ func (c *catalog) preference(f flavor) int {
 }
 
 func (c *catalog) allows(f flavor) bool {
-	return f.architecture() == c.spec.Architecture && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && (!f.accelerated() || f.gpus().Count > 0))
+	return (f.architecture() == c.spec.Architecture || slices.Contains(c.spec.ExtraArchitectures, f.architecture())) && (c.preference(f) >= 0 || len(c.spec.FlavorFamilies) == 0 && (!f.accelerated() || f.gpus().Count > 0))
 }
 
 // compare orders by size, and then by preference. The later name is assumed to be the newer generation.
@@ -215,8 +217,7 @@ func (f flavor) gpus() v1alpha1.GPUs {
 func (f flavor) suits(c cluster) bool {
 	kvm := strings.Contains(cmp.Or(value(f.specs.EcsvirtualizationEnvTypes), "CloudCompute"), "CloudCompute")
 	payPerUse := strings.Contains(cmp.Or(value(f.specs.Condoperationcharge), "demand"), "demand")
-	podInterfaces, _ := strconv.Atoi(value(f.specs.QuotasubNetworkInterfaceMaxNum))
-	return kvm && payPerUse && f.size.VCPUs >= minVCPUs && f.size.MemorySizeInMb >= minMemoryMiB && (!c.turbo || podInterfaces > 0)
+	return kvm && payPerUse && f.size.VCPUs >= minVCPUs && f.size.MemorySizeInMb >= minMemoryMiB && (!c.turbo || f.podInterfaces() > 0)
 }
 
 // sale returns the flavor's status in a zone, which overrides that in the region. A withdrawn flavor is neither on sale nor sold out.

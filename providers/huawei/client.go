@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core"
@@ -34,6 +35,8 @@ type client struct {
 	endpoint
 	transport   http.RoundTripper
 	credentials *credentials
+	// foundProject is the region's, once findProject has looked it up.
+	foundProject atomic.Pointer[string]
 }
 
 func newClient(e endpoint, transport http.RoundTripper, c clock.PassiveClock) *client {
@@ -44,6 +47,9 @@ func newClient(e endpoint, transport http.RoundTripper, c clock.PassiveClock) *c
 // An error that is already typed means that nothing was sent, or that the keys were rejected.
 func call[R any](ctx context.Context, c *client, s service, send func(*core.HcHttpClient) (*R, error)) (reply *R, err error) {
 	address, err := c.url(s)
+	if err == nil && !s.global() {
+		err = c.findProject(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +76,7 @@ func withSDK[R any](ctx context.Context, c *client, s service, address string, k
 		builder.WithCredentialsType("global.Credentials")
 		signer, err = global.NewCredentialsBuilder().WithAk(k.access).WithSk(k.secret).WithSecurityToken(k.token).SafeBuild()
 	} else {
-		signer, err = basic.NewCredentialsBuilder().WithAk(k.access).WithSk(k.secret).WithSecurityToken(k.token).WithProjectId(c.project).SafeBuild()
+		signer, err = basic.NewCredentialsBuilder().WithAk(k.access).WithSk(k.secret).WithSecurityToken(k.token).WithProjectId(c.projectID()).SafeBuild()
 	}
 	if err != nil {
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidCredentials, "cannot sign with the credentials: %v", err)
@@ -196,10 +202,14 @@ type lookupReply struct {
 
 // get is a lookup with our own reply type. The SDK's package for a service would add megabytes for one call.
 func get[R any](ctx context.Context, c *client, s service, path string, p parameters) (*R, error) {
+	return lookUp(ctx, c, s, getter[R](path, p))
+}
+
+func getter[R any](path string, p parameters) func(*core.HcHttpClient) (*R, error) {
 	field := func(name, tag string, in def.LocationType) *def.FieldDef {
 		return def.NewFieldDef().WithName(name).WithJsonTag(tag).WithLocationType(in)
 	}
-	return lookUp(ctx, c, s, func(sdk *core.HcHttpClient) (*R, error) {
+	return func(sdk *core.HcHttpClient) (*R, error) {
 		reply := new(R)
 		_, err := sdk.Sync(&p, def.NewHttpRequestDefBuilder().
 			WithMethod(http.MethodGet).WithPath(path).WithContentType("application/json").WithResponse(reply).
@@ -209,5 +219,5 @@ func get[R any](ctx context.Context, c *client, s service, path string, p parame
 			WithRequestField(field("DomainID", "domain_id", def.Query)).
 			WithRequestField(field("Usage", "usage", def.Query)).Build())
 		return reply, err
-	})
+	}
 }

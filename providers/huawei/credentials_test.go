@@ -57,7 +57,6 @@ func TestOpenRefusesWhatIsMissing(t *testing.T) {
 	for field, edit := range map[string]func(*rig){
 		"credentialsSecret": func(r *rig) { r.useKeys(fake.Keys{}) },
 		"secretKey":         func(r *rig) { r.useKeys(fake.Keys{AccessKey: fake.AccessKey}) },
-		"projectID":         func(r *rig) { r.spec.ProjectID = "" },
 		"clusterID":         func(r *rig) { r.spec.ClusterID = "" },
 	} {
 		t.Run(field, func(t *testing.T) {

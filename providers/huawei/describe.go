@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
@@ -54,6 +56,7 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	own := h.RootVolume.Type
 	return providers.Description{
 		Capabilities: capabilities, Secrets: secrets, Settings: settings(h),
+		ZoneLabels: []string{corev1.LabelFailureDomainBetaZone}, LabelPrefix: "karpenter.k8s.huawei/",
 		DiskTypes:    append([]string{own}, slices.DeleteFunc([]string{"SSD", "GPSSD", "SAS", "ESSD"}, func(t string) bool { return t == own })...),
 		SameDiskType: func(a, b, _ string) bool { return cmp.Or(a, own) == cmp.Or(b, own) },
 	}, true
@@ -72,6 +75,7 @@ func settings(h v1alpha1.HuaweiCCE) []providers.Setting {
 		{Name: prefix + "imageID", Value: string(h.ImageID)},
 		{Name: prefix + "keyPair", Value: h.KeyPair},
 		{Name: prefix + "runtime", Value: h.Runtime},
+		{Name: prefix + "ecsGroupID", Value: string(h.ECSGroupID)},
 		{Name: prefix + "agency", Value: h.Agency},
 		{Name: prefix + "rootVolume", Value: describeVolumeType(h.RootVolume)},
 		{Name: prefix + "kubernetesVolume", Value: describeVolume(*h.KubernetesVolume)},

@@ -28,6 +28,7 @@ func TestSettingsAreStable(t *testing.T) {
 		{Name: "provider.huaweiCCE.imageID", Value: "id"},
 		{Name: "provider.huaweiCCE.keyPair", Value: "admin"},
 		{Name: "provider.huaweiCCE.runtime", Value: "containerd"},
+		{Name: "provider.huaweiCCE.ecsGroupID"},
 		{Name: "provider.huaweiCCE.agency", Value: "nodes"},
 		{Name: "provider.huaweiCCE.rootVolume", Value: "SSD"},
 		{Name: "provider.huaweiCCE.kubernetesVolume", Value: "100Gi SSD"},

@@ -21,6 +21,7 @@ import (
 
 // endpoint is all that a session depends on.
 type endpoint struct {
+	// project is empty if the group leaves it to be looked up.
 	region, project, cluster string
 	overrides                v1alpha1.HuaweiEndpoints
 	podIdentity              bool
@@ -36,8 +37,6 @@ func newEndpoint(settings v1alpha1.Provider, secrets pool.Secrets) (endpoint, er
 	}
 	// The SDK would put an empty ID in the URL without complaint.
 	switch {
-	case e.project == "":
-		return e, invalid(v1alpha1.ReasonInvalidSpec, "projectID", "it is empty; give the ID of the region's project")
 	case e.cluster == "":
 		return e, invalid(v1alpha1.ReasonInvalidSpec, "clusterID", "it is empty; give the ID of the CCE cluster")
 	case e.podIdentity:
@@ -49,8 +48,6 @@ func newEndpoint(settings v1alpha1.Provider, secrets pool.Secrets) (endpoint, er
 	}
 	return e, nil
 }
-
-func (e endpoint) scope() string { return e.region + "/" + e.project + "/" + e.cluster }
 
 // service is one of Huawei's APIs, by its field under endpoints.
 type service string

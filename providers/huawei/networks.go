@@ -3,6 +3,7 @@ package huawei
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -16,8 +17,8 @@ import (
 	"github.com/managednode/operator/providers/internal/subnet"
 )
 
-// resolveNICs resolves a node's interfaces in the cluster's VPC. Without any, the node is in the cluster's own subnet.
-func (c *client) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.NodeNicSpec, error) {
+// resolveNICs resolves a node's interfaces in the cluster's VPC. Without any, the node is in one of the group's subnets, or the cluster's own.
+func (c *cloud) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.NodeNicSpec, error) {
 	cluster, err := c.showCluster(ctx)
 	if err != nil {
 		return nil, err
@@ -27,12 +28,17 @@ func (c *client) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.
 		return nil, providers.Errorf(providers.Unavailable, "the CCE cluster is in phase %s and accepts no nodes; fix it in the CCE console", cluster.phase)
 	}
 	spec := &model.NodeNicSpec{PrimaryNic: &model.NicSpec{SubnetId: optional(cluster.subnet)}}
-	if len(nics) == 0 {
+	if len(nics)+len(c.template.Subnets) == 0 {
 		return spec, nil
 	}
 	subnets, err := c.subnets(ctx, cluster.vpc)
 	if err != nil {
 		return nil, err
+	}
+	if len(nics) == 0 {
+		id, err := roomiest(subnets, c.template.Subnets)
+		spec.PrimaryNic.SubnetId = &id
+		return spec, err
 	}
 	primary := max(0, slices.IndexFunc(nics, func(nic providers.NIC) bool { return nic.Primary }))
 	for i, nic := range nics {
@@ -69,6 +75,18 @@ var subnetFinder = subnet.Finder[vpcmodel.Subnet]{
 	Identity: func(s vpcmodel.Subnet) (id, name string) { return s.Id, s.Name },
 }
 
+// roomiest returns the ID of the named subnet that has the most free addresses; of equal ones, the first.
+func roomiest(subnets []vpcmodel.Subnet, names []v1alpha1.ResourceName) (id string, mistakes error) {
+	most := int32(-1)
+	for i, name := range names {
+		found, err := subnetFinder.Named(subnets, string(name), fmt.Sprintf("%s.subnets[%d]", settingsPath, i))
+		if mistakes = providers.Combine(mistakes, err); found.AvailableIpAddressCount > most {
+			id, most = found.Id, found.AvailableIpAddressCount
+		}
+	}
+	return id, mistakes
+}
+
 // resolve returns the ID of the subnet that nic names, if that can give what nic asks for.
 func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
 	found, err := subnetFinder.Find(subnets, nic.Network, nic.Field)
@@ -87,6 +105,8 @@ func resolve(subnets []vpcmodel.Subnet, nic providers.NIC) (string, error) {
 func (c *cloud) Identify(ctx context.Context, kind v1alpha1.ReferenceKind, name string) (v1alpha1.Reference, error) {
 	if kind != v1alpha1.ReferenceNetwork {
 		return v1alpha1.Reference{Kind: kind, Name: name, ID: name}, nil
+	} else if name == "" && len(c.template.Subnets) > 0 {
+		return v1alpha1.Reference{Kind: kind, ID: "one of the group's subnets"}, nil
 	}
 	cluster, err := c.showCluster(ctx)
 	if err != nil {

@@ -31,7 +31,7 @@ func (c *client) showCluster(ctx context.Context) (cluster, error) {
 	reply, err := callCCE(ctx, c, (*cce.CceClient).ShowCluster, &model.ShowClusterRequest{ClusterId: c.cluster})
 	if hasStatus(err, http.StatusNotFound) {
 		return cluster{}, invalid(v1alpha1.ReasonInvalidPlacement, "clusterID",
-			"project %s in %s has no cluster %s; check region, projectID, clusterID and endpoints.cce", c.project, c.region, c.cluster)
+			"project %s in %s has no cluster %s; check region, projectID, clusterID and endpoints.cce", c.projectID(), c.region, c.cluster)
 	}
 	if err == nil && value(reply.Spec).HostNetwork == nil {
 		err = errEmptyReply

@@ -18,6 +18,9 @@ import (
 // Observe implements providers.Cloud.
 func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *providers.CreateRecord) (providers.Observation, error) {
 	nodes, stale, err := c.poller.Get(ctx, owner)
+	if err == nil {
+		err = c.findProject(ctx) // It is part of the scope.
+	}
 	if err != nil {
 		return providers.Observation{}, err
 	}

@@ -54,7 +54,7 @@ type quote struct {
 func (l *priceList) quote(e endpoint, flavor string) quote {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.quotes[priceKey{e.region, e.project, flavor, e.overrides}]
+	return l.quotes[priceKey{e.region, cmp.Or(e.project, e.cluster), flavor, e.overrides}]
 }
 
 // record notes that the flavors were asked about. One that got no price keeps what it had.
@@ -62,7 +62,7 @@ func (l *priceList) record(e endpoint, at time.Time, prices map[string]string, f
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, name := range flavors {
-		key := priceKey{e.region, e.project, name, e.overrides}
+		key := priceKey{e.region, cmp.Or(e.project, e.cluster), name, e.overrides}
 		l.quotes[key] = quote{cmp.Or(prices[name], l.quotes[key].price), at}
 	}
 }
@@ -219,7 +219,7 @@ type (
 // rate asks BSS what an hour of each flavor costs. BSS may reject the keys of
 // another site, which says nothing about the other services.
 func (c *client) rate(ctx context.Context, address string, flavors []string) (map[string]string, error) {
-	body := &ratingBody{Project: c.project}
+	body := &ratingBody{Project: c.projectID()}
 	for _, name := range flavors {
 		body.Products = append(body.Products, product{
 			ID: name, Region: c.region, ServiceType: "hws.service.type.ec2", ResourceType: "hws.resource.type.vm", Spec: name + ".linux",

@@ -117,7 +117,10 @@ func newCloud(s *session, settings v1alpha1.Provider, secrets pool.Secrets) prov
 
 // Check implements providers.Cloud. No call lists the operating systems, so CCE checks os when the first node is created.
 func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupInfo, error) {
-	info := providers.GroupInfo{Scope: c.scope()}
+	if err := c.findProject(ctx); err != nil {
+		return providers.GroupInfo{}, providers.Combine(c.template.check(), err)
+	}
+	info := providers.GroupInfo{Scope: c.scope(), Region: c.region}
 	checks := []func() error{c.template.check, func() error { _, err := c.resolveNICs(ctx, nil); return err }}
 	for _, nic := range subnet.NICs(networks) {
 		checks = append(checks, func() error { _, err := c.resolveNICs(ctx, []providers.NIC{nic}); return err })
@@ -128,7 +131,7 @@ func (c *cloud) Check(ctx context.Context, networks []string) (providers.GroupIn
 		if err != nil {
 			return err
 		}
-		offerings = flavors.offerings
+		offerings, info.NodeDefaults = flavors.offerings, flavors.defaults
 		return flavors.problem
 	}, func() error {
 		_, err := memo.Get(c.checks, "references", func() (bool, error) {

@@ -68,7 +68,7 @@ func (t template) nodeSpec(req providers.CreateRequest) (*model.NodeSpec, error)
 	return &model.NodeSpec{
 		Flavor: req.Flavor, Az: req.Zone, Os: optional(t.OS), Count: new(int32(1)), BillingMode: new(model.GetNodeSpecBillingModeEnum().E_0),
 		Login: t.login(), Runtime: &model.Runtime{Name: &runtime}, UserTags: t.userTags(), Taints: taints(req.Join.Taints),
-		RootVolume: &root, DataVolumes: &disks, Storage: &layout,
+		RootVolume: &root, DataVolumes: &disks, Storage: &layout, EcsGroupId: optional(string(t.ECSGroupID)),
 		ExtendParam: &extend, WaitPostInstallFinish: optional(post != ""),
 	}, nil
 }

@@ -228,6 +228,10 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 	if info.Images, info.Offerings = map[providers.ImageKey]string{{}: boots.ID}, c.offerings(flavors, boots, zones); len(info.Offerings) == 0 {
 		return info, invalid(v1alpha1.ReasonInvalidSpec, "flavors", "no flavor has the %d MiB of memory and the disk of %d GiB that the image needs; allow others, or set bootFromVolume", boots.MinRAM, max(boots.minGiB(), 1))
 	}
+	info.Region, info.NodeDefaults = account.region, map[string]providers.NodeDefaults{}
+	for _, o := range info.Offerings {
+		info.NodeDefaults[o.Name] = providers.NodeDefaults{MinDiskInMb: boots.minGiB() << 10}
+	}
 	return info, nil
 }
 

@@ -87,6 +87,7 @@ func describe(provider v1alpha1.Provider) (providers.Description, bool) {
 			},
 		},
 		Secrets: []string{string(spec.CredentialsSecret)}, DiskTypes: texts(spec.VolumeTypes), DiskType: cmp.Or(texts(spec.VolumeTypes)...),
+		ZoneLabels: []string{"topology.cinder.csi.openstack.org/zone"},
 		Settings: []providers.Setting{
 			{Name: prefix + "image", Value: string(spec.Image), Image: true},
 			{Name: prefix + "bootFromVolume", Value: flag[spec.BootFromVolume]},

@@ -162,6 +162,7 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 		Zones:        zones,
 		DiskTypes:    diskTypes,
 		GPUTypes:     gpuTypes(v),
+		ZoneLabels:   []string{"topology.csi.vmware.com/k8s-zone"},
 		Invalid:      hardware.check(),
 		CheckMachine: hardware.checkMachine,
 		Settings: append([]providers.Setting{

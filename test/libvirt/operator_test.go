@@ -3,6 +3,7 @@
 package libvirt
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,11 @@ type operator struct {
 }
 
 func newOperator(t *testing.T, provider v1alpha1.Provider, groupSpec string) *operator {
-	o := &operator{WithT: newGomega(t), Cluster: must(sandbox.StartCluster(ctx, (*sandbox.Cluster).InstallKustomize)), log: must(os.Create(filepath.Join(t.TempDir(), "log")))}
+	return newInstalledOperator(t, (*sandbox.Cluster).InstallKustomize, provider, groupSpec)
+}
+
+func newInstalledOperator(t *testing.T, install func(*sandbox.Cluster, context.Context) error, provider v1alpha1.Provider, groupSpec string) *operator {
+	o := &operator{WithT: newGomega(t), Cluster: must(sandbox.StartCluster(ctx, install)), log: must(os.Create(filepath.Join(t.TempDir(), "log")))}
 	t.Cleanup(func() {
 		o.manager.Kill()
 		if log := must(os.ReadFile(o.log.Name())); t.Failed() {

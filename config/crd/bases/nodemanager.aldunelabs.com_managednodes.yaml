@@ -76,7 +76,7 @@ spec:
           spec:
             description: |-
               ManagedNodeSpec describes the node that you want. Sizes that you omit come from the machine type.
-              Without one, the defaults are 2 vCPUs, 2048 MiB of memory and 10240 MiB of disk.
+              Without one, the defaults are 2 vCPUs, 2048 MiB of memory, and the group's diskSizeInMb.
             properties:
               allowDeployment:
                 description: AllowDeployment lets workloads run on a control-plane
@@ -103,12 +103,13 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               capacityType:
-                description: 'CapacityType is on-demand, or spot where the cloud has
-                  it. The cloud can take a spot machine back at any time. Default:
-                  on-demand.'
+                description: |-
+                  CapacityType is on-demand, or one of the capacityTypes in the group's status.offerings.
+                  The cloud can take a spot machine back at any time. Default: on-demand.
                 enum:
                 - on-demand
                 - spot
+                - saving-plan
                 type: string
               controlPlane:
                 description: ControlPlane makes this a control-plane node. The group
@@ -470,6 +471,15 @@ spec:
                 x-kubernetes-validations:
                 - message: must be the name of a ManagedNode
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+              networkPlan:
+                description: 'NetworkPlan is how the machine''s traffic is paid for,
+                  one of the group''s status.networkPlans. Default: the first.'
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: must be letters, digits, '-', '_' or '.' that begin and
+                    end with a letter or digit
+                  rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
               networks:
                 description: Networks override the group's networks, field by field.
                   An item for another network adds an interface.

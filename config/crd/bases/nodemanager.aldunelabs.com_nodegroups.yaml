@@ -109,6 +109,14 @@ spec:
                 description: Autoscaling lets cluster-autoscaler scale the group.
                   Karpenter does not need it.
                 properties:
+                  capacityType:
+                    description: 'CapacityType is that of every autoscaled node. Default:
+                      on-demand.'
+                    enum:
+                    - on-demand
+                    - spot
+                    - saving-plan
+                    type: string
                   machineType:
                     description: 'MachineType is the size of every autoscaled node:
                       one of the group''s machineTypes, or a flavor.'
@@ -373,6 +381,14 @@ spec:
                     - message: must be the name of a Secret in the operator's namespace
                       rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                 type: object
+              diskSizeInMb:
+                description: 'DiskSizeInMb is the boot disk''s size in MiB, for a
+                  node that gets none from its spec or its machine type. Default:
+                  10240.'
+                format: int32
+                maximum: 65011712
+                minimum: 1024
+                type: integer
               disks:
                 description: Disks are the data disks of every node.
                 items:
@@ -1556,6 +1572,18 @@ spec:
                         - clusterID
                         - tokenSecret
                         type: object
+                      capacityTypes:
+                        description: 'CapacityTypes are the other billing plans that
+                          a node or a NodePool can choose, as its capacity type. Default:
+                          none.'
+                        items:
+                          enum:
+                          - spot
+                          - saving-plan
+                          type: string
+                        maxItems: 2
+                        type: array
+                        x-kubernetes-list-type: set
                       categories:
                         description: 'Categories are the flavor categories to choose
                           from, in order of preference. Default: premium.'
@@ -1567,6 +1595,17 @@ spec:
                           - dedicated
                           type: string
                         maxItems: 4
+                        type: array
+                        x-kubernetes-list-type: set
+                      cpuVendors:
+                        description: 'CPUVendors are those to choose from. Default:
+                          both.'
+                        items:
+                          enum:
+                          - Intel
+                          - AMD
+                          type: string
+                        maxItems: 2
                         type: array
                         x-kubernetes-list-type: set
                       credentialsSecret:
@@ -1581,11 +1620,23 @@ spec:
                           rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                       diskType:
                         description: 'DiskType is the root disk''s medium. Default:
-                          SSD.'
+                          the first of diskTypes.'
                         enum:
                         - SSD
                         - HDD
                         type: string
+                      diskTypes:
+                        description: 'DiskTypes are the media that nodes can choose
+                          from. Default: SSD and HDD.'
+                        items:
+                          enum:
+                          - SSD
+                          - HDD
+                          type: string
+                        maxItems: 2
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
                       endpoint:
                         description: 'Endpoint is where to log in, with or without
                           /api. Default: https://manage.bizflycloud.vn.'
@@ -1616,10 +1667,42 @@ spec:
                         x-kubernetes-validations:
                         - message: 'must be an ID: letters, digits, ''-'' and ''_'''
                           rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
+                      imageMapping:
+                        description: ImageMapping has your own image for each Kubernetes
+                          version, in place of Bizfly's worker images.
+                        items:
+                          description: VersionImage is the image for a version of
+                            Kubernetes.
+                          properties:
+                            imageID:
+                              description: ImageID is the image to boot.
+                              maxLength: 64
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an ID: letters, digits, ''-'' and
+                                  ''_'''
+                                rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
+                            kubernetesVersion:
+                              description: KubernetesVersion is a version such as
+                                v1.34.3.
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Kubernetes version such as v1.34.3
+                                rule: self.matches('^v?1[.][0-9]{2,3}([.][0-9]{1,3})?([.]flatcar)?$')
+                          required:
+                          - imageID
+                          - kubernetesVersion
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - kubernetesVersion
+                        x-kubernetes-list-type: map
                       kubernetesVersion:
                         description: |-
-                          KubernetesVersion selects Bizfly's worker image for that version.
-                          If there is none, the newest patch release of the same minor version is used.
+                          KubernetesVersion selects the image for that version, from imageMapping or else from Bizfly's worker images.
+                          If there is none, the newest patch release of the same minor version is used. Default: the cluster's version.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -1632,6 +1715,17 @@ spec:
                         - free_datatransfer
                         - free_bandwidth
                         type: string
+                      networkPlans:
+                        description: 'NetworkPlans are the plans besides networkPlan
+                          that a node or a NodePool can choose. Default: none.'
+                        items:
+                          enum:
+                          - free_datatransfer
+                          - free_bandwidth
+                          type: string
+                        maxItems: 2
+                        type: array
+                        x-kubernetes-list-type: set
                       projectID:
                         description: 'ProjectID is the project to create servers in.
                           Default: the project that the login returns. Immutable.'
@@ -1724,13 +1818,14 @@ spec:
                         NodeGroup
                       rule: has(self.bke) == has(oldSelf.bke) && (!has(self.bke) ||
                         self.bke.clusterID == oldSelf.bke.clusterID)
-                    - message: set imageID, or kubernetesVersion to take Bizfly's
-                        worker image for that version
-                      rule: has(self.imageID) || has(self.kubernetesVersion)
-                    - message: bke needs kubernetesVersion, the version of the cluster
-                      rule: '!has(self.bke) || has(self.kubernetesVersion)'
                     - message: set at most one of diskType and volumeType
                       rule: '!has(self.diskType) || !has(self.volumeType)'
+                    - message: diskTypes must include diskType, and cannot be combined
+                        with volumeType
+                      rule: '!has(self.diskTypes) || !has(self.volumeType) && (!has(self.diskType)
+                        || self.diskType in self.diskTypes)'
+                    - message: set at most one of imageID and imageMapping
+                      rule: '!has(self.imageID) || !has(self.imageMapping)'
                   huaweiCCE:
                     description: HuaweiCCE lets Huawei Cloud Container Engine create
                       and join nodes.
@@ -1764,6 +1859,14 @@ spec:
                         - message: must be the name of a Secret in the operator's
                             namespace
                           rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      ecsGroupID:
+                        description: ECSGroupID is the ID of an ECS group to create
+                          the VMs in.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an ID: letters, digits, ''-'' and ''_'''
+                          rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_]*$')
                       endpoints:
                         description: Endpoints override the region's default service
                           URLs.
@@ -1846,6 +1949,17 @@ spec:
                                 without credentials
                               rule: self.matches('^https?://([-A-Za-z0-9._]+|[[][0-9a-fA-F:]+[]])(:[0-9]{1,5})?(/[-A-Za-z0-9._/]*)?$')
                         type: object
+                      extraArchitectures:
+                        description: ExtraArchitectures are offered too, to Karpenter
+                          and to a node that names a flavor.
+                        items:
+                          enum:
+                          - amd64
+                          - arm64
+                          type: string
+                        maxItems: 2
+                        type: array
+                        x-kubernetes-list-type: set
                       flavorFamilies:
                         description: |-
                           FlavorFamilies are the families to choose from, such as c7 or s6, in order of preference.
@@ -1952,7 +2066,8 @@ spec:
                         maxLength: 7680
                         type: string
                       projectID:
-                        description: ProjectID is the region's project. Immutable.
+                        description: 'ProjectID is the project that has the cluster.
+                          Default: the one that is named after the region. Immutable.'
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
@@ -2011,6 +2126,18 @@ spec:
                         - containerd
                         - docker
                         type: string
+                      subnets:
+                        description: |-
+                          Subnets are for the nodes that list no network, by name or ID. A new node goes to the one with the most free addresses.
+                          Default: the cluster's own subnet.
+                        items:
+                          description: ResourceName is the name or ID of a cloud resource.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: set
                       tags:
                         description: Tags are put on each VM.
                         items:
@@ -2112,15 +2239,15 @@ spec:
                         x-kubernetes-list-type: set
                     required:
                     - clusterID
-                    - projectID
                     - region
                     - zones
                     type: object
                     x-kubernetes-validations:
                     - message: region, projectID and clusterID are immutable; create
                         another NodeGroup
-                      rule: self.region == oldSelf.region && self.projectID == oldSelf.projectID
-                        && self.clusterID == oldSelf.clusterID
+                      rule: self.region == oldSelf.region && has(self.projectID) ==
+                        has(oldSelf.projectID) && (!has(self.projectID) || self.projectID
+                        == oldSelf.projectID) && self.clusterID == oldSelf.clusterID
                     - message: set exactly one of credentialsSecret and podIdentity
                       rule: has(self.credentialsSecret) != (has(self.podIdentity)
                         && self.podIdentity)
@@ -2128,6 +2255,9 @@ spec:
                       rule: has(self.keyPair) != has(self.passwordSecret)
                     - message: set os, such as Huawei Cloud EulerOS 2.0, or imageID
                       rule: has(self.os) || has(self.imageID)
+                    - message: an image is for one architecture; remove imageID or
+                        extraArchitectures
+                      rule: '!has(self.imageID) || !has(self.extraArchitectures)'
                   libvirt:
                     description: Libvirt creates VMs on libvirt hosts.
                     properties:
@@ -2964,6 +3094,9 @@ spec:
                 && self.approveServingCertificates)'
             - message: CCE joins nodes itself; remove bootstrap
               rule: '!has(self.provider.huaweiCCE) || !has(self.bootstrap)'
+            - message: set at most one of networks and provider.huaweiCCE.subnets
+              rule: '!has(self.provider.huaweiCCE) || !has(self.provider.huaweiCCE.subnets)
+                || !has(self.networks) || size(self.networks) == 0'
             - message: k3s and rke2 issue serving certificates themselves; remove
                 approveServingCertificates
               rule: '!has(self.approveServingCertificates) || !self.approveServingCertificates
@@ -2983,6 +3116,33 @@ spec:
                 description: APIServer is the address of the EKS cluster that nodes
                   join.
                 type: string
+              autoscaling:
+                description: Autoscaling is what else the autoscalers need to know
+                  about new nodes.
+                properties:
+                  diskSizeInMb:
+                    description: DiskSizeInMb is the boot disk to ask for if the machine
+                      type has no size for it. It is absent if the group's default
+                      serves.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  labelPrefix:
+                    description: LabelPrefix is that of the labels which the cloud's
+                      own Karpenter provider sets. Karpenter's nodes get those too.
+                    type: string
+                  region:
+                    description: Region is the value of their label topology.kubernetes.io/region.
+                    type: string
+                  zoneLabels:
+                    description: ZoneLabels are the keys under which the cloud's CSI
+                      drivers repeat a Node's zone.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
                 items:
@@ -3118,6 +3278,69 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              machineTypes:
+                description: MachineTypes describe new nodes of the group's machineTypes.
+                items:
+                  description: MachineTypeStatus describes a new node of one of the
+                    group's machineTypes.
+                  properties:
+                    allocatable:
+                      description: Allocatable is how much of the node its pods can
+                        use.
+                      properties:
+                        ephemeralStorageInMb:
+                          description: EphemeralStorageInMb is the local storage in
+                            MiB.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        gpus:
+                          description: GPUs is the number of GPUs.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        measured:
+                          description: Measured is true if a Node has reported the
+                            figures since the group was last edited. Otherwise they
+                            are estimates.
+                          type: boolean
+                        memorySizeInMb:
+                          description: MemorySizeInMb is the memory in MiB.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        milliCPU:
+                          description: MilliCPU is the CPU, in thousandths of a vCPU.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        pods:
+                          description: Pods is the number of pods.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      type: object
+                    name:
+                      description: Name is the machine type's.
+                      type: string
+                  required:
+                  - allocatable
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              networkPlans:
+                description: NetworkPlans are those that nodes can use. The first
+                  is the default.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               nodes:
                 default: 0
                 description: Nodes is the number of ManagedNodes that name this group.
@@ -3137,9 +3360,63 @@ spec:
                 items:
                   description: Offering is a flavor that a group's nodes can use.
                   properties:
+                    allocatable:
+                      description: Allocatable is how much of a new node its pods
+                        can use.
+                      properties:
+                        ephemeralStorageInMb:
+                          description: EphemeralStorageInMb is the local storage in
+                            MiB.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        gpus:
+                          description: GPUs is the number of GPUs.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        measured:
+                          description: Measured is true if a Node has reported the
+                            figures since the group was last edited. Otherwise they
+                            are estimates.
+                          type: boolean
+                        memorySizeInMb:
+                          description: MemorySizeInMb is the memory in MiB.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        milliCPU:
+                          description: MilliCPU is the CPU, in thousandths of a vCPU.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        pods:
+                          description: Pods is the number of pods.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      type: object
                     architecture:
                       description: Architecture is amd64 or arm64.
                       type: string
+                    capacityTypes:
+                      description: CapacityTypes are the ways to buy the flavor besides
+                        on-demand.
+                      items:
+                        description: CapacityType is the way in which a machine is
+                          bought.
+                        enum:
+                        - on-demand
+                        - spot
+                        - saving-plan
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     category:
                       description: Category is the cloud's class or family of the
                         flavor.
@@ -3191,11 +3468,39 @@ spec:
                       description: PricePerHour is the cloud's price as a decimal
                         number, if the account may read prices.
                       type: string
+                    pricePercent:
+                      description: 'PricePercent weights the estimate for a flavor
+                        that has no price, where a category costs more or less than
+                        usual. Default: 100.'
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
                     soldOut:
                       description: SoldOut are the zones where the cloud lists the
                         flavor as sold out, or recently failed to supply it.
                       items:
                         type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    spotPrices:
+                      description: SpotPrices are the cloud's prices for a spot machine,
+                        if the account may read them.
+                      items:
+                        description: SpotPrice is what a flavor costs as a spot machine
+                          in one zone.
+                        properties:
+                          perHour:
+                            description: PerHour is the cloud's latest price, as a
+                              decimal number.
+                            type: string
+                          zone:
+                            description: Zone is one of the flavor's zones.
+                            type: string
+                        required:
+                        - perHour
+                        - zone
+                        type: object
                       type: array
                       x-kubernetes-list-type: atomic
                     vcpus:

@@ -31,6 +31,8 @@ type Set struct {
 	WithoutKind []string
 	// Subfolders lists the folders that were skipped because the read was not recursive.
 	Subfolders []string
+	// Foreign, if set, says which kinds of other projects to keep in Manifests too.
+	Foreign func(kind string) bool
 
 	used usage
 }
@@ -111,7 +113,7 @@ func (s *Set) add(content any, place Place) error {
 	ourKind := kind == schema.ManagedNode || kind == schema.ManagedNodeSet || kind == schema.NodeGroup
 	switch ourVersion := apiVersion == v1alpha1.GroupVersion.String(); {
 	case content == nil:
-	case ourKind && ourVersion:
+	case ourKind && ourVersion, s.Foreign != nil && s.Foreign(kind):
 		if key := repeatedKey(place.node); key != nil {
 			return fmt.Errorf("%s:%d: %s is given twice; remove one, or put --- between two objects", place.file, key.Line, printable.Line(key.Value))
 		}

@@ -20,6 +20,8 @@ type Desired struct {
 	Taints      []corev1.Taint
 	// Lifted names, as key:effect, the taints to remove whoever set them.
 	Lifted []string
+	// Region is for a Node that has none. It never counts as ours, so a cloud controller manager's value stands.
+	Region string
 }
 
 // Keys names all that d sets.
@@ -44,6 +46,9 @@ func Apply(node *corev1.Node, d Desired, registered *v1alpha1.NodeKeys) *corev1.
 	}
 	out.Labels = replace(out.Labels, ours.Labels, d.Labels)
 	alignBetaLabels(out.Labels, d.Labels)
+	if _, has := out.Labels[corev1.LabelTopologyRegion]; !has && d.Region != "" {
+		out.Labels[corev1.LabelTopologyRegion] = d.Region
+	}
 	out.Annotations = replace(out.Annotations, ours.Annotations, d.Annotations)
 
 	keys := d.Keys()

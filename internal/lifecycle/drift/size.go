@@ -71,7 +71,7 @@ func resize(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1.
 		// A disk that comes with the flavor cannot shrink either.
 		size := resolved.Size
 		size.DiskSizeInMb = max(size.DiskSizeInMb, has.DiskSizeInMb)
-		fitting := flavors.Fitting(stock, flavors.Requirements{Size: size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs})
+		fitting := flavors.Fitting(stock, flavors.Requirements{Size: size, Flavor: resolved.Flavor, Zone: mn.Status.Zone, GPUs: resolved.GPUs, CapacityType: resolved.CapacityType})
 		if len(fitting) == 0 || fitting[0].VCPUs == has.VCPUs && fitting[0].MemorySizeInMb == has.MemorySizeInMb {
 			return v1alpha1.ActionReplace
 		}

@@ -37,6 +37,8 @@ type Requirements struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
 	GPUs         v1alpha1.GPUs
+	// CapacityType is empty for on-demand.
+	CapacityType v1alpha1.CapacityType
 }
 
 // Choice is what is requested from the cloud.
@@ -44,6 +46,8 @@ type Choice struct {
 	Size         v1alpha1.Size
 	Flavor, Zone string
 	GPUs         v1alpha1.GPUs
+	// CapacityType is empty for on-demand.
+	CapacityType v1alpha1.CapacityType
 }
 
 // Fitting returns the offerings of a List that could meet the requirements if none were sold out, the best first.
@@ -55,13 +59,17 @@ func Fitting(list []v1alpha1.Offering, want Requirements) []v1alpha1.Offering {
 			return fitting
 		case o.VCPUs < want.Size.VCPUs, o.MemorySizeInMb < want.Size.MemorySizeInMb, o.DiskSizeInMb > 0 && o.DiskSizeInMb < want.Size.DiskSizeInMb:
 		case want.Flavor != "" && want.Flavor != o.Name, want.Zone != "" && !listedIn(o, want.Zone):
-		case want.GPUs.Type == "" && want.Flavor == "" && o.OnRequest:
+		case !soldAs(o, want.CapacityType), want.GPUs.Type == "" && want.Flavor == "" && o.OnRequest:
 		case want.GPUs.Type != "" && (o.GPUs.Type != want.GPUs.Type || o.GPUs.Count < want.GPUs.Count || len(fitting) > 0 && o.GPUs != fitting[0].GPUs):
 		default:
 			fitting = append(fitting, o)
 		}
 	}
 	return fitting
+}
+
+func soldAs(o v1alpha1.Offering, t v1alpha1.CapacityType) bool {
+	return t == "" || slices.Contains(o.CapacityTypes, t)
 }
 
 func listedIn(o v1alpha1.Offering, zone string) bool {
@@ -74,7 +82,7 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	for _, o := range Fitting(list, want) {
 		for _, zone := range o.Zones {
 			if want.Zone == "" || want.Zone == zone {
-				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: cmp.Or(o.DiskSizeInMb, want.Size.DiskSizeInMb)}, o.Name, zone, o.GPUs}, nil
+				return Choice{v1alpha1.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: cmp.Or(o.DiskSizeInMb, want.Size.DiskSizeInMb)}, o.Name, zone, o.GPUs, want.CapacityType}, nil
 			}
 		}
 		soldOut = append(soldOut, o.Name)
@@ -84,6 +92,8 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	case len(soldOut) > 0:
 		return Choice{}, problem.Transientf(v1alpha1.ReasonSoldOut,
 			"Every flavor that fits is sold out (%s), and is tried again later; to go on now, ask for another size or zone", strings.Join(soldOut[:min(len(soldOut), 8)], ", "))
+	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor, GPUs: want.GPUs, Zone: want.Zone})) > 0:
+		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.capacityType: no flavor that fits is sold as %s; %s", want.CapacityType, hint)
 	case len(Fitting(list, Requirements{Size: want.Size, Flavor: want.Flavor, GPUs: want.GPUs})) > 0:
 		return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec, "spec.zone: the group has no flavor that fits in zone %q; %s", want.Zone, hint)
 	case len(Fitting(list, Requirements{Size: v1alpha1.Size{VCPUs: want.Size.VCPUs, MemorySizeInMb: want.Size.MemorySizeInMb}, Flavor: want.Flavor, GPUs: want.GPUs})) > 0:
@@ -94,4 +104,16 @@ func Choose(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Probl
 	}
 	return Choice{}, problem.Stalledf(v1alpha1.ReasonInvalidSpec,
 		"spec.vcpus, spec.memorySizeInMb: the group has no flavor with %d vCPUs and %d MiB; %s", want.Size.VCPUs, want.Size.MemorySizeInMb, hint)
+}
+
+// Forecast is Choose for a node that does not exist yet. Sold-out flavors come back, so it takes one of them if nothing else fits.
+func Forecast(list []v1alpha1.Offering, want Requirements) (Choice, *problem.Problem) {
+	if choice, p := Choose(list, want); p == nil {
+		return choice, nil
+	}
+	list = slices.Clone(list)
+	for i, o := range list {
+		list[i].Zones = slices.Concat(o.Zones, o.SoldOut)
+	}
+	return Choose(list, want)
 }

@@ -50,7 +50,12 @@ type Finder[T any] struct {
 }
 
 // Find returns the one network that has the ID, or else the name. field is the path of the manifest's item.
-func (f Finder[T]) Find(all []T, network, field string) (found T, err error) {
+func (f Finder[T]) Find(all []T, network, field string) (T, error) {
+	return f.Named(all, network, field+".network")
+}
+
+// Named is Find for a field that holds only the name.
+func (f Finder[T]) Named(all []T, network, field string) (found T, err error) {
 	var names, ids []string
 	for _, item := range all {
 		id, name := f.Identity(item)
@@ -61,11 +66,11 @@ func (f Finder[T]) Find(all []T, network, field string) (found T, err error) {
 			found, ids = item, append(ids, id)
 		}
 	}
-	switch invalid := message.Path(field).Invalidf; {
+	switch {
 	case len(ids) == 0:
-		return found, invalid(v1alpha1.ReasonInvalidNetwork, "network", "there is no %s %q; choose from the closest: %s%s", f.Noun, network, message.Closest(network, names), f.Hint)
+		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "%s: there is no %s %q; choose from the closest: %s%s", field, f.Noun, network, message.Closest(network, names), f.Hint)
 	case len(ids) > 1:
-		return found, invalid(v1alpha1.ReasonInvalidNetwork, "network", "several %ss are named %q; use one of the IDs %s", f.Noun, network, message.Choices(ids))
+		return found, providers.Invalidf(v1alpha1.ReasonInvalidNetwork, "%s: several %ss are named %q; use one of the IDs %s", field, f.Noun, network, message.Choices(ids))
 	}
 	return found, nil
 }

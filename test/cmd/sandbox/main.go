@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -53,7 +54,7 @@ func run(ctx context.Context, command []string) (err error) {
 	fmt.Printf("Starting etcd, kube-apiserver, bin/manager and a simulated cloud (%s)\n", provider)
 	install, withKarpenter := (*sandbox.Cluster).InstallKustomize, os.Getenv("AUTOSCALER") == "karpenter"
 	if withKarpenter {
-		install = installWithKarpenter
+		install = (*sandbox.Cluster).InstallWithKarpenter
 	}
 	cluster, err := sandbox.StartCluster(ctx, install)
 	if err != nil {
@@ -97,7 +98,7 @@ func run(ctx context.Context, command []string) (err error) {
 	var others processes
 	defer others.stop()
 	if withKarpenter {
-		if err := others.startKarpenter(ctx, cluster); err != nil {
+		if others.running, err = cluster.StartKarpenter(ctx, func(name string) (io.Writer, error) { return others.log(name) }); err != nil {
 			return err
 		}
 	}

@@ -153,7 +153,7 @@ func (s *Server) describeTypes(r request) reply {
 	return describe(s, r, "instanceTypeSet", "instance-type", instanceTypes, func(t instanceType) row {
 		return row{nil, map[string]string{"instance-type": t.name}, func() string {
 			return fmt.Sprintf("<instanceType>%s</instanceType><hypervisor>%s</hypervisor><processorInfo><supportedArchitectures><item>%s</item></supportedArchitectures></processorInfo>"+
-				"<vCpuInfo><defaultVCpus>%d</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>%d</sizeInMiB></memoryInfo>"+
+				"<supportedUsageClasses><item>on-demand</item><item>spot</item></supportedUsageClasses><vCpuInfo><defaultVCpus>%d</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>%d</sizeInMiB></memoryInfo>"+
 				"<networkInfo><maximumNetworkInterfaces>%d</maximumNetworkInterfaces><ipv4AddressesPerInterface>%d</ipv4AddressesPerInterface></networkInfo>",
 				t.name, map[bool]string{true: "xen", false: "nitro"}[t.name == "m4.large"], t.architecture, t.vcpus, t.gib<<10, t.interfaces(), addressesPerInterface) +
 				map[bool]string{true: "<gpuInfo><gpus><item><name>" + t.gpu + "</name><count>1</count></item></gpus></gpuInfo>"}[t.gpu != ""]

@@ -20,14 +20,14 @@ type Quirks struct {
 
 // faults are what a test has asked to go wrong.
 type faults struct {
-	quirks             Quirks
-	loseReply, revoked bool
-	hidden             int
-	refusal            iaas.Refusal
-	failures           []iaas.Failure
-	soldOut            map[[2]string]bool
-	rejections         map[string]reply
-	policy             func(Access) bool
+	quirks                          Quirks
+	loseReply, revoked, spotSoldOut bool
+	hidden                          int
+	refusal                         iaas.Refusal
+	failures                        []iaas.Failure
+	soldOut                         map[[2]string]bool
+	rejections                      map[string]reply
+	policy                          func(Access) bool
 }
 
 // Connect implements iaas.Cloud.
@@ -92,6 +92,9 @@ func (s *Server) Hide() (show func()) {
 func (s *Server) SellOut(flavor, zone string) {
 	s.locked(func() { s.soldOut[[2]string{flavor, zone}] = true })
 }
+
+// SellOutSpot has no spot capacity left in the region.
+func (s *Server) SellOutSpot() { s.locked(func() { s.spotSoldOut = true }) }
 
 // Break implements iaas.Cloud. EC2 stops an instance whose host has failed.
 func (s *Server) Break(id string) { s.change(func() { s.settle(s.instance(id), stopped) }) }

@@ -140,6 +140,11 @@ func (s *Server) machine(i *Instance) iaas.Machine {
 		NodeName: "ip-" + strings.ReplaceAll(m.NICs[0].Address.Addr().String(), ".", "-") + "." + Region + ".compute.internal", ProviderID: "aws:///" + i.Zone + "/" + i.ID,
 		Admitted: i.Request.Get("IamInstanceProfile.Name") == Profile && s.accessEntry == "EC2_LINUX",
 	}
+	m.EKS.KubeReserved = fmt.Sprintf("cpu=%dm,memory=%dMi,ephemeral-storage=1Gi", iaas.ReservedMilliCPU(kind.vcpus), 255+11*m.EKS.MaxPods)
+	m.Addons = iaas.Addons{Taints: []string{"ebs.csi.aws.com/agent-not-ready"}, Labels: iaas.ControllerLabels(Region, i.Zone, i.Type, "topology.ebs.csi.aws.com/zone")}
+	if m.Architecture = strings.Replace(kind.architecture, "x86_64", "amd64", 1); kind.gpu != "" {
+		m.GPUs = 1
+	}
 	m.DiskSerials = func() (serials []string) {
 		s.locked(func() {
 			for _, v := range s.volumesOf(i) {

@@ -97,7 +97,7 @@ func (s *Server) refuseLaunch(i *Instance) reply {
 		return refuse("RequestLimitExceeded", "Request limit exceeded.").withStatus(http.StatusServiceUnavailable)
 	case s.refusal != iaas.None:
 		return refuse("VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of 32 allows.")
-	case s.soldOut[[2]string{i.Type, i.Zone}]:
+	case s.soldOut[[2]string{i.Type, i.Zone}], i.Spot && s.spotSoldOut:
 		return noCapacity
 	}
 	return reply{}

@@ -1,4 +1,4 @@
-// Package aws is a small fake of EC2, and of as much of STS, IAM, EKS, SSM and SQS as the provider uses. The real SDK talks to it.
+// Package aws is a small fake of EC2, and of as much of STS, IAM, EKS, SSM, SQS and the Price List API as the provider uses. The real SDK talks to it.
 //
 // It has what moto lacks: client tokens that count per zone, reads that lag, capacity errors and interruptions.
 package aws
@@ -237,6 +237,7 @@ var handlers = map[string]handler{
 
 	"ec2:DescribeSubnets": (*Server).describeSubnets, "ec2:DescribeSecurityGroups": (*Server).describeSecurityGroups, "ec2:DescribeImages": (*Server).describeImages,
 	"ec2:DescribeInstanceTypes": (*Server).describeTypes, "ec2:DescribeInstanceTypeOfferings": (*Server).describeOfferings,
+	"ec2:DescribeSpotPriceHistory": (*Server).describeSpotPrices, "pricing:GetProducts": (*Server).getProducts,
 
 	"sts:GetCallerIdentity": (*Server).callerIdentity, "sts:AssumeRole": (*Server).assumeRole, "sts:AssumeRoleWithWebIdentity": (*Server).assumeRole,
 	"iam:GetInstanceProfile": (*Server).instanceProfile, "eks:DescribeCluster": (*Server).describeCluster, "eks:DescribeAccessEntry": (*Server).describeAccessEntry,

@@ -3,6 +3,7 @@ package bizfly
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
@@ -21,6 +22,15 @@ func (s *Server) machine(vm *server) iaas.Machine {
 	m := iaas.Machine{
 		ID: vm.id, Name: vm.spec.Name, Flavor: vm.flavor.Name, Zone: vm.spec.Zone, CPUs: vm.flavor.VCPUs, MemoryMiB: vm.flavor.RAM,
 		DiskGiB: vm.root.size, UserData: []byte(vm.spec.UserData), Join: vm.join(), DiskSerials: func() []string { return s.serialsOf(vm) },
+	}
+	if vm.flavor.GPU != nil {
+		m.GPUs = int32(vm.flavor.GPU.Count)
+	}
+	if m.Join != nil { // BKE has Cilium, a controller manager that is given the region's short name, and both CSI drivers.
+		m.Addons = iaas.Addons{
+			Taints: []string{"node.cilium.io/agent-not-ready"},
+			Labels: iaas.ControllerLabels(strings.TrimRight(m.Zone, "0123456789"), m.Zone, m.Flavor, "topology.volume.csi.bizflycloud.vn/zone", "topology.fs.csi.bizflycloud.vn/zone"),
+		}
 	}
 	for _, p := range vm.ports {
 		m.NICs = append(m.NICs, iaas.NIC{MAC: p.mac, Address: netip.PrefixFrom(p.address, p.vpc.Subnets[0].CIDR.Bits())})

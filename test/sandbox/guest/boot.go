@@ -32,6 +32,11 @@ func (f *Fleet) live(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 	name, nodes := g.kubelet.node.Name, f.admin.CoreV1().Nodes()
 	f.liftTaint(ctx, name, corev1.TaintNodeNotReady)
 	f.running.Go(func() { f.liftWhenInitialized(ctx, g) })
+	if machine := g.unstarted; machine != nil {
+		g.unstarted = nil
+		// It outlasts this boot, as the addons' own controllers would.
+		f.running.Go(func() { f.startAddons(f.stopped, name, *machine, q) })
+	}
 	defer f.serve(ctx, g, hardware)()
 	heartbeat := f.clock.NewTicker(leaseInterval)
 	defer heartbeat.Stop()
@@ -158,6 +163,7 @@ func (f *Fleet) join(ctx context.Context, g *guest, machine Machine, q Quirks) e
 		return err
 	}
 	f.locked(func() {
+		g.unstarted = &machine
 		g.Joins, g.kubelet, g.KubeletArgs, g.Registered = g.Joins+1, k, j.args, node
 		g.SSHKeys, g.Version = sshKeys(machine.UserData), cmp.Or(installedVersion(machine.script()), q.Version, "v"+f.kubeadm.String())
 		if g.server = j.server; j.api != nil {

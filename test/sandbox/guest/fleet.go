@@ -41,7 +41,10 @@ type Hardware interface {
 
 // Quirks make guests differ from the well-behaved one.
 type Quirks struct {
-	BootTime time.Duration
+	// NetworkTime is how long a new Node keeps the taints of its cluster's addons.
+	BootTime, NetworkTime time.Duration
+	// CloudLabels are what a cloud controller manager sets after that, on a cloud that has none of its own.
+	CloudLabels map[string]string
 	// Lease, if set, is the address that DHCP hands to everyone.
 	Lease string
 	// NoLease spares the API server the renewals of the Node's Lease.
@@ -81,6 +84,8 @@ type guest struct {
 	kubelet    *kubelet
 	server     *Server
 	up         bool
+	// unstarted is the machine of a new Node, until its addons have started.
+	unstarted *Machine
 	// hardware is that of the present boot. tasks has how each task has ended.
 	hardware Hardware
 	tasks    map[string]outcome

@@ -40,7 +40,7 @@ func newNode(j join, m Machine, interfaces map[string]Interface, q Quirks) (*cor
 	if err != nil {
 		return nil, fmt.Errorf("kubelet: --node-labels: %w", err)
 	}
-	nodeLabels[corev1.LabelHostname] = j.name
+	nodeLabels[corev1.LabelHostname], nodeLabels[corev1.LabelOSStable], nodeLabels[corev1.LabelArchStable] = j.name, "linux", cmp.Or(m.cloud().Architecture, "amd64")
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: j.name, Labels: nodeLabels},
 		Spec:       corev1.NodeSpec{ProviderID: j.args["provider-id"], Taints: j.taints},
@@ -56,6 +56,9 @@ func newNode(j join, m Machine, interfaces map[string]Interface, q Quirks) (*cor
 	}
 	if j.args["cloud-provider"] == "external" {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: UninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+	}
+	for _, key := range m.cloud().Addons.Taints {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
 	}
 	ips, err := nodeIPs(j, m, interfaces)
 	for _, ip := range ips {
@@ -106,18 +109,19 @@ func newKubelet(admin *rest.Config, node *corev1.Node) (*kubelet, error) {
 func (k *kubelet) register(ctx context.Context, m Machine, state State, bootID string) (err error) {
 	node := k.node.DeepCopy()
 	node.Status.Conditions, node.Status.NodeInfo.BootID, node.Status.NodeInfo.KubeletVersion = readyCondition(corev1.ConditionTrue, metav1.Now()), bootID, state.Version
-	if node.Status.Capacity[corev1.ResourcePods], err = resource.ParseQuantity(cmp.Or(state.KubeletArgs["max-pods"], m.maxPods())); err != nil {
-		return fmt.Errorf("kubelet: --max-pods: %w", err)
+	if node.Status.Capacity, node.Status.Allocatable, err = m.resources(state.KubeletArgs); err != nil {
+		return err
 	}
-	node.Status.Capacity[corev1.ResourceCPU] = *resource.NewQuantity(int64(m.CPUs), resource.DecimalSI)
-	node.Status.Capacity[corev1.ResourceMemory] = *resource.NewQuantity(int64(m.MemoryMiB)<<20, resource.BinarySI)
 	_, err = k.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return updateNode(ctx, k.client, node.Name, k.client.CoreV1().Nodes().UpdateStatus, func(has *corev1.Node) {
 			if has.Status.NodeInfo.KubeletVersion = state.Version; bootID != "" {
 				has.Status.Conditions, has.Status.NodeInfo.BootID = node.Status.Conditions, bootID
 			}
-			has.Status.Capacity, has.Status.Allocatable = node.Status.Capacity, node.Status.Capacity
+			if gpus, found := has.Status.Capacity[resourceGPU]; found {
+				node.Status.Capacity[resourceGPU], node.Status.Allocatable[resourceGPU] = gpus, gpus
+			}
+			has.Status.Capacity, has.Status.Allocatable = node.Status.Capacity, node.Status.Allocatable
 		})
 	}
 	return err

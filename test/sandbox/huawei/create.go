@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -86,7 +88,8 @@ func (s *Server) admit(requested nodeBody, flavor Flavor, cards []iaas.NIC) *nod
 	n.job.resource = n.uid
 	script, _ := base64.StdEncoding.DecodeString(spec.Extend.PostInstall)
 	ip := cards[0].Address.Addr()
-	join := &iaas.Join{NodeName: ip.String(), ProviderID: n.uid, NodeIP: ip, MaxPods: spec.Extend.MaxPods, Script: string(script), Uninitialized: true}
+	join := &iaas.Join{NodeName: ip.String(), ProviderID: n.uid, NodeIP: ip, Script: string(script), Uninitialized: true}
+	s.configureKubelet(join, spec, flavor)
 	if spec.Hostname.Type == "cceNodeName" {
 		join.NodeName = n.name + suffix
 	}
@@ -98,8 +101,36 @@ func (s *Server) admit(requested nodeBody, flavor Flavor, cards []iaas.NIC) *nod
 	}
 	n.machine = iaas.Machine{
 		ID: uuid.NewString(), Name: n.name, Flavor: spec.Flavor, Zone: spec.Zone,
-		CPUs: flavor.VCPUs, MemoryMiB: flavor.MemoryMiB, DiskGiB: spec.RootVolume.Size, NICs: cards, Join: join,
+		CPUs: flavor.VCPUs, MemoryMiB: flavor.MemoryMiB, DiskGiB: spec.RootVolume.Size, NICs: cards, Join: join, Architecture: flavor.Specs["ecs:instance_architecture"],
+		Addons: iaas.Addons{Taints: []string{corev1.TaintNodeNetworkUnavailable}, Labels: iaas.ControllerLabels(Region, spec.Zone, spec.Flavor)},
+	}
+	if flavor.Specs["ecs:performancetype"] == "gpu" {
+		n.machine.GPUs = 1
 	}
 	s.nodes = append(s.nodes, n)
 	return n
+}
+
+// configureKubelet gives a node CCE's defaults for what the request leaves out.
+func (s *Server) configureKubelet(join *iaas.Join, spec nodeSpec, flavor Flavor) {
+	gib, pods := flavor.MemoryMiB/1024, int32(110)
+	switch {
+	case gib < 8:
+		pods = 20
+	case gib < 16:
+		pods = 40
+	case gib < 32:
+		pods = 60
+	case gib < 64:
+		pods = 80
+	}
+	own, perPod := spec.Extend, map[bool]int32{true: 20, false: 5}[spec.Runtime.Name == "docker"]
+	join.Reserved = fmt.Sprintf("cpu=%dm,memory=%dMi",
+		cmp.Or(own.KubeCPU, iaas.ReservedMilliCPU(flavor.VCPUs))+own.SystemCPU, cmp.Or(own.KubeMemory, 500+perPod*pods)+cmp.Or(own.SystemMemory, 400+25*gib))
+	if interfaces, _ := strconv.ParseInt(flavor.Specs[subENIs], 10, 32); s.turbo {
+		pods = min(pods, int32(interfaces))
+	}
+	if join.MaxPods = cmp.Or(own.MaxPods, pods); len(spec.DataVolumes) > 0 {
+		join.KubeletDiskGiB = spec.DataVolumes[0].Size
+	}
 }

@@ -17,6 +17,7 @@ import (
 const (
 	algorithm       = "SDK-HMAC-SHA256"
 	podIdentityPath = "/v1/credentials"
+	projectsPath    = "/v3/projects"
 	maxClockSkew    = 15 * time.Minute
 )
 
@@ -91,7 +92,7 @@ func (s *Server) authenticate(r request) error {
 	}
 	keys, known := s.identity.keys[parts[1]]
 	signed := strings.Split(parts[2], ";")
-	global := slices.Contains([]string{pricePath, domainsPath, agenciesPath}, r.URL.Path)
+	global := slices.Contains([]string{pricePath, projectsPath, domainsPath, agenciesPath}, r.URL.Path)
 	date, err := time.Parse("20060102T150405Z", r.Header.Get("X-Sdk-Date"))
 	switch {
 	case !known:
@@ -137,4 +138,11 @@ func canonicalRequest(r request, signed []string) string {
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
+}
+
+// listProjects has a project for each region, which is named after it.
+func (*Server) listProjects(r request) Reply {
+	all := []named{{"fedcba9876543210fedcba9876543210", "xx-east-1"}, {ProjectID, Region}}
+	name := r.URL.Query().Get("name")
+	return wrap(http.StatusOK, "projects", slices.DeleteFunc(all, func(p named) bool { return name != "" && p.Name != name }))
 }

@@ -59,14 +59,5 @@ func (s *Server) showSubnet(r request) Reply {
 	if at < 0 {
 		return s.refuse(http.StatusNotFound, "VPC.0202", "The subnet does not exist")
 	}
-	n, taken, free := s.subnets[at], s.takenAddresses(), 0
-	for i, addr := 0, n.CIDR.Addr(); n.CIDR.Contains(addr.Next()); i, addr = i+1, addr.Next() {
-		if i >= firstLease && !taken[addr] {
-			free++
-		}
-	}
-	return wrap(http.StatusOK, "subnet", struct {
-		subnet
-		Free int `json:"available_ip_address_count"`
-	}{n, free})
+	return wrap(http.StatusOK, "subnet", s.subnets[at].counted(s.takenAddresses()))
 }

@@ -96,6 +96,7 @@ func Start() (*Server, error) {
 	evs.Handle("GET /v2/{project}/os-quota-sets/{target}", s.lookup(s.showVolumeQuotas))
 	ims.Handle("GET "+imagesPath, s.lookup(s.listImages))
 	kps.Handle("GET /v3/{project}/keypairs/{name}", s.lookup(s.showKeyPair))
+	iam.Handle("GET "+projectsPath, s.lookup(s.listProjects))
 	iam.Handle("GET "+domainsPath, s.lookup(s.listDomains))
 	iam.Handle("GET "+agenciesPath, s.lookup(s.listAgencies))
 	bss.Handle("POST "+pricePath, s.api(Price, s.ratePrices))

@@ -33,6 +33,22 @@ type subnet struct {
 	VPC       string       `json:"vpc_id"`
 	NeutronID string       `json:"neutron_subnet_id"`
 	Status    string       `json:"status"`
+	Free      int          `json:"available_ip_address_count"`
+}
+
+// counted returns the subnet with the number of addresses that lease has left.
+func (n subnet) counted(taken map[netip.Addr]bool) subnet {
+	n.Free = max(1<<(32-n.CIDR.Bits())-1-firstLease, 0)
+	first := n.CIDR.Addr()
+	for range firstLease {
+		first = first.Next()
+	}
+	for addr := range taken {
+		if n.CIDR.Contains(addr) && n.CIDR.Contains(addr.Next()) && !addr.Less(first) {
+			n.Free--
+		}
+	}
+	return n
 }
 
 func newSubnet(id, name, vpc string, cidr netip.Prefix) subnet {
@@ -61,6 +77,10 @@ func (s *Server) listSubnets(r request) Reply {
 	items, _, err := page(r, all, func(n subnet) string { return n.ID }, maxSubnetPage, maxSubnetPage)
 	if err != nil {
 		return s.refuse(http.StatusBadRequest, "VPC.0201", "%v", err)
+	}
+	taken := s.takenAddresses()
+	for i := range items {
+		items[i] = items[i].counted(taken)
 	}
 	return encode(http.StatusOK, struct {
 		Subnets []subnet `json:"subnets"`

@@ -111,13 +111,15 @@ type tag struct {
 }
 
 type extendParam struct {
-	PreInstall  string `json:"alpha.cce/preInstall"`
-	PostInstall string `json:"alpha.cce/postInstall"`
-	ImageID     string `json:"alpha.cce/NodeImageID"`
-	Agency      string `json:"agency_name"`
-	MaxPods     int32  `json:"maxPods"`
-	KubeCPU     int32  `json:"kubeReservedCpu"`
-	SystemCPU   int32  `json:"systemReservedCpu"`
+	PreInstall   string `json:"alpha.cce/preInstall"`
+	PostInstall  string `json:"alpha.cce/postInstall"`
+	ImageID      string `json:"alpha.cce/NodeImageID"`
+	Agency       string `json:"agency_name"`
+	MaxPods      int32  `json:"maxPods"`
+	KubeCPU      int32  `json:"kubeReservedCpu"`
+	SystemCPU    int32  `json:"systemReservedCpu"`
+	KubeMemory   int32  `json:"kubeReservedMem"`
+	SystemMemory int32  `json:"systemReservedMem"`
 }
 
 type nodeStatus struct {

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/managednode/operator/api/v1alpha1"
 )
 
@@ -104,6 +106,30 @@ type Machine struct {
 	Join *Join
 	// EKS is set on AWS.
 	EKS *EKS
+	// Architecture is empty for amd64. GPUs are found by a device plugin, once the Node has a network.
+	Architecture string
+	GPUs         int32
+	// Addons are what the cluster's cloud controller manager, CNI and CSI drivers do to the Node.
+	Addons Addons
+}
+
+// Addons change a Node while it starts.
+type Addons struct {
+	// Taints are on the Node from its registration until it has a network. It then gets the Labels.
+	Taints []string
+	Labels map[string]string
+}
+
+// ControllerLabels returns what a cloud controller manager sets, and the zone under each of a CSI driver's keys.
+func ControllerLabels(region, zone, instanceType string, csiKeys ...string) map[string]string {
+	labels := map[string]string{
+		corev1.LabelTopologyRegion: region, corev1.LabelFailureDomainBetaRegion: region, corev1.LabelTopologyZone: zone, corev1.LabelFailureDomainBetaZone: zone,
+		corev1.LabelInstanceTypeStable: instanceType, corev1.LabelInstanceType: instanceType,
+	}
+	for _, key := range csiKeys {
+		labels[key] = zone
+	}
+	return labels
 }
 
 // EKS is the cluster that an instance's nodeadm can join, and what nodeadm finds out about the instance.
@@ -111,6 +137,8 @@ type EKS struct {
 	Cluster, Endpoint, CA, ServiceCIDR string
 	NodeName, ProviderID               string
 	MaxPods                            int32
+	// KubeReserved is nodeadm's default for that flag.
+	KubeReserved string
 	// Admitted says that the instance's role has an access entry.
 	Admitted bool
 }
@@ -146,6 +174,10 @@ type Join struct {
 	Taints               []v1alpha1.Taint
 	// MaxPods is zero for the default.
 	MaxPods int32
+	// Reserved is the kubelet's kube-reserved and system-reserved together, such as cpu=70m,memory=1100Mi.
+	Reserved string
+	// KubeletDiskGiB is zero if the kubelet uses the boot disk.
+	KubeletDiskGiB int32
 	// Script is the shell that the cloud runs in the guest for the operator and the user.
 	Script string
 	// Uninitialized has the Node carry the taint of that name until Guests.Initialize.
@@ -158,4 +190,12 @@ type Guests interface {
 	// Initialize says that the cloud has finished with the machine's Node, which may not have registered yet.
 	Initialize(id string)
 	PowerOff(id string)
+}
+
+// ReservedMilliCPU is what EKS and CCE reserve of a machine.
+func ReservedMilliCPU(vcpus int32) int32 {
+	if vcpus <= 4 {
+		return []int32{0, 60, 70, 75, 80}[vcpus]
+	}
+	return 80 + (vcpus-4)*25/10
 }

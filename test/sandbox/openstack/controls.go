@@ -143,6 +143,7 @@ func (s *Server) Count(kind iaas.Call) (n int) {
 
 func (s *Server) machine(srv *server) iaas.Machine {
 	m := iaas.Machine{ID: srv.ID, Name: srv.Name, Flavor: srv.flavor.Name, Zone: srv.zone, CPUs: srv.flavor.VCPUs, MemoryMiB: srv.flavor.RAM, DiskGiB: srv.flavor.Disk, UserData: srv.userData}
+	m.Addons.Labels = map[string]string{"topology.cinder.csi.openstack.org/zone": srv.zone}
 	for _, p := range s.portsOf(srv) {
 		nic := iaas.NIC{MAC: p.MAC}
 		for _, ip := range p.FixedIPs {

@@ -19,74 +19,76 @@ import (
 
 // Forecast is the node that the operator would make now.
 type Forecast struct {
-	group   *v1alpha1.NodeGroup
-	mn      *v1alpha1.ManagedNode
-	size    v1alpha1.Size
-	kubelet v1alpha1.Kubelet
+	group       *v1alpha1.NodeGroup
+	mn          *v1alpha1.ManagedNode
+	size        v1alpha1.Size
+	allocatable v1alpha1.Allocatable
 	// offering is zero on a cloud that has no flavors.
 	offering v1alpha1.Offering
+}
+
+// describe goes by what the operator has published, since this program links no provider.
+func describe(status v1alpha1.NodeGroupStatus) providers.Describer {
+	d := providers.Description{Capabilities: providers.Capabilities{Flavors: len(status.Offerings) > 0}, DiskTypes: status.DiskTypes, GPUTypes: map[string]string{}}
+	for _, name := range status.GPUTypes {
+		d.GPUTypes[name] = name
+	}
+	for _, o := range status.Offerings {
+		d.CapacityTypes = append(d.CapacityTypes, o.CapacityTypes...)
+	}
+	return func(v1alpha1.Provider) (providers.Description, bool) { return d, true }
 }
 
 // Of resolves the next node of a group that has spec.autoscaling, as the operator would.
 func Of(group *v1alpha1.NodeGroup) (*Forecast, error) {
 	mn := instance.New(group)
-	// This program links no provider, so it goes by what the operator has published.
-	resolved, p := spec.Resolve(mn, spec.NewGroup(group, func(v1alpha1.Provider) (providers.Description, bool) {
-		d := providers.Description{Capabilities: providers.Capabilities{Flavors: len(group.Status.Offerings) > 0}, DiskTypes: group.Status.DiskTypes, GPUTypes: map[string]string{}}
-		for _, name := range group.Status.GPUTypes {
-			d.GPUTypes[name] = name
-		}
-		return d, true
-	}))
+	resolved, p := spec.Resolve(mn, spec.NewGroup(group, describe(group.Status)))
 	if p != nil {
 		return nil, p
 	}
-	f := &Forecast{group: group, mn: mn, size: resolved.Size, kubelet: resolved.Kubelet}
+	f := &Forecast{group: group, mn: mn, size: resolved.Size}
 	mn.Status.Machine, mn.Status.Zone, mn.Status.GPUs = &v1alpha1.MachineRecord{}, resolved.Zone, resolved.GPUs
-	list := group.Status.Offerings
-	if len(list) == 0 {
-		if resolved.Zone != "" && !slices.Contains(group.Status.Zones, resolved.Zone) {
-			return nil, fmt.Errorf("spec.autoscaling.zone: %q is not among the group's zones %v", resolved.Zone, group.Status.Zones)
+	if list := group.Status.Offerings; len(list) > 0 {
+		// A failed launch reports a shortage, so the template ignores it.
+		choice, p := flavors.Forecast(list, resolved.Requirements)
+		if p != nil {
+			return nil, p
 		}
-		return f, nil
+		f.size, mn.Status.MachineType, mn.Status.Zone = choice.Size, choice.Flavor, choice.Zone
+		f.offering = list[slices.IndexFunc(list, func(o v1alpha1.Offering) bool { return o.Name == choice.Flavor })]
+		if f.allocatable = f.offering.Allocatable; resolved.GPUs.Count > 0 || f.offering.OnRequest {
+			mn.Status.GPUs = choice.GPUs
+		}
+	} else if resolved.Zone != "" && !slices.Contains(group.Status.Zones, resolved.Zone) {
+		return nil, fmt.Errorf("spec.autoscaling.zone: %q is not among the group's zones %v", resolved.Zone, group.Status.Zones)
 	}
-
-	choice, p := flavors.Choose(list, resolved.Requirements)
-	if p != nil {
-		// Sold-out flavors come back. A failed launch reports the shortage, so the template ignores it.
-		choice, p = flavors.Choose(includingSoldOut(list), resolved.Requirements)
+	for _, t := range group.Status.MachineTypes {
+		if t.Name == string(mn.Spec.MachineType) {
+			f.allocatable = t.Allocatable
+		}
 	}
-	if p != nil {
-		return nil, p
-	}
-	f.size, mn.Status.MachineType, mn.Status.Zone = choice.Size, choice.Flavor, choice.Zone
-	f.offering = list[slices.IndexFunc(list, func(o v1alpha1.Offering) bool { return o.Name == choice.Flavor })]
-	if resolved.GPUs.Count > 0 || f.offering.OnRequest {
-		mn.Status.GPUs = choice.GPUs
+	if f.allocatable.Pods == 0 {
+		return nil, fmt.Errorf("the operator has yet to publish the allocatable of %s; check that it runs, and is as new as this plugin", mn.Spec.MachineType)
 	}
 	return f, nil
 }
 
-func includingSoldOut(list []v1alpha1.Offering) []v1alpha1.Offering {
-	list = slices.Clone(list)
-	for i, o := range list {
-		list[i].Zones = slices.Concat(o.Zones, o.SoldOut)
-	}
-	return list
-}
-
 // Node returns the Node as it will be once it is Ready, and so without its startup taints.
-func (f *Forecast) Node() (*corev1.Node, error) {
+func (f *Forecast) Node() *corev1.Node {
 	desired := spec.DesiredNode(f.mn, f.group, "")
 	labels := map[string]string{
 		corev1.LabelHostname: f.mn.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: cmp.Or(f.offering.Architecture, "amd64"),
 	}
-	maps.Copy(labels, desired.Labels)
-	capacity := f.capacity()
-	allocatable, err := f.allocatable(capacity)
-	if err != nil {
-		return nil, err
+	if region := f.group.Status.Autoscaling.Region; region != "" {
+		labels[corev1.LabelTopologyRegion] = region
 	}
+	maps.Copy(labels, desired.Labels)
+	for _, key := range f.group.Status.Autoscaling.ZoneLabels {
+		if zone := labels[corev1.LabelTopologyZone]; zone != "" && labels[key] == "" {
+			labels[key] = zone
+		}
+	}
+	capacity, allocatable := f.resources()
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: f.mn.Name, Labels: labels, Annotations: desired.Annotations},
 		Spec:       corev1.NodeSpec{Taints: desired.Taints},
@@ -95,5 +97,5 @@ func (f *Forecast) Node() (*corev1.Node, error) {
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 			NodeInfo:   corev1.NodeSystemInfo{OperatingSystem: labels[corev1.LabelOSStable], Architecture: labels[corev1.LabelArchStable]},
 		},
-	}, nil
+	}
 }

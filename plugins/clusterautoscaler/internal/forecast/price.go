@@ -1,10 +1,13 @@
 package forecast
 
 import (
+	"cmp"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/managednode/operator/api/v1alpha1"
 )
 
 // Hourly rates for estimates. They only need to rank sizes.
@@ -13,8 +16,22 @@ const (
 	perGiB  = 0.004
 )
 
-// PricePerHour is the group's price for the machine type or its flavor, else the cloud's, else an estimate.
+// PricePerHour is that of the node's capacity type.
 func (f *Forecast) PricePerHour() float64 {
+	capacityType := f.mn.Spec.CapacityType
+	for _, p := range f.offering.SpotPrices {
+		if price, err := strconv.ParseFloat(p.PerHour, 64); err == nil && p.Zone == f.mn.Status.Zone && capacityType == v1alpha1.CapacitySpot {
+			return price
+		}
+	}
+	return f.onDemandPrice() * cmp.Or(shares[capacityType], 1)
+}
+
+// shares of the on-demand price stand in for the prices that a cloud does not give.
+var shares = map[v1alpha1.CapacityType]float64{v1alpha1.CapacitySavingPlan: 0.8, v1alpha1.CapacitySpot: 0.5}
+
+// onDemandPrice is the group's price for the machine type or its flavor, else the cloud's, else an estimate.
+func (f *Forecast) onDemandPrice() float64 {
 	own := map[string]string{}
 	for _, p := range f.group.Spec.Prices {
 		own[string(p.Name)] = p.PerHour
@@ -24,7 +41,8 @@ func (f *Forecast) PricePerHour() float64 {
 			return price
 		}
 	}
-	return estimate(f.capacity())
+	capacity, _ := f.resources()
+	return estimate(capacity) * float64(cmp.Or(f.offering.PricePercent, 100)) / 100
 }
 
 // PodPricePerHour estimates what a machine that fitted the pod exactly would cost.

@@ -26,10 +26,14 @@ func New(group *v1alpha1.NodeGroup) *v1alpha1.ManagedNode {
 	prefix := strings.ReplaceAll(group.Name[:min(len(group.Name), maxPrefix)], ".", "-")
 	name := strings.TrimRight(prefix, "-") + "-" + rand.String(suffixLength)
 	scaling := group.Spec.Autoscaling
+	var size v1alpha1.Size
+	if !slices.ContainsFunc(group.Spec.MachineTypes, func(t v1alpha1.MachineType) bool { return t.Name == scaling.MachineType && t.DiskSizeInMb > 0 }) {
+		size.DiskSizeInMb = int32(group.Status.Autoscaling.DiskSizeInMb)
+	}
 	return &v1alpha1.ManagedNode{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.ClusterAutoscalerLabel: name}},
 		Spec: v1alpha1.ManagedNodeSpec{
-			NodeGroup: group.Name, MachineType: scaling.MachineType, Zone: scaling.Zone,
+			NodeGroup: group.Name, MachineType: scaling.MachineType, Zone: scaling.Zone, CapacityType: scaling.CapacityType, Size: size,
 			NodeSettings: v1alpha1.NodeSettings{
 				// Where the cloud has flavors, the operator writes the flavor over this.
 				Labels:      []v1alpha1.Label{v1alpha1.Label(corev1.LabelInstanceTypeStable + "=" + scaling.MachineType)},

@@ -24,11 +24,7 @@ func (s *Service) NodeGroupTemplateNodeInfo(ctx context.Context, req *pb.NodeGro
 	} else if err != nil {
 		return nil, err
 	}
-	node, err := f.Node()
-	if err != nil {
-		return nil, status.Errorf(codes.FailedPrecondition, "NodeGroup %s: %v", req.GetId(), err)
-	}
-	data, err := node.Marshal()
+	data, err := f.Node().Marshal()
 	return &pb.NodeGroupTemplateNodeInfoResponse{NodeInfo: data, NodeBytes: data}, err
 }
 

@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
@@ -32,8 +31,7 @@ func mismatches(path string, t reflect.Type, schema apiextensionsv1.JSONSchemaPr
 		reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object",
 	}[t.Kind()]
 	switch {
-	case t == reflect.TypeFor[metav1.ObjectMeta](), t == reflect.TypeFor[resource.Quantity]() && schema.XIntOrString,
-		t == reflect.TypeFor[metav1.Time]() && schema.Format == "date-time":
+	case t == reflect.TypeFor[metav1.ObjectMeta](), t == reflect.TypeFor[metav1.Time]() && schema.Format == "date-time":
 	case schema.Type == "" || schema.Type != want:
 		return []string{path}
 	case t.Kind() == reflect.Slice:

@@ -33,6 +33,8 @@ type ManagedNodeSpec struct {
 	DiskSizeInMb  int32   `json:"diskSizeInMb,omitempty"`
 	Zone          string  `json:"zone,omitempty"`
 	DiskType      string  `json:"diskType,omitempty"`
+	CapacityType  string  `json:"capacityType,omitempty"`
+	NetworkPlan   string  `json:"networkPlan,omitempty"`
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 	UpdatePolicy  string  `json:"updatePolicy,omitempty"`
 	// Only a user sets these two.
@@ -51,6 +53,9 @@ type ManagedNodeStatus struct {
 // Machine is the record of a create request.
 type Machine struct {
 	PromisedID string `json:"promisedID,omitempty"`
+	// Interrupted is true once the cloud has said that it takes a spot machine back. Gone says why the machine no longer exists.
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Gone        string `json:"gone,omitempty"`
 }
 
 // Update is set while the machine differs from what its group asks.
@@ -99,11 +104,6 @@ func (in *ManagedNode) Stalled() bool {
 	return meta.IsStatusConditionTrue(in.Status.Conditions, "Stalled") && in.Progress().Status != metav1.ConditionTrue
 }
 
-// UpToDate reports whether the machine is known to be as its group asks.
-func (in *ManagedNode) UpToDate() bool {
-	return meta.IsStatusConditionTrue(in.Status.Conditions, "UpToDate")
-}
-
 // Delayed reports whether a node that has no ID yet waits for anything but its turn or its create call.
 func (in *ManagedNode) Delayed() bool {
 	reason := in.Progress().Reason
@@ -114,6 +114,11 @@ func (in *ManagedNode) Delayed() bool {
 func (in *ManagedNode) MachineLost() bool {
 	reason := in.Progress().Reason
 	return reason == ReasonMachineMissing || reason == ReasonMachineFailed
+}
+
+// Reclaimed reports whether the cloud has taken a spot machine back, or is about to.
+func (in *ManagedNode) Reclaimed() bool {
+	return in.Status.Machine.Interrupted || in.Spec.CapacityType == "spot" && in.Status.Machine.Gone != ""
 }
 
 // Protected reports whether a user has asked that the machine not be destroyed.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/awslabs/operatorpkg/status"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -33,25 +32,10 @@ type NodeGroupSpec struct {
 	Labels        []string      `json:"labels,omitempty"`
 	Taints        []Taint       `json:"taints,omitempty"`
 	StartupTaints []Taint       `json:"startupTaints,omitempty"`
-	Kubelet       Kubelet       `json:"kubelet,omitzero"`
+	DiskSizeInMb  int32         `json:"diskSizeInMb,omitempty"`
 	MachineTypes  []MachineType `json:"machineTypes,omitempty"`
 	Limits        Limits        `json:"limits,omitzero"`
 	Prices        []Price       `json:"prices,omitempty"`
-}
-
-// Kubelet has the settings that affect what pods can use.
-type Kubelet struct {
-	MaxPods        int32             `json:"maxPods,omitempty"`
-	KubeReserved   Reservation       `json:"kubeReserved,omitzero"`
-	SystemReserved Reservation       `json:"systemReserved,omitzero"`
-	EvictionHard   map[string]string `json:"evictionHard,omitempty"`
-}
-
-// Reservation is an amount that pods cannot use.
-type Reservation struct {
-	CPU              resource.Quantity `json:"cpu,omitzero"`
-	Memory           resource.Quantity `json:"memory,omitzero"`
-	EphemeralStorage resource.Quantity `json:"ephemeral-storage,omitzero"`
 }
 
 // MachineType is a named size.
@@ -81,26 +65,62 @@ type Price struct {
 
 // NodeGroupStatus is what the operator found out.
 type NodeGroupStatus struct {
-	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
-	Conditions         []metav1.Condition `json:"conditions,omitempty"`
-	Offerings          []Offering         `json:"offerings,omitempty"`
-	Zones              []string           `json:"zones,omitempty"`
-	DiskTypes          []string           `json:"diskTypes,omitempty"`
-	Unsupported        []Unsupported      `json:"unsupported,omitempty"`
+	ObservedGeneration int64               `json:"observedGeneration,omitempty"`
+	Conditions         []metav1.Condition  `json:"conditions,omitempty"`
+	Offerings          []Offering          `json:"offerings,omitempty"`
+	Zones              []string            `json:"zones,omitempty"`
+	DiskTypes          []string            `json:"diskTypes,omitempty"`
+	NetworkPlans       []string            `json:"networkPlans,omitempty"`
+	Unsupported        []Unsupported       `json:"unsupported,omitempty"`
+	MachineTypes       []MachineTypeStatus `json:"machineTypes,omitempty"`
+	Autoscaling        Autoscaling         `json:"autoscaling,omitzero"`
+}
+
+// Autoscaling is what else the operator says about new nodes.
+type Autoscaling struct {
+	Region       string `json:"region,omitempty"`
+	DiskSizeInMb int32  `json:"diskSizeInMb,omitempty"`
+	LabelPrefix  string `json:"labelPrefix,omitempty"`
+}
+
+// MachineTypeStatus describes a new node of a machine type.
+type MachineTypeStatus struct {
+	Name        string      `json:"name"`
+	Allocatable Allocatable `json:"allocatable"`
+}
+
+// Allocatable is how much of a new node its pods can use.
+type Allocatable struct {
+	MilliCPU             int32 `json:"milliCPU,omitempty"`
+	MemorySizeInMb       int32 `json:"memorySizeInMb,omitempty"`
+	EphemeralStorageInMb int32 `json:"ephemeralStorageInMb,omitempty"`
+	Pods                 int32 `json:"pods,omitempty"`
+	GPUs                 int32 `json:"gpus,omitempty"`
+}
+
+// SpotPrice is what a spot machine costs in one zone.
+type SpotPrice struct {
+	Zone    string `json:"zone"`
+	PerHour string `json:"perHour"`
 }
 
 // Offering is a flavor.
 type Offering struct {
-	Name           string   `json:"name"`
-	VCPUs          int32    `json:"vcpus"`
-	MemorySizeInMb int32    `json:"memorySizeInMb"`
-	Architecture   string   `json:"architecture"`
-	GPUs           GPUs     `json:"gpus,omitzero"`
-	OnRequest      bool     `json:"onRequest,omitempty"`
-	Category       string   `json:"category,omitempty"`
-	PricePerHour   string   `json:"pricePerHour,omitempty"`
-	Zones          []string `json:"zones,omitempty"`
-	SoldOut        []string `json:"soldOut,omitempty"`
+	Name           string      `json:"name"`
+	VCPUs          int32       `json:"vcpus"`
+	MemorySizeInMb int32       `json:"memorySizeInMb"`
+	Architecture   string      `json:"architecture"`
+	GPUs           GPUs        `json:"gpus,omitzero"`
+	OnRequest      bool        `json:"onRequest,omitempty"`
+	Category       string      `json:"category,omitempty"`
+	PricePerHour   string      `json:"pricePerHour,omitempty"`
+	DiskSizeInMb   int32       `json:"diskSizeInMb,omitempty"`
+	PricePercent   int32       `json:"pricePercent,omitempty"`
+	CapacityTypes  []string    `json:"capacityTypes,omitempty"`
+	SpotPrices     []SpotPrice `json:"spotPrices,omitempty"`
+	Allocatable    Allocatable `json:"allocatable,omitzero"`
+	Zones          []string    `json:"zones,omitempty"`
+	SoldOut        []string    `json:"soldOut,omitempty"`
 }
 
 // Unsupported is something that the cloud cannot honor.
@@ -112,6 +132,9 @@ type Unsupported struct {
 func (in *NodeGroup) TakesStartupTaints() bool {
 	return !slices.Contains(in.Status.Unsupported, Unsupported{Feature: "StartupTaints"})
 }
+
+// HasZones reports whether a node can be asked for in a zone.
+func (in *NodeGroup) HasZones() bool { return len(in.Status.Offerings)+len(in.Status.Zones) > 0 }
 
 // NodeLabels returns the labels that the group puts on its Nodes.
 func (in *NodeGroup) NodeLabels() map[string]string {

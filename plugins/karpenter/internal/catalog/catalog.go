@@ -2,12 +2,11 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
@@ -16,19 +15,7 @@ import (
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 )
 
-// Labels by which a NodePool or a pod selects provider-specific properties.
-const (
-	CategoryLabel = api.Group + "/category"
-	DiskTypeLabel = api.Group + "/disk-type"
-	GPUTypeLabel  = api.Group + "/gpu-type"
-)
-
-// ResourceGPU is what a pod requests GPUs as.
-const ResourceGPU corev1.ResourceName = "nvidia.com/gpu"
-
-func init() { karpv1.WellKnownLabels.Insert(CategoryLabel, DiskTypeLabel, GPUTypeLabel) }
-
-// Catalog lists instance types, and corrects them by what launches have shown.
+// Catalog lists instance types, and marks what has lately failed to launch as unavailable.
 type Catalog struct {
 	Clock clock.PassiveClock
 
@@ -36,68 +23,70 @@ type Catalog struct {
 	byGroup map[string]*history
 }
 
-// history is what launches have shown about one generation of a group. An edit may invalidate any of it.
-type history struct {
-	uid        types.UID
-	generation int64
-	failures   []failure
-	measured   map[string]nodeResources
-}
-
-// historyOf returns the group's history without its expired failures. The caller must hold c.mu.
-func (c *Catalog) historyOf(group *api.NodeGroup) *history {
-	h := c.byGroup[group.Name]
-	if h == nil || h.uid != group.UID || h.generation < group.Generation {
-		if c.byGroup == nil {
-			c.byGroup = map[string]*history{}
-		}
-		h = &history{uid: group.UID, generation: group.Generation, measured: map[string]nodeResources{}}
-		c.byGroup[group.Name] = h
-	}
-	now := c.Clock.Now()
-	h.failures = slices.DeleteFunc(h.failures, func(f failure) bool { return !now.Before(f.until) })
-	return h
-}
-
-// InstanceTypes returns all of a group's, including those that are unavailable now.
-func (c *Catalog) InstanceTypes(group *api.NodeGroup) []*cloudprovider.InstanceType {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	h := c.historyOf(group)
+// InstanceTypes returns all that a NodePool has of a group, including those that are unavailable now.
+// nodeZones are the zones that the pool's Nodes are labeled with.
+func (c *Catalog) InstanceTypes(group *api.NodeGroup, pool *karpv1.NodePool, nodeZones ...string) []*cloudprovider.InstanceType {
+	allowed := capacityTypesOf(pool)
+	failures := c.failuresOf(group, slices.Contains(allowed, karpv1.CapacityTypeOnDemand))
 	var all []*cloudprovider.InstanceType
 	for _, s := range shapesOf(group) {
-		r := estimate(s.size, group.Spec.Kubelet).with(h.measured[s.name])
-		if s.gpus.Count > 0 {
-			r.capacity[ResourceGPU] = *resource.NewQuantity(int64(s.gpus.Count), resource.DecimalSI)
+		capacity, reserved := s.resources()
+		it := &cloudprovider.InstanceType{Name: s.name, Capacity: capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: reserved}}
+		zones := slices.Concat(s.zones, s.soldOut)
+		if !group.HasZones() {
+			// A cloud controller manager may know zones that the group does not. Karpenter prices a Node by its zone.
+			zones = append(zones, slices.DeleteFunc(slices.Clone(nodeZones), func(zone string) bool { return slices.Contains(zones, zone) })...)
 		}
-		it := &cloudprovider.InstanceType{
-			Name: s.name, Requirements: requirements(group, s),
-			Capacity: r.capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: r.reserved},
+		for _, capacityType := range s.capacityTypes {
+			for _, zone := range zones {
+				avoided := slices.ContainsFunc(failures, func(f failure) bool { return f.covers(s, zone, capacityType) })
+				it.Offerings = append(it.Offerings, &cloudprovider.Offering{
+					Requirements: scheduling.NewRequirements(in(corev1.LabelTopologyZone, zone), in(karpv1.CapacityTypeLabelKey, capacityType)),
+					Price:        s.priceOf(zone, capacityType), Available: !avoided && slices.Contains(s.zones, zone) && slices.Contains(allowed, capacityType),
+				})
+			}
 		}
-		for _, zone := range slices.Concat(s.zones, s.soldOut) {
-			avoided := slices.ContainsFunc(h.failures, func(f failure) bool { return f.covers(s, zone) })
-			it.Offerings = append(it.Offerings, &cloudprovider.Offering{
-				Requirements: scheduling.NewRequirements(in(corev1.LabelTopologyZone, zone), in(karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeOnDemand)),
-				Price:        s.price, Available: !avoided && slices.Contains(s.zones, zone),
-			})
-		}
+		// What the pool has not asked for must not lower the price that consolidation expects.
+		it.Offerings = slices.DeleteFunc(it.Offerings, func(o *cloudprovider.Offering) bool {
+			return o.CapacityType() != karpv1.CapacityTypeOnDemand && !slices.Contains(allowed, o.CapacityType())
+		})
+		it.Requirements = requirements(group, s, zones)
 		all = append(all, it)
 	}
 	return all
 }
 
+// capacityTypesOf returns those that a NodePool asks for. One that merely fails to rule them out gets no spot machine and no commitment.
+func capacityTypesOf(pool *karpv1.NodePool) (allowed []string) {
+	template := pool.Spec.Template
+	all := scheduling.NewNodeSelectorRequirementsWithMinValues(template.Spec.Requirements...)
+	all.Add(scheduling.NewLabelRequirements(template.Labels).Values()...)
+	wanted := all.Get(karpv1.CapacityTypeLabelKey)
+	switch {
+	case wanted.Operator() == corev1.NodeSelectorOpIn:
+		return wanted.Values()
+	case wanted.Has(karpv1.CapacityTypeOnDemand):
+		return []string{karpv1.CapacityTypeOnDemand}
+	case wanted.Has(karpv1.CapacityTypeSpot):
+		return []string{karpv1.CapacityTypeSpot}
+	}
+	return nil
+}
+
 // requirements has the group's own labels too, so that a NodePool which contradicts one launches nothing.
-func requirements(group *api.NodeGroup, s shape) scheduling.Requirements {
+func requirements(group *api.NodeGroup, s shape, zones []string) scheduling.Requirements {
 	labels := group.NodeLabels()
 	delete(labels, corev1.LabelTopologyZone)
-	r := scheduling.NewLabelRequirements(labels)
+	r, own := scheduling.NewLabelRequirements(labels), s.labels()
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(own)), shapeLabels) {
+		r.Add(in(key, own[key]))
+	}
 	r.Add(
-		in(corev1.LabelInstanceTypeStable, s.name), in(corev1.LabelArchStable, s.architecture), in(corev1.LabelOSStable, string(corev1.Linux)),
-		in(corev1.LabelTopologyZone, slices.Concat(s.zones, s.soldOut)...), in(karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeOnDemand),
-		in(CategoryLabel, s.category), in(GPUTypeLabel, s.gpus.Type), in(DiskTypeLabel, group.Status.DiskTypes...), in(corev1.LabelWindowsBuild),
+		in(corev1.LabelTopologyZone, zones...), in(karpv1.CapacityTypeLabelKey, s.capacityTypes...), in(corev1.LabelWindowsBuild),
+		in(DiskTypeLabel, group.Status.DiskTypes...), in(NetworkPlanLabel, group.Status.NetworkPlans...),
 	)
 	if !r.Has(corev1.LabelTopologyRegion) {
-		r.Add(in(corev1.LabelTopologyRegion))
+		r.Add(in(corev1.LabelTopologyRegion, group.Status.Autoscaling.Region))
 	}
 	return r
 }

@@ -20,55 +20,59 @@ type Choice struct {
 }
 
 // Choose returns the cheapest offering that is available and serves the claim; of equal ones, the group's first.
-func (c *Catalog) Choose(group *api.NodeGroup, claim *karpv1.NodeClaim) (choice Choice, found bool) {
-	wants := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	// A consolidation asks for spot whenever its NodePool does not rule that out, although it compared our on-demand prices.
-	delete(wants, karpv1.CapacityTypeLabelKey)
-	var (
-		best     *cloudprovider.InstanceType
-		cheapest *cloudprovider.Offering
-	)
+func (c *Catalog) Choose(group *api.NodeGroup, pool *karpv1.NodePool, claim *karpv1.NodeClaim) (choice Choice, found bool) {
+	wants, all := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...), c.InstanceTypes(group, pool)
+	// A consolidation asks for spot whenever its NodePool does not rule that out, even if it compared only on-demand prices.
+	if !slices.ContainsFunc(all, func(it *cloudprovider.InstanceType) bool {
+		return it.Requirements.Intersects(wants) == nil && it.Offerings.HasCompatible(wants)
+	}) {
+		delete(wants, karpv1.CapacityTypeLabelKey)
+	}
 	shapes := map[string]shape{}
 	for _, s := range shapesOf(group) {
 		shapes[s.name] = s
 	}
-	for _, it := range fitting(c.InstanceTypes(group), shapes, wants, claim.Spec.Resources.Requests) {
+	var (
+		best     string
+		cheapest *cloudprovider.Offering
+	)
+	for _, it := range fitting(all, shapes, wants, claim.Spec.Resources.Requests) {
 		for _, o := range it.Offerings.Available().Compatible(wants) {
 			if cheapest == nil || o.Price < cheapest.Price {
-				best, cheapest = it, o
+				best, cheapest = it.Name, o
 			}
 		}
 	}
-	if best == nil {
+	if cheapest == nil {
 		return Choice{}, false
 	}
+	return newChoice(group, shapes[best], cheapest, wants), true
+}
 
-	s := shapes[best.Name]
-	choice = Choice{
-		Spec: api.ManagedNodeSpec{NodeGroup: group.Name, MachineType: s.name, DiskSizeInMb: s.raisedDisk},
-		Labels: map[string]string{
-			corev1.LabelInstanceTypeStable: s.name, corev1.LabelTopologyZone: cheapest.Zone(), corev1.LabelArchStable: s.architecture,
-			corev1.LabelOSStable: string(corev1.Linux), karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand,
-		},
+func newChoice(group *api.NodeGroup, s shape, o *cloudprovider.Offering, wants scheduling.Requirements) Choice {
+	spec, labels := api.ManagedNodeSpec{NodeGroup: group.Name, MachineType: s.name, DiskSizeInMb: s.askedDisk}, s.labels()
+	if labels[corev1.LabelTopologyZone] = o.Zone(); group.HasZones() {
+		spec.Zone = o.Zone()
 	}
-	if len(group.Status.Offerings)+len(group.Status.Zones) > 0 {
-		choice.Spec.Zone = cheapest.Zone()
+	if labels[karpv1.CapacityTypeLabelKey] = o.CapacityType(); o.CapacityType() != karpv1.CapacityTypeOnDemand {
+		spec.CapacityType = o.CapacityType()
 	}
-	if s.category != "" {
-		choice.Labels[CategoryLabel] = s.category
+	if region := group.Status.Autoscaling.Region; region != "" {
+		labels[corev1.LabelTopologyRegion] = region
 	}
-	if s.gpus.Type != "" {
-		choice.Labels[GPUTypeLabel] = s.gpus.Type
+	// A node whose claim does not care follows the group's default, and drifts when that changes.
+	pick := func(key string, choices []string, firstIsDefault bool) (asked string) {
+		if i := slices.IndexFunc(choices, wants.Get(key).Has); i >= 0 && (wants.Has(key) || firstIsDefault) {
+			if labels[key] = choices[i]; wants.Has(key) {
+				return choices[i]
+			}
+		}
+		return ""
 	}
 	// On a cloud without flavors, the default is none of the disk types.
-	if i := slices.IndexFunc(group.Status.DiskTypes, wants.Get(DiskTypeLabel).Has); i >= 0 && (wants.Has(DiskTypeLabel) || len(group.Status.Offerings) > 0) {
-		choice.Labels[DiskTypeLabel] = group.Status.DiskTypes[i]
-		// A node whose claim does not care follows the group's default, and drifts when that changes.
-		if wants.Has(DiskTypeLabel) {
-			choice.Spec.DiskType = group.Status.DiskTypes[i]
-		}
-	}
-	return choice, true
+	spec.DiskType, spec.NetworkPlan = pick(DiskTypeLabel, group.Status.DiskTypes, len(group.Status.Offerings) > 0), pick(NetworkPlanLabel, group.Status.NetworkPlans, true)
+	addAliases(labels, group.Status.Autoscaling.LabelPrefix)
+	return Choice{spec, labels}
 }
 
 // fitting returns the types that could serve a claim. Those with GPUs are no fallback for others that are sold out.
@@ -76,11 +80,11 @@ func fitting(all []*cloudprovider.InstanceType, shapes map[string]shape, wants s
 	// A NodeOverlay may have promised more GPUs than any type has.
 	var most int64
 	for _, s := range shapes {
-		most = max(most, int64(s.gpus.Count))
+		most = max(most, int64(s.allocatable.GPUs))
 	}
 	gpus := min(most, requests.Name(ResourceGPU, resource.DecimalSI).Value())
 	all = slices.DeleteFunc(all, func(it *cloudprovider.InstanceType) bool {
-		return it.Requirements.Intersects(wants) != nil || !resources.Fits(wellKnown(requests), it.Allocatable()) || int64(shapes[it.Name].gpus.Count) < gpus
+		return it.Requirements.Intersects(wants) != nil || !resources.Fits(wellKnown(requests), it.Allocatable()) || int64(shapes[it.Name].allocatable.GPUs) < gpus
 	})
 	if plain := slices.DeleteFunc(slices.Clone(all), func(it *cloudprovider.InstanceType) bool { return shapes[it.Name].onRequest }); len(plain) > 0 {
 		return plain

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -23,56 +22,85 @@ type shape struct {
 	name, architecture, category string
 	size                         api.Size
 	gpus                         api.GPUs
+	allocatable                  api.Allocatable
 	// onRequest says that it is launched only for a claim that nothing else could serve.
 	onRequest bool
-	// raisedDisk is the disk to ask for where the default is below the group's minimum, else 0.
-	raisedDisk     int32
-	zones, soldOut []string
+	// askedDisk is the disk to ask for, or 0 if the machine type or the group gives the right one.
+	askedDisk int32
+	// capacityTypes begins with on-demand.
+	zones, soldOut, capacityTypes []string
 	// listed is a decimal number, or "".
-	listed string
-	price  float64
+	listed       string
+	pricePercent int32
+	price        float64
+	spotPrices   []api.SpotPrice
 }
 
 // shapesOf returns the cloud's flavors, or on a cloud that has none the group's machine types.
 func shapesOf(group *api.NodeGroup) []shape {
-	var shapes []shape
+	shapes := flavorsOf(group)
+	if len(group.Status.Offerings) == 0 {
+		shapes = machineTypesOf(group)
+	}
+	limits := group.Spec.Limits
+	shapes = slices.DeleteFunc(shapes, func(s shape) bool { return !atLeast(s.size, limits.Min) || !atMost(s.size, limits.Max) })
+	price(shapes, group.Spec.Prices)
+	return shapes
+}
+
+// defaultDisk is for a node whose machine type has no size for it.
+func defaultDisk(group *api.NodeGroup) int32 {
+	return cmp.Or(group.Status.Autoscaling.DiskSizeInMb, group.Spec.DiskSizeInMb, defaultSize.DiskSizeInMb)
+}
+
+func flavorsOf(group *api.NodeGroup) (shapes []shape) {
 	for _, o := range group.Status.Offerings {
 		// The operator would take a machine type of the same name in its place.
 		shadowed := slices.ContainsFunc(group.Spec.MachineTypes, func(t api.MachineType) bool { return t.Name == o.Name })
-		if !shadowed && len(validation.IsValidLabelValue(o.Name)) == 0 {
-			shapes = append(shapes, shape{
-				name: o.Name, architecture: o.Architecture, category: o.Category, zones: o.Zones, soldOut: o.SoldOut, listed: o.PricePerHour,
-				size: api.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb}, gpus: o.GPUs, onRequest: o.OnRequest,
-			})
+		if shadowed || len(validation.IsValidLabelValue(o.Name)) > 0 {
+			continue
 		}
+		s := shape{
+			name: o.Name, architecture: o.Architecture, category: o.Category, zones: o.Zones, soldOut: o.SoldOut,
+			size: api.Size{VCPUs: o.VCPUs, MemorySizeInMb: o.MemorySizeInMb, DiskSizeInMb: defaultDisk(group)}, askedDisk: group.Status.Autoscaling.DiskSizeInMb,
+			gpus: o.GPUs, allocatable: o.Allocatable, capacityTypes: append([]string{karpv1.CapacityTypeOnDemand}, o.CapacityTypes...),
+			listed: o.PricePerHour, pricePercent: o.PricePercent, spotPrices: o.SpotPrices,
+			// Without GPUs, a real price says all that matters about a special flavor.
+			onRequest: o.OnRequest && (o.GPUs.Count > 0 || o.PricePerHour == ""),
+		}
+		if o.DiskSizeInMb > 0 && o.DiskSizeInMb < s.size.DiskSizeInMb {
+			s.zones, s.soldOut = nil, slices.Concat(o.Zones, o.SoldOut) // The flavor's own disk is too small.
+		}
+		shapes = append(shapes, s)
 	}
-	if len(group.Status.Offerings) == 0 {
-		labels, zones := group.NodeLabels(), group.Status.Zones
-		if len(zones) == 0 {
-			zones = []string{cmp.Or(labels[corev1.LabelTopologyZone], defaultZone)}
-		}
-		for _, t := range group.Spec.MachineTypes {
-			s := shape{name: t.Name, architecture: cmp.Or(labels[corev1.LabelArchStable], karpv1.ArchitectureAmd64), zones: zones, size: t.Size}
-			if t.GPUs.Type != "" {
-				s.gpus, s.onRequest = api.GPUs{Type: t.GPUs.Type, Count: max(t.GPUs.Count, 1)}, true
-			}
-			shapes = append(shapes, s)
-		}
+	return shapes
+}
+
+func machineTypesOf(group *api.NodeGroup) (shapes []shape) {
+	labels, zones := group.NodeLabels(), group.Status.Zones
+	if len(zones) == 0 {
+		zones = []string{cmp.Or(labels[corev1.LabelTopologyZone], defaultZone)}
 	}
-	limits := group.Spec.Limits
-	for i := range shapes {
-		s := &shapes[i]
-		if s.size.DiskSizeInMb == 0 && limits.Min.DiskSizeInMb > defaultSize.DiskSizeInMb {
-			s.raisedDisk = limits.Min.DiskSizeInMb
+	for _, t := range group.Spec.MachineTypes {
+		s := shape{
+			name: t.Name, architecture: cmp.Or(labels[corev1.LabelArchStable], karpv1.ArchitectureAmd64), zones: zones, capacityTypes: []string{karpv1.CapacityTypeOnDemand},
+			size: api.Size{
+				VCPUs: cmp.Or(t.VCPUs, defaultSize.VCPUs), MemorySizeInMb: cmp.Or(t.MemorySizeInMb, defaultSize.MemorySizeInMb),
+				DiskSizeInMb: cmp.Or(t.DiskSizeInMb, defaultDisk(group)),
+			},
 		}
-		s.size = api.Size{
-			VCPUs:          cmp.Or(s.size.VCPUs, defaultSize.VCPUs),
-			MemorySizeInMb: cmp.Or(s.size.MemorySizeInMb, defaultSize.MemorySizeInMb),
-			DiskSizeInMb:   cmp.Or(s.size.DiskSizeInMb, s.raisedDisk, defaultSize.DiskSizeInMb),
+		if t.DiskSizeInMb == 0 {
+			s.askedDisk = group.Status.Autoscaling.DiskSizeInMb
 		}
+		if t.GPUs.Type != "" {
+			s.gpus, s.onRequest = api.GPUs{Type: t.GPUs.Type, Count: max(t.GPUs.Count, 1)}, true
+		}
+		// Nothing fits on a type that the operator has yet to describe.
+		if i := slices.IndexFunc(group.Status.MachineTypes, func(known api.MachineTypeStatus) bool { return known.Name == t.Name }); i >= 0 {
+			s.allocatable = group.Status.MachineTypes[i].Allocatable
+		}
+		shapes = append(shapes, s)
 	}
-	shapes = slices.DeleteFunc(shapes, func(s shape) bool { return !atLeast(s.size, limits.Min) || !atMost(s.size, limits.Max) })
-	price(shapes, group.Spec.Prices)
 	return shapes
 }
 
@@ -84,34 +112,4 @@ func atMost(s, most api.Size) bool {
 	return atLeast(api.Size{
 		VCPUs: cmp.Or(most.VCPUs, s.VCPUs), MemorySizeInMb: cmp.Or(most.MemorySizeInMb, s.MemorySizeInMb), DiskSizeInMb: cmp.Or(most.DiskSizeInMb, s.DiskSizeInMb),
 	}, s)
-}
-
-// price takes the group's prices, then the cloud's. The rest are estimated at the rate of those, so that they compare.
-func price(shapes []shape, given []api.Price) {
-	// A vCPU counts as 4 GiB, as it does where the operator chooses a flavor. A GPU counts as much as a big machine.
-	const perGPU = 64
-	weight := func(s shape) float64 {
-		return float64(s.size.VCPUs) + float64(s.size.MemorySizeInMb)/4096 + perGPU*float64(s.gpus.Count)
-	}
-	byName := map[string]string{}
-	for _, p := range given {
-		byName[p.Name] = p.PerHour
-	}
-	var sum, weights float64
-	var unknown []*shape
-	for i := range shapes {
-		s := &shapes[i]
-		if value, err := strconv.ParseFloat(cmp.Or(byName[s.name], s.listed), 64); err == nil {
-			s.price, sum, weights = value, sum+value, weights+weight(*s)
-		} else {
-			unknown = append(unknown, s)
-		}
-	}
-	rate := 0.02
-	if sum > 0 {
-		rate = sum / weights
-	}
-	for _, s := range unknown {
-		s.price = rate * weight(*s)
-	}
 }

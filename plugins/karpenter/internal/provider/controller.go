@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
+	"github.com/managednode/operator/plugins/karpenter/internal/catalog"
 )
 
 const (
@@ -57,6 +58,13 @@ func (c ClaimController) Reconcile(ctx context.Context, claim *karpv1.NodeClaim)
 	case gone:
 		err = c.deleteClaim(ctx, claim)
 	case err != nil:
+	case mn.Reclaimed() && !mn.Protected():
+		// Karpenter drains a deleted claim's Node, and launches another for its pods at once, whatever the pool's budgets.
+		if group, err := c.group(ctx, mn.Spec.NodeGroup); err == nil {
+			c.Catalog.Avoid(group, mn, catalog.ReasonReclaimed)
+		}
+		c.warn(claim, "SpotInterrupted", "The cloud reclaims the spot machine")
+		err = c.deleteClaim(ctx, claim)
 	case registered:
 		err = c.sync(ctx, claim, mn)
 	case mn.Stalled() || mn.ID() != claim.Status.ProviderID || left <= 0:
@@ -84,9 +92,6 @@ func (c ClaimController) sync(ctx context.Context, claim *karpv1.NodeClaim, mn *
 		}
 	}
 	return c.editNode(ctx, claim, func(node *corev1.Node) {
-		if group, err := c.group(ctx, mn.Spec.NodeGroup); err == nil && mn.UpToDate() {
-			c.Catalog.Measure(group, mn.Spec.MachineType, node)
-		}
 		// A cloud that joins nodes itself may put back a taint that it was given, and this one evicts every pod.
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&karpv1.UnregisteredNoExecuteTaint) })
 		if mn.Protected() && !metav1.HasAnnotation(node.ObjectMeta, karpv1.DoNotDisruptAnnotationKey) {

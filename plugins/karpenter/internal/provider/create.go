@@ -40,8 +40,12 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	} else if err != nil {
 		return nil, err
 	}
+	pool, err := p.poolOf(ctx, claim)
+	if err != nil {
+		return nil, err
+	}
 	if _, err = p.owned(ctx, claim); cloudprovider.IsNodeClaimNotFoundError(err) {
-		err = p.createManagedNode(ctx, group, claim)
+		err = p.createManagedNode(ctx, group, pool, claim)
 	}
 	if err != nil {
 		return nil, err
@@ -68,7 +72,7 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		return nil, cloudprovider.NewInsufficientCapacityError(p.failed(ctx, group, claim, mn))
 	}
 
-	for _, it := range p.Catalog.InstanceTypes(group) {
+	for _, it := range p.Catalog.InstanceTypes(group, pool) {
 		if it.Name == mn.Spec.MachineType {
 			launched := asClaim(mn)
 			launched.Status.Capacity, launched.Status.Allocatable = it.Capacity, it.Allocatable()
@@ -78,11 +82,23 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s no longer offers %s", group.Name, mn.Spec.MachineType))
 }
 
-func (p *Provider) createManagedNode(ctx context.Context, group *api.NodeGroup, claim *karpv1.NodeClaim) error {
+// poolOf returns the claim's NodePool. For a claim that has none, it makes one of the claim's own requirements.
+func (p *Provider) poolOf(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodePool, error) {
+	pool := &karpv1.NodePool{}
+	if name := claim.Labels[karpv1.NodePoolLabelKey]; name != "" {
+		if err := p.Client.Get(ctx, client.ObjectKey{Name: name}, pool); !apierrors.IsNotFound(err) {
+			return pool, err
+		}
+	}
+	pool.Spec.Template.Spec.Requirements = claim.Spec.Requirements
+	return pool, nil
+}
+
+func (p *Provider) createManagedNode(ctx context.Context, group *api.NodeGroup, pool *karpv1.NodePool, claim *karpv1.NodeClaim) error {
 	if !ready(group) {
 		return cloudprovider.NewNodeClassNotReadyError(fmt.Errorf("NodeGroup %s is not ready", group.Name))
 	}
-	choice, found := p.Catalog.Choose(group, claim)
+	choice, found := p.Catalog.Choose(group, pool, claim)
 	if !found {
 		return cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s has no available offering that fits this NodeClaim", group.Name))
 	}
@@ -98,8 +114,8 @@ func (p *Provider) createManagedNode(ctx context.Context, group *api.NodeGroup, 
 	if group.TakesStartupTaints() {
 		mn.Spec.StartupTaints = []api.Taint{{Key: karpv1.UnregisteredNoExecuteTaint.Key, Effect: string(karpv1.UnregisteredNoExecuteTaint.Effect)}}
 	}
-	if pool := claim.Labels[karpv1.NodePoolLabelKey]; pool != "" {
-		mn.Labels[karpv1.NodePoolLabelKey] = pool
+	if name := claim.Labels[karpv1.NodePoolLabelKey]; name != "" {
+		mn.Labels[karpv1.NodePoolLabelKey] = name
 	}
 	return client.IgnoreAlreadyExists(p.Client.Create(ctx, mn))
 }

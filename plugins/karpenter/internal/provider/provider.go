@@ -10,11 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/karpenter/pkg/apis"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 	"github.com/managednode/operator/plugins/karpenter/internal/catalog"
@@ -54,7 +56,11 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 	if err != nil {
 		return nil, err
 	}
-	all := p.Catalog.InstanceTypes(group)
+	zones, err := p.nodeZones(ctx, group, pool)
+	if err != nil {
+		return nil, err
+	}
+	all := p.Catalog.InstanceTypes(group, pool, zones...)
 	if len(all) == 0 && !ready(group) {
 		// A group that was just applied again has no offerings yet. With an empty list, all the pool's nodes would drift.
 		return nil, fmt.Errorf("NodeGroup %s is not ready", group.Name)
@@ -73,6 +79,20 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 	return all, nil
 }
 
+// nodeZones returns the zones of a pool's Nodes, if its group has none of its own.
+func (p *Provider) nodeZones(ctx context.Context, group *api.NodeGroup, pool *karpv1.NodePool) ([]string, error) {
+	if group.HasZones() {
+		return nil, nil
+	}
+	var nodes corev1.NodeList
+	err := p.Client.List(ctx, &nodes, client.MatchingLabels{karpv1.NodePoolLabelKey: pool.Name}, client.UnsafeDisableDeepCopy)
+	zones := sets.New[string]()
+	for i := range nodes.Items {
+		zones.Insert(nodes.Items[i].Labels[corev1.LabelTopologyZone])
+	}
+	return sets.List(zones.Delete("")), err
+}
+
 // checkTaints refuses a taint that Karpenter does not know of. It would launch node after node for a pod that none can take.
 func checkTaints(group *api.NodeGroup, template karpv1.NodeClaimTemplateSpec) error {
 	for _, list := range []struct {
@@ -85,7 +105,8 @@ func checkTaints(group *api.NodeGroup, template karpv1.NodeClaimTemplateSpec) er
 	} {
 		for _, t := range list.has {
 			same := func(k corev1.Taint) bool { return k.Key == t.Key && k.Value == t.Value && string(k.Effect) == t.Effect }
-			if t.Effect != string(corev1.TaintEffectPreferNoSchedule) && !slices.ContainsFunc(list.known, same) {
+			passes := list.field == "startupTaints" && scheduling.IsKnownEphemeralTaint(&corev1.Taint{Key: t.Key, Effect: corev1.TaintEffect(t.Effect)})
+			if t.Effect != string(corev1.TaintEffectPreferNoSchedule) && !passes && !slices.ContainsFunc(list.known, same) {
 				return fmt.Errorf("NodeGroup %s gives its nodes the taint %s=%s:%s; add it to spec.template.spec.%s", group.Name, t.Key, t.Value, t.Effect, list.field)
 			}
 		}

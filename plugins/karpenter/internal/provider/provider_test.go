@@ -43,7 +43,10 @@ func newRig(t *testing.T) *rig {
 		class: &api.NodeGroup{
 			ObjectMeta: metav1.ObjectMeta{Name: "lab"},
 			Spec:       api.NodeGroupSpec{MachineTypes: []api.MachineType{{Name: "small"}, {Name: "large", Size: api.Size{VCPUs: 8}}}},
-			Status:     api.NodeGroupStatus{Conditions: []metav1.Condition{{Type: "Ready", Status: metav1.ConditionTrue}}},
+			Status: api.NodeGroupStatus{
+				Conditions:   []metav1.Condition{{Type: "Ready", Status: metav1.ConditionTrue}},
+				MachineTypes: []api.MachineTypeStatus{{Name: "small", Allocatable: api.Allocatable{MilliCPU: 2000, Pods: 110}}, {Name: "large", Allocatable: api.Allocatable{MilliCPU: 8000, Pods: 110}}},
+			},
 		},
 		pool: &karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "web"}},
 		claim: &karpv1.NodeClaim{
@@ -285,4 +288,30 @@ func TestAnUncheckedGroupIsNotAnEmptyOne(t *testing.T) {
 	r.class.Spec, r.class.Status = api.NodeGroupSpec{}, api.NodeGroupStatus{}
 	r.Expect(r.Client.Update(ctx, r.class)).To(Succeed())
 	r.Expect(r.GetInstanceTypes(ctx, r.pool)).Error().To(MatchError(ContainSubstring("not ready")))
+}
+
+func TestAReclaimedSpotNodeIsGivenUpUnlessItIsProtected(t *testing.T) {
+	for name, machine := range map[string]api.Machine{"warned": {Interrupted: true}, "gone": {Gone: "reclaimed"}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.register()
+			r.edit(func(mn *api.ManagedNode) {
+				mn.Spec.CapacityType, mn.Spec.DeletionProtection, mn.Status.Machine = "spot", true, machine
+			})
+			r.Expect(r.follow()).To(BeTrue())
+			r.edit(func(mn *api.ManagedNode) { mn.Spec.DeletionProtection = false })
+			r.Expect(r.follow()).To(BeFalse())
+		})
+	}
+}
+
+func TestAZoneThatOnlyNodesHaveIsPricedAndNotLaunchedIn(t *testing.T) {
+	r := newRig(t)
+	node := r.register()()
+	node.Labels[corev1.LabelTopologyZone] = "rack-1"
+	r.Expect(r.Client.Update(ctx, node)).To(Succeed())
+	all, err := r.GetInstanceTypes(ctx, r.pool)
+	r.Expect(err).NotTo(HaveOccurred())
+	r.Expect(all[0].Offerings).To(HaveExactElements(
+		And(HaveField("Zone()", "default"), HaveField("Available", true)), And(HaveField("Zone()", "rack-1"), HaveField("Available", false))))
 }
