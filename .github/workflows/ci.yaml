@@ -14,7 +14,7 @@ jobs:
         targets:
           - verify lint
           - test
-          - test-demos
+          - test-demos test-autoscale
           - test-upgrade
           - chaos RACE=1
           - test-release

@@ -15,7 +15,7 @@ var starter = providers.Starter{
 	Network: "a subnet of the cluster's VPC, by name or ID",
 	Settings: func(nodes []corev1.Node) string {
 		return fmt.Sprintf(`region: %q # such as ap-southeast-3
-projectID: CHANGEME # from My Credentials in the console
+# projectID: needed only for a project that is not named after the region
 clusterID: CHANGEME # from the cluster's overview in the CCE console
 zones: %s
 os: Huawei Cloud EulerOS 2.0
