@@ -28,10 +28,9 @@ type Description struct {
 	GPUTypes map[string]string
 	// NetworkPlans are those that a node can name, the default first.
 	NetworkPlans []string
-	// ZoneLabels are the keys under which the cloud's CSI drivers repeat a Node's zone.
-	// LabelPrefix is that of the labels of the cloud's own Karpenter provider. The Karpenter plugin must know both.
-	ZoneLabels  []string
-	LabelPrefix string
+	// These are published as they are in the group's status.autoscaling. The Karpenter plugin must know each key.
+	ZoneLabels, RegionLabels, GPUTypeLabels []string
+	LabelPrefix                             string
 	// AutoscaledDiskInMb is the boot disk of an autoscaled node if the group gives no size, or zero for the usual one.
 	AutoscaledDiskInMb int32
 	// Invalid is what is wrong with the settings, as far as can be told without the cloud, or nil.

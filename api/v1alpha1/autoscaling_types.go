@@ -97,6 +97,16 @@ type AutoscalingStatus struct {
 	// +listType=atomic
 	ZoneLabels []string `json:"zoneLabels,omitempty"`
 
+	// RegionLabels are the keys under which the cloud's CSI drivers give a Node's region.
+	// +optional
+	// +listType=atomic
+	RegionLabels []string `json:"regionLabels,omitempty"`
+
+	// GPUTypeLabels are the keys under which the cloud's own Karpenter provider gives a Node's GPU type. All Nodes with GPUs get them.
+	// +optional
+	// +listType=atomic
+	GPUTypeLabels []string `json:"gpuTypeLabels,omitempty"`
+
 	// LabelPrefix is that of the labels which the cloud's own Karpenter provider sets. Karpenter's nodes get those too.
 	// +optional
 	LabelPrefix string `json:"labelPrefix,omitempty"`

@@ -68,6 +68,12 @@ func DesiredNode(mn *v1alpha1.ManagedNode, group *v1alpha1.NodeGroup, owner stri
 			d.Labels[key] = value
 		}
 	}
+	if gpus, has := d.Labels[v1alpha1.GPUTypeLabel]; has {
+		// Karpenter reads these as our label, so it would count on this Node for a pod that selects one.
+		for _, key := range group.Status.Autoscaling.GPUTypeLabels {
+			d.Labels[key] = cmp.Or(d.Labels[key], gpus)
+		}
+	}
 
 	addPairs(d.Annotations, slices.Concat(group.Spec.Annotations, mn.Spec.Annotations))
 	if mn.Spec.DeletionProtection {

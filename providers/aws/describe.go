@@ -55,7 +55,7 @@ func describe(provider v1alpha1.Provider) (providers.Description, bool) {
 				providers.SecretUserData: "the secret would stay in the instance's user data, which cannot be wiped while it runs",
 			},
 		},
-		ZoneLabels: []string{"topology.ebs.csi.aws.com/zone"}, LabelPrefix: "karpenter.k8s.aws/",
+		ZoneLabels: []string{"topology.ebs.csi.aws.com/zone"}, LabelPrefix: "karpenter.k8s.aws/", GPUTypeLabels: []string{"karpenter.k8s.aws/instance-gpu-name"},
 		Invalid: providers.Combine(checkTags(spec.Tags), checkVolumeTypes(spec.VolumeTypes)),
 		Settings: []providers.Setting{
 			{Name: prefix + "amis", Value: cmp.Or(canonical(spec.AMIs), eksImage), Image: true},

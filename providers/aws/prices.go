@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
 )
 
 const (
@@ -43,15 +44,17 @@ func (s *session) setPrices(ctx context.Context, offerings []v1alpha1.Offering) 
 		l.prices = map[priceKey]string{}
 	}
 	if s.clock.Since(l.at) >= pricesLifetime {
+		l.at = s.clock.Now()
 		for _, read := range []func(context.Context) (map[priceKey]string, error){s.spotPrices, s.onDemandPrices} {
 			brief, cancel := context.WithTimeout(ctx, pricesTimeout)
 			prices, err := read(brief)
 			if cancel(); err != nil {
-				logr.FromContextOrDiscard(ctx).Info("Cannot read prices, so autoscalers use estimates", "reason", err.Error())
+				logr.FromContextOrDiscard(ctx).Info("Cannot read prices, so autoscalers use the last known ones, or estimates", "reason", err.Error())
 			}
-			maps.Copy(l.prices, prices)
+			if maps.Copy(l.prices, prices); providers.KindOf(err) == providers.Throttled || ctx.Err() != nil {
+				l.at = time.Time{} // The next check tries again.
+			}
 		}
-		l.at = s.clock.Now()
 	}
 	for i := range offerings {
 		o := &offerings[i]

@@ -97,7 +97,7 @@ func (c *cloud) subnets(ctx context.Context, nic providers.NIC, vpc string) (fou
 		return pages(ctx, c.client, c.ec2().DescribeSubnets, in, &in.NextToken, func(o *ec2.DescribeSubnetsOutput) ([]types.Subnet, *string) { return o.Subnets, o.NextToken })
 	}
 	refuse := message.Path(nic.Field).Invalidf
-	for selector := range strings.SplitSeq(nic.Network, ";") {
+	for selector := range strings.SplitSeq(strings.Trim(nic.Network, "; "), ";") {
 		all, err := list(filters(selector, "subnet-id")...)
 		if err != nil {
 			return nil, err

@@ -51,7 +51,15 @@ func (f flavor) vendor() string {
 }
 
 // pricePercents compare the categories with premium. Bizfly has no API for prices, so they are from its price list of September 2025, for 4 vCPUs and 8 GiB.
-var pricePercents = map[string]v1alpha1.Count{"basic": 56, "enterprise": 160, "dedicated": 197}
+var pricePercents = map[string]v1alpha1.Count{"basic": 56, "premium": 100, "enterprise": 160, "dedicated": 197}
+
+// pricePercent never makes a category cheaper than one that the group prefers. Karpenter would replace nodes for the difference.
+func (c *cloud) pricePercent(f flavor) (percent v1alpha1.Count) {
+	for _, category := range c.spec.Categories[:c.categoryRank(f)+1] {
+		percent = max(percent, pricePercents[category])
+	}
+	return percent
+}
 
 func allows(list []string, item string) bool { return len(list) == 0 || slices.Contains(list, item) }
 
@@ -70,7 +78,7 @@ func (c *cloud) offerings(ctx context.Context) ([]v1alpha1.Offering, error) {
 		if zones := c.zonesOf(f); len(zones) > 0 && f.usable() && c.categoryRank(f) >= 0 && allows(c.spec.CPUVendors, f.vendor()) && !taken[f.Name] {
 			taken[f.Name] = true
 			o := v1alpha1.Offering{Name: f.Name, VCPUs: f.VCPUs, MemorySizeInMb: f.MemoryMiB, Architecture: "amd64", Category: strings.ToLower(f.Category), Zones: zones}
-			o.GPUs, o.OnRequest, o.PricePercent = f.gpus(), f.gpus().Count > 0, pricePercents[o.Category]
+			o.GPUs, o.OnRequest, o.PricePercent = f.gpus(), f.gpus().Count > 0, c.pricePercent(f)
 			for _, t := range c.spec.CapacityTypes {
 				if allows(f.BillingPlans, billingPlans[v1alpha1.CapacityType(t)]) {
 					o.CapacityTypes = append(o.CapacityTypes, v1alpha1.CapacityType(t))

@@ -190,7 +190,9 @@ func (s *session) identifyNetwork(ctx context.Context, name string) (id string, 
 // identifyImage gives only exact versions as aliases, because a minor version moves on to the next patch.
 func (c *cloud) identifyImage(ctx context.Context, name string) (id string, aliases []string, err error) {
 	image := workerVersion{Image: name}
-	switch {
+	switch mapped := pickVersion(mappedVersions(c.spec.ImageMapping), name); {
+	case mapped.Image != "":
+		image = mapped
 	case name == clusterVersion:
 		following := &cloud{session: c.session, spec: v1alpha1.Bizfly{ImageMapping: c.spec.ImageMapping}}
 		image, err = following.image(ctx)

@@ -42,6 +42,9 @@ func TestPlansVendorsAndDiskTypes(t *testing.T) {
 
 	r.spec.Categories, r.spec.CPUVendors = []string{"premium", "basic", "enterprise"}, []string{"Intel"}
 	r.Expect(r.cloud().Check(r.ctx, nil)).To(HaveField("Offerings", ConsistOf(
-		And(HaveField("Name", "2c_4g_basic"), HaveField("PricePercent", BeNumerically("<", 100)), HaveField("CapacityTypes", ConsistOf(v1alpha1.CapacitySpot))),
-		And(HaveField("Name", "e2.2c_4g"), HaveField("PricePercent", BeNumerically(">", 100))))))
+		And(HaveField("Name", "2c_4g_basic"), HaveField("PricePercent", BeEquivalentTo(100)), HaveField("CapacityTypes", ConsistOf(v1alpha1.CapacitySpot))),
+		And(HaveField("Name", "e2.2c_4g"), HaveField("PricePercent", BeNumerically(">", 100))))), "premium is preferred to basic")
+
+	r.spec.Categories = []string{"basic", "premium"}
+	r.Expect(r.cloud().Check(r.ctx, nil)).To(HaveField("Offerings", ContainElement(And(HaveField("Name", "2c_4g_basic"), HaveField("PricePercent", BeNumerically("<", 100))))))
 }

@@ -163,6 +163,7 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 		DiskTypes:    diskTypes,
 		GPUTypes:     gpuTypes(v),
 		ZoneLabels:   []string{"topology.csi.vmware.com/k8s-zone"},
+		RegionLabels: []string{"topology.csi.vmware.com/k8s-region"},
 		Invalid:      hardware.check(),
 		CheckMachine: hardware.checkMachine,
 		Settings: append([]providers.Setting{

@@ -132,6 +132,7 @@ var _ = Describe("The cluster-autoscaler plugin", Ordered, ContinueOnFailure, fu
 			Expect(node.Spec.Taints).To(ContainElements(template.Spec.Taints))
 			for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {
 				Expect(template.Status.Capacity[name]).To(BeComparableTo(node.Status.Capacity[name]), string(name))
+				Expect(new(template.Status.Allocatable[name]).Cmp(node.Status.Allocatable[name])).To(BeNumerically("<=", 0), "the template promises too much %s", name)
 			}
 		}
 		Expect(ca.decrease(-1)).To(failWith(codes.FailedPrecondition))
@@ -152,6 +153,8 @@ var _ = Describe("The cluster-autoscaler plugin", Ordered, ContinueOnFailure, fu
 	},
 		Entry("in the old forms, over mutual TLS, on vSphere", overTLS, true, func() *v1alpha1.NodeGroup { return newGroup(caGroup) }),
 		Entry("in the new forms, over a unix socket, on CCE", overSocket, false, func() *v1alpha1.NodeGroup { return onCCE(caGroup).group }),
+		Entry("on OpenStack", overSocket, false, func() *v1alpha1.NodeGroup { return onOpenStack(caGroup).group }),
+		Entry("on EKS", overSocket, false, func() *v1alpha1.NodeGroup { return onEKS(caGroup).group }),
 	)
 
 	It("reports a failed launch, and clears it away by its placeholder", func() {

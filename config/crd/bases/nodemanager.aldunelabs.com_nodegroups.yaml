@@ -3128,6 +3128,14 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  gpuTypeLabels:
+                    description: GPUTypeLabels are the keys under which the cloud's
+                      own Karpenter provider gives a Node's GPU type. All Nodes with
+                      GPUs get them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   labelPrefix:
                     description: LabelPrefix is that of the labels which the cloud's
                       own Karpenter provider sets. Karpenter's nodes get those too.
@@ -3135,6 +3143,13 @@ spec:
                   region:
                     description: Region is the value of their label topology.kubernetes.io/region.
                     type: string
+                  regionLabels:
+                    description: RegionLabels are the keys under which the cloud's
+                      CSI drivers give a Node's region.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   zoneLabels:
                     description: ZoneLabels are the keys under which the cloud's CSI
                       drivers repeat a Node's zone.

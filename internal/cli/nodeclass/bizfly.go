@@ -45,25 +45,41 @@ var bizflyReasons = map[string]string{
 	"sshKeys":         "BKE takes only a key that is stored in the account; name one in sshKey",
 }
 
+// bizflyCategories are in the order of their prices.
+var bizflyCategories = []string{"basic", "premium", "enterprise", "dedicated"}
+
+const bizflyVersionKey = "bizflycloud.com/kubernetes-version"
+
 func convertBizfly(c *class) {
 	var in bizflySpec
 	if !readSpec(c, &in, bizflyReasons) {
 		return
 	}
+	zones := listOf(in.Zones, in.Zone)
+	if len(zones) == 0 {
+		zones = in.Placement.Spread.Zones
+	}
 	b := &v1alpha1.Bizfly{
 		Region:            v1alpha1.Name(c.given(cmp.Or(in.Region, c.opts.Region), "region", "the cluster's region, or pass --region")),
 		CredentialsSecret: c.needsSecret("bizfly", "the keys applicationCredentialID and applicationCredentialSecret"),
-		Zones:             c.zones(slices.Concat(in.Zones, []string{in.Zone}, in.Placement.Spread.Zones)...),
+		Zones:             c.zones(zones...),
 		Categories:        listOf(in.Categories, in.Category), DiskTypes: listOf(in.DiskTypes, in.DiskType), ImageID: in.ImageID, SSHKey: in.SSHKey,
 		BKE: &v1alpha1.BKE{
 			ClusterID:   v1alpha1.CloudID(c.given(c.opts.Cluster, "bke.clusterID", "the value of BKE_CLUSTER_ID, or pass --cloud-cluster")),
 			TokenSecret: c.needsSecret("bke", "the value of BKE_CLUSTER_TOKEN under the key token"),
 		},
 	}
-	c.group.Spec.Provider.Bizfly = b
+	c.group.Spec.Provider.Bizfly, c.capacityTypes = b, []string{"on-demand", "spot", "saving-plan"}
 	c.warn("spec", "the NodeGroup needs bke.joinEndpoint and bke.logEndpoint; add the values of BKE_JOIN_ENDPOINT and BKE_LOG_ENDPOINT")
 	if len(b.Categories) == 0 {
-		b.Categories = c.allowed("karpenter.bizflycloud.com/node-category", "basic", "premium", "enterprise", "dedicated")
+		b.Categories = c.allowed("karpenter.bizflycloud.com/node-category", bizflyCategories...)
+	}
+	// A group never counts a category as cheaper than one that it lists earlier.
+	slices.SortStableFunc(b.Categories, func(a, b string) int { return slices.Index(bizflyCategories, a) - slices.Index(bizflyCategories, b) })
+	if versions := c.named(bizflyVersionKey); len(versions) == 1 {
+		b.KubernetesVersion = versions[0]
+	} else if len(versions) > 1 {
+		c.drop("spec", "its NodePools ask for several values of %s; nodes get the cluster's version, unless you make a NodeGroup for each", bizflyVersionKey)
 	}
 	for _, vendor := range in.CPUVendors {
 		b.CPUVendors = spec.WithoutRepeats(append(b.CPUVendors, strings.TrimRight(vendor, "0123456789")))

@@ -19,8 +19,9 @@ type cceSpec struct {
 		ID   string `json:"id"`
 		Name string `json:"name"`
 	} `json:"subnetSelectorTerms"`
-	Kubelet    kubelet          `json:"kubelet"`
-	ECSGroupID v1alpha1.CloudID `json:"ecsGroupId"`
+	Tags       map[string]string `json:"tags"`
+	Kubelet    kubelet           `json:"kubelet"`
+	ECSGroupID v1alpha1.CloudID  `json:"ecsGroupId"`
 	Image      struct {
 		Family string `json:"imsFamily"`
 	} `json:"imsSelector"`
@@ -61,7 +62,15 @@ func convertCCE(c *class) {
 		Zones:             c.zones(), Architecture: architectures[0], ExtraArchitectures: architectures[1:],
 		OS: in.Image.Family, Runtime: in.Runtime.Type, ECSGroupID: in.ECSGroupID, KeyPair: in.Login.SSHKey,
 	}
-	c.group.Spec.Provider.HuaweiCCE = cce
+	c.group.Spec.Provider.HuaweiCCE, c.capacityTypes = cce, []string{"on-demand"}
+	const maxTags = 8
+	for i, tag := range tagsOf(in.Tags) {
+		if i < maxTags {
+			cce.Tags = append(cce.Tags, tag)
+		} else {
+			c.drop("spec.tags."+tag.Key, "a NodeGroup on CCE has at most %d tags", maxTags)
+		}
+	}
 	var subnets []string
 	for _, term := range in.Subnets {
 		subnets = append(subnets, cmp.Or(term.ID, term.Name))

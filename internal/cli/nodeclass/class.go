@@ -3,6 +3,7 @@ package nodeclass
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -30,12 +31,15 @@ type class struct {
 	secrets []corev1.Secret
 	// defaultCapacityTypes are those of a NodePool that names none.
 	defaultCapacityTypes []string
+	// capacityTypes are those that the cloud has.
+	capacityTypes []string
 }
 
 func (c *class) convert(ctx context.Context, opts Options) {
 	c.opts, c.group = opts, v1alpha1.NodeGroup{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: schema.NodeGroup}, ObjectMeta: metav1.ObjectMeta{Name: c.Object.GetName()},
 	}
+	c.group.Labels, c.group.Annotations = c.metadata()
 	before := len(c.errors)
 	if converters[c.Object.GetKind()](c); len(c.errors) > before {
 		return
@@ -147,6 +151,13 @@ func (c *class) setKubelet(k kubelet) {
 	own := &c.group.Spec.Kubelet
 	*own = k.Kubelet
 	own.KubeReserved, own.SystemReserved = convert("spec.kubelet.kubeReserved.", k.KubeReserved), convert("spec.kubelet.systemReserved.", k.SystemReserved)
+}
+
+func tagsOf(tags map[string]string) (list []v1alpha1.Tag) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, v1alpha1.Tag{Key: key, Value: tags[key]})
+	}
+	return list
 }
 
 func converted[T ~string](items []string) (out []T) {

@@ -73,6 +73,9 @@ var ec2Reasons = map[string]string{
 	"snapshotID":                       "a volume starts from the AMI, or empty",
 }
 
+// maxNetwork is the longest name of a network.
+const maxNetwork = 255
+
 func convertEC2(c *class) {
 	var in ec2Spec
 	if !readSpec(c, &in, ec2Reasons) {
@@ -82,11 +85,17 @@ func convertEC2(c *class) {
 		Region: v1alpha1.Name(c.given(c.opts.Region, "region", "the cluster's region, or pass --region")),
 		EKS:    &v1alpha1.EKS{Cluster: c.given(c.opts.Cluster, "eks.cluster", "the cluster's name, or pass --cloud-cluster")},
 		Zones:  converted[v1alpha1.Name](c.opts.Zones), Architectures: c.allowed(corev1.LabelArchStable, "amd64", "arm64"),
-		InstanceProfile: cmp.Or(in.InstanceProfile, in.Role), PublicIP: ptr.Deref(in.PublicIP, false),
+		InstanceProfile: cmp.Or(in.InstanceProfile, in.Role), PublicIP: ptr.Deref(in.PublicIP, false), Tags: tagsOf(in.Tags),
 		SecurityGroups: converted[v1alpha1.Selector](c.selectors("spec.securityGroupSelectorTerms", in.SecurityGroups)),
 	}
-	c.group.Spec.Provider.AWS, c.defaultCapacityTypes = aws, []string{"spot", "on-demand"}
-	c.group.Spec.Networks = []v1alpha1.Network{{Network: c.given(strings.Join(c.selectors("spec.subnetSelectorTerms", in.Subnets), "; "), "network", "a selector for subnets"), DHCP: new(true)}}
+	c.group.Spec.Provider.AWS, c.capacityTypes = aws, []string{"spot", "on-demand"}
+	c.defaultCapacityTypes = c.capacityTypes
+	subnets := strings.Join(c.selectors("spec.subnetSelectorTerms", in.Subnets), "; ")
+	if len(subnets) > maxNetwork {
+		subnets = ""
+		c.drop("spec.subnetSelectorTerms", "together they are longer than %d characters; give the subnets one tag, and select that", maxNetwork)
+	}
+	c.group.Spec.Networks = []v1alpha1.Network{{Network: c.given(subnets, "network", "a selector for subnets"), DHCP: new(true)}}
 	if in.InstanceProfile == "" {
 		aws.InstanceProfile = c.given(in.Role, "instanceProfile", "an instance profile that has the nodes' role")
 		c.warn("spec.role", "the operator creates no instance profile; create one named %s that has this role", aws.InstanceProfile)
@@ -94,14 +103,15 @@ func convertEC2(c *class) {
 	if in.PublicIP == nil {
 		c.warn("spec.associatePublicIPAddress", "instances get no public address, whatever the subnet's setting is; if they need one, set publicIP")
 	}
-	for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
-		aws.Tags = append(aws.Tags, v1alpha1.Tag{Key: key, Value: in.Tags[key]})
-	}
 	if m := in.Metadata; cmp.Or(m.Endpoint, "enabled") != "enabled" || cmp.Or(m.IPv6, "disabled") != "disabled" || m.HopLimit > 1 || cmp.Or(m.Tokens, "required") != "required" {
 		c.drop("spec.metadataOptions", "instances require IMDSv2 over IPv4, with a hop limit of 1; give pods their rights by IRSA or Pod Identity")
 	}
 	c.setKubelet(in.Kubelet)
-	c.setEC2Image(in)
+	// A group is refused unless it has an AMI for each of its architectures.
+	if c.setEC2Image(in); len(aws.AMIs) > 0 && len(aws.Architectures) > 1 && len(c.named(corev1.LabelArchStable)) < 2 {
+		aws.Architectures = append(c.named(corev1.LabelArchStable), "amd64")[:1]
+		c.warn("spec.amiSelectorTerms", "the AMIs are taken to be for %s; if they are not, correct the NodeGroup's architectures", aws.Architectures[0])
+	}
 	c.setEC2Volumes(in.Volumes)
 }
 

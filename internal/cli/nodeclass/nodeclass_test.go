@@ -122,6 +122,9 @@ func TestWhatIsNotCarriedOverIsNamed(t *testing.T) {
 		{"huawei", "{sshKey: ops}", "{userPassword: {password: " + base64.StdEncoding.EncodeToString([]byte(hash)) + "}}", "keep that out of Git", hash},
 		{"huawei", "{sshKey: ops}", "{userPassword: {password: hunter2}}", "it is no SHA-512 hash", "passwordHash: CHANGEME"},
 		{"huawei", "key: topology.kubernetes.io/zone", "key: rack", "pass --zones", "- CHANGEME"},
+		{"huawei", "[on-demand]", "[spot]", "has no spot machines", "- spot"},
+		{"huawei", "  login:", "  tags: {a: x, b: x, c: x, d: x, e: x, f: x, g: x, h: last, i: x}\n  login:", "spec.tags.i: not imported", "value: last"},
+		{"aws", "subnetSelectorTerms:", "subnetSelectorTerms:\n    - id: subnet-" + strings.Repeat("0", 250), "give the subnets one tag", "network: CHANGEME"},
 		{"bizfly", "rootDiskSize", "rootDiskSise", "spec.rootDiskSise: not imported", "diskSizeInMb: 40960"},
 	} {
 		g := NewWithT(t)
@@ -131,6 +134,35 @@ func TestWhatIsNotCarriedOverIsNamed(t *testing.T) {
 		result.Warnings = nil
 		g.Expect(yaml.Marshal(result)).To(ContainSubstring(c.output), c.to)
 	}
+}
+
+func TestWhatOnlyTheNodePoolSays(t *testing.T) {
+	g := NewWithT(t)
+	result, err := Import(t.Context(), input(g, "aws", "alias: al2023@latest", "id: ami-0123456789abcdef0", "key: kubernetes.io/arch", "key: rack"), options)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(result.Groups[0].Spec.Provider.AWS.Architectures).To(Equal([]string{"amd64"}))
+	g.Expect(fields(result)).To(ContainElement("spec.amiSelectorTerms"))
+
+	result, err = Import(t.Context(), input(g, "bizfly", "[saving-plan]}", "[saving_plan]}\n        - {key: "+bizflyVersionKey+", operator: In, values: [v1.29.1]}"), options)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(result.Groups[0].Spec.Provider.Bizfly).To(And(HaveField("KubernetesVersion", "v1.29.1"), HaveField("CapacityTypes", []string{"saving-plan"})))
+	g.Expect(yaml.Marshal(result.Pools)).NotTo(ContainSubstring("saving_plan"))
+}
+
+func TestANodePoolKeepsItsOwnMetadataAndADistinctName(t *testing.T) {
+	g := NewWithT(t)
+	files, long := input(g, "aws"), strings.Repeat("a", 60)
+	for _, name := range []string{long + "1", long + "2"} {
+		files[0].Text += `
+---
+{apiVersion: karpenter.sh/v1, kind: NodePool, spec: {template: {spec: {nodeClassRef: {kind: EC2NodeClass, name: general}}}}, metadata: {name: ` + name + `,
+  labels: {team: a, app.kubernetes.io/instance: b, kustomize.toolkit.fluxcd.io/name: c}, annotations: {note: d, karpenter.sh/nodepool-hash: e, argocd.argoproj.io/tracking-id: f}}}`
+	}
+	result, err := Import(t.Context(), files, options)
+	g.Expect(err).NotTo(HaveOccurred())
+	pool := result.Pools[1]
+	g.Expect(pool.GetName()).To(And(HaveLen(63), Not(Equal(result.Pools[2].GetName()))))
+	g.Expect([]map[string]string{pool.GetLabels(), pool.GetAnnotations()}).To(Equal([]map[string]string{{"team": "a"}, {"note": "d"}}))
 }
 
 func TestUserDataWithANodeConfigIsKept(t *testing.T) {

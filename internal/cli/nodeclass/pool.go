@@ -3,6 +3,7 @@ package nodeclass
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -68,6 +69,12 @@ func readPool(s source) *pool {
 	if !ok {
 		return nil
 	}
+	// Bizfly's provider also takes the names of its billing plans, such as saving_plan.
+	for _, r := range p.constraints(capacityTypeKey) {
+		for i, value := range r.Values {
+			r.Values[i] = strings.ReplaceAll(strings.TrimSuffix(value, "_instance"), "_", "-")
+		}
+	}
 	return p
 }
 
@@ -111,8 +118,13 @@ func (p *pool) convert(c *class) *unstructured.Unstructured {
 	out.SetAPIVersion(poolVersion)
 	out.SetKind(kindPool)
 	name := p.Object.GetName()
-	out.SetName(strings.TrimRight(name[:min(len(name), 63-len(poolSuffix))], "-.") + poolSuffix)
-	out.SetLabels(p.Object.GetLabels())
+	if room := 63 - len(poolSuffix); len(name) > room {
+		name = strings.TrimRight(name[:room-9], "-.") + fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(name)))
+	}
+	labels, annotations := p.metadata()
+	out.SetName(name + poolSuffix)
+	out.SetLabels(labels)
+	out.SetAnnotations(annotations)
 	out.Object["spec"] = runtime.DeepCopyJSONValue(p.Object.Object["spec"])
 	p.warn("metadata.name", "the new NodePool is named %s; change the pods that select karpenter.sh/nodepool", out.GetName())
 
@@ -139,8 +151,10 @@ func (p *pool) requirements(c *class) []requirement {
 		if r.Key == "karpenter.k8s.huawei/instance-category" && (r.Operator == corev1.NodeSelectorOpIn || r.Operator == corev1.NodeSelectorOpNotIn) {
 			r.Values = withCCESeries(r.Values)
 		}
-		if r.Key == capacityTypeKey && r.Operator == corev1.NodeSelectorOpIn && slices.Contains(r.Values, "reserved") {
-			p.drop(field, "the value reserved: capacity reservations are not selected, though an open one applies to on-demand instances")
+		for _, value := range r.Values {
+			if r.Key == capacityTypeKey && r.Operator == corev1.NodeSelectorOpIn && !slices.Contains(c.capacityTypes, value) {
+				p.drop(field, "the NodeGroup has no %.63s machines, only %s", value, strings.Join(c.capacityTypes, " and "))
+			}
 		}
 		r.Key = key
 		kept = append(kept, r)
@@ -148,8 +162,11 @@ func (p *pool) requirements(c *class) []requirement {
 	// Our NodePools get spot machines only if they name them.
 	types := slices.DeleteFunc(slices.Clone(c.defaultCapacityTypes), func(t string) bool { return !p.allows(capacityTypeKey, t) })
 	if len(types) > 0 && len(p.named(capacityTypeKey)) == 0 {
-		kept = slices.DeleteFunc(kept, func(r requirement) bool { return r.Key == capacityTypeKey })
-		kept = append(kept, requirement{Key: capacityTypeKey, Operator: corev1.NodeSelectorOpIn, Values: types})
+		named := requirement{Key: capacityTypeKey, Operator: corev1.NodeSelectorOpIn, Values: types}
+		for _, r := range p.constraints(capacityTypeKey) {
+			named.MinValues = cmp.Or(named.MinValues, r.MinValues)
+		}
+		kept = append(slices.DeleteFunc(kept, func(r requirement) bool { return r.Key == capacityTypeKey }), named)
 	}
 	return kept
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"strings"
@@ -42,6 +43,20 @@ func (s source) drop(field, format string, args ...any) {
 
 func (s source) fail(field, format string, args ...any) {
 	s.errors = append(s.errors, errors.New(s.describe(field, format, args...)))
+}
+
+// bookkeeping matches the keys by which a tool tracks an object. On a copy, they could make that tool prune it.
+var bookkeeping = regexp.MustCompile(`^(app[.]kubernetes[.]io/(instance|managed-by)$|([^/]+[.])?(argoproj[.]io|fluxcd[.]io|helm[.]sh|(kubectl|applyset)[.]kubernetes[.]io|karpenter[.][^/]+)/)`)
+
+// metadata returns the labels and annotations that a person has given the object.
+func (s source) metadata() (labels, annotations map[string]string) {
+	own := func(all map[string]string) map[string]string {
+		if maps.DeleteFunc(all, func(key, _ string) bool { return bookkeeping.MatchString(key) }); len(all) == 0 {
+			return nil
+		}
+		return all
+	}
+	return own(s.Object.GetLabels()), own(s.Object.GetAnnotations())
 }
 
 var kindNames = map[reflect.Kind]string{

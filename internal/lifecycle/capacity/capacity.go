@@ -30,19 +30,24 @@ func Publish(group *spec.Group, before *v1alpha1.NodeGroupStatus, cloud Cloud, s
 			a = last
 			a.Measured = last.Measured && !edited
 		}
-		return measure(a, s, samples)
+		return measure(a, s, cloud.Defaults[s.Flavor], samples)
 	}
 
-	last := make(map[string]v1alpha1.Allocatable, len(before.Offerings))
+	stored := make(map[string]v1alpha1.Offering, len(before.Offerings))
 	for _, o := range before.Offerings {
-		last[o.Name] = o.Allocatable
+		stored[o.Name] = o
 	}
 	status.Offerings = slices.Clone(status.Offerings)
-	for i, o := range status.Offerings {
-		status.Offerings[i].Allocatable = allocatable(group.ShapeOfFlavor(o), last[o.Name])
+	for i := range status.Offerings {
+		o, was := &status.Offerings[i], stored[status.Offerings[i].Name]
+		o.Allocatable = allocatable(group.ShapeOfFlavor(*o), was.Allocatable)
+		// Providers forget prices at a restart. Karpenter would replace nodes over the estimates, and again over the real prices.
+		if o.PricePerHour = cmp.Or(o.PricePerHour, was.PricePerHour); len(o.SpotPrices) == 0 {
+			o.SpotPrices = was.SpotPrices
+		}
 	}
 
-	clear(last)
+	last := map[string]v1alpha1.Allocatable{}
 	for _, t := range before.MachineTypes {
 		last[t.Name] = t.Allocatable
 	}
@@ -63,32 +68,35 @@ func Publish(group *spec.Group, before *v1alpha1.NodeGroupStatus, cloud Cloud, s
 		known = ""
 	}
 	status.Autoscaling = v1alpha1.AutoscalingStatus{
-		Region:       cmp.Or(regionIn(group.Spec.Labels), regionOf(samples), known, cloud.Region),
-		DiskSizeInMb: v1alpha1.Count(group.AutoscaledDisk()), ZoneLabels: group.ZoneLabels, LabelPrefix: group.LabelPrefix,
+		Region:       cmp.Or(regionIn(group, group.Spec.Labels), regionOf(group, samples), known, cloud.Region),
+		DiskSizeInMb: v1alpha1.Count(group.AutoscaledDisk()),
+		ZoneLabels:   group.ZoneLabels, RegionLabels: group.RegionLabels, GPUTypeLabels: group.GPUTypeLabels, LabelPrefix: group.LabelPrefix,
 	}
 }
 
-// measure replaces figures by those of a Node that has the shape. One with another disk says nothing about storage.
-func measure(a v1alpha1.Allocatable, s spec.Shape, samples []Sample) v1alpha1.Allocatable {
-	for _, sample := range samples {
-		has := sample.shape
+// measure replaces figures by those of the first Node that has the shape. One with another disk says nothing about storage.
+func measure(a v1alpha1.Allocatable, s spec.Shape, cloud providers.NodeDefaults, samples []Sample) v1alpha1.Allocatable {
+	const mostItems, mostStorage = 1 << 16, 1 << 30
+	take := func(to *v1alpha1.Count, value, most int64) {
+		if value > 0 {
+			*to = v1alpha1.Count(min(value, most))
+		}
+	}
+	// A cloud rounds a disk up to whole GiB, and to its minimum.
+	largestDisk := max((s.DiskSizeInMb+1023)/1024*1024, cloud.MinDiskInMb)
+	for _, sample := range slices.Backward(samples) {
+		has, reported := sample.shape, sample.node.Status.Allocatable
 		if has.Flavor != s.Flavor || has.VCPUs != s.VCPUs || has.MemorySizeInMb != s.MemorySizeInMb || s.Flavor == "" && has.GPUs != s.GPUs {
 			continue
 		}
-		reported := sample.node.Status.Allocatable
-		take := func(to *v1alpha1.Count, value, most int64) {
-			if value > 0 {
-				*to = v1alpha1.Count(min(value, most))
-			}
-		}
-		const mostItems, mostStorage = 1 << 16, 1 << 30
 		take(&a.MilliCPU, reported.Cpu().MilliValue(), int64(s.VCPUs)*1000)
 		take(&a.MemorySizeInMb, reported.Memory().Value()>>20, int64(s.MemorySizeInMb))
 		take(&a.Pods, reported.Pods().Value(), mostItems)
-		take(&a.GPUs, reported.Name(ResourceGPU, "").Value(), mostItems)
-		if a.Measured = true; has.DiskSizeInMb == s.DiskSizeInMb {
+		if sample.autoscaled { // A person may have set up time slicing on their own node.
+			take(&a.GPUs, reported.Name(ResourceGPU, "").Value(), mostItems)
+		}
+		if a.Measured = true; cloud.KubeletDiskInMb > 0 || s.DiskSizeInMb <= has.DiskSizeInMb && has.DiskSizeInMb <= largestDisk {
 			take(&a.EphemeralStorageInMb, reported.StorageEphemeral().Value()>>20, mostStorage)
-			break
 		}
 	}
 	return a

@@ -1,6 +1,8 @@
 package capacity
 
 import (
+	"fmt"
+	"maps"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -89,7 +91,7 @@ func TestANodesFiguresStandUntilTheGroupIsEdited(t *testing.T) {
 	estimated, members := publish(group, cce), []*v1alpha1.ManagedNode{member(g, group, "")}
 	measured := publish(group, cce, Samples(group, members, nodeOf)...)
 	g.Expect(measured.MachineTypes[0].Allocatable).To(Equal(v1alpha1.Allocatable{MilliCPU: 1900, MemorySizeInMb: 2000, EphemeralStorageInMb: 9216, Pods: 16, Measured: true}))
-	g.Expect(measured.Offerings[0].Allocatable).To(And(HaveField("Pods", BeEquivalentTo(16)), HaveField("EphemeralStorageInMb", BeEquivalentTo(87552))), "the flavor's disk is another")
+	g.Expect(measured.Offerings[0].Allocatable).To(And(HaveField("Pods", BeEquivalentTo(16)), HaveField("EphemeralStorageInMb", BeEquivalentTo(9216))), "the kubelet has a disk of its own")
 	g.Expect(measured.Offerings[1]).To(Equal(estimated.Offerings[1]))
 	g.Expect([]string{estimated.Autoscaling.Region, measured.Autoscaling.Region}).To(Equal([]string{"west", "W"}))
 
@@ -108,4 +110,52 @@ func TestANodeWithSettingsOfItsOwnIsNoSample(t *testing.T) {
 		group := newGroup(g, "")
 		g.Expect(Samples(group, []*v1alpha1.ManagedNode{member(g, group, own)}, nodeOf)).To(BeEmpty(), own)
 	}
+}
+
+func sample(diskInMb int32, autoscaled bool, resources corev1.ResourceList) Sample {
+	node := nodeOf("")
+	maps.Copy(node.Status.Allocatable, resources)
+	return Sample{spec.Shape{Flavor: "f2", Size: v1alpha1.Size{VCPUs: 2, MemorySizeInMb: 4096, DiskSizeInMb: diskInMb}}, node, autoscaled}
+}
+
+func TestStorageIsMeasuredOnlyOnTheDiskThatANewNodeGets(t *testing.T) {
+	for _, c := range []struct {
+		asked, minimum, has int32
+		measured            bool
+	}{{20480, 0, 20480, true}, {20000, 0, 20480, true}, {10240, 20480, 20480, true}, {20480, 0, 102400, false}, {20480, 0, 10240, false}} {
+		g := NewWithT(t)
+		cloud := Cloud{Resolved: true, Defaults: map[string]providers.NodeDefaults{"f2": {MinDiskInMb: c.minimum}}}
+		status := publish(newGroup(g, fmt.Sprint("diskSizeInMb: ", c.asked)), cloud, sample(c.has, true, nil))
+		g.Expect(status.Offerings[0].Allocatable.EphemeralStorageInMb == 9216).To(Equal(c.measured), "%+v", c)
+	}
+}
+
+func TestWhatAPersonHasTunedIsNotTakenForANewNode(t *testing.T) {
+	g := NewWithT(t)
+	sliced := corev1.ResourceList{ResourceGPU: resource.MustParse("8"), corev1.ResourcePods: resource.MustParse("99")}
+	g.Expect(publish(newGroup(g, ""), cce, sample(10240, true, nil), sample(10240, false, sliced)).Offerings[0].Allocatable).To(
+		And(HaveField("GPUs", BeZero()), HaveField("Pods", BeEquivalentTo(16))))
+	g.Expect(publish(newGroup(g, ""), cce, sample(10240, true, sliced)).Offerings[0].Allocatable.GPUs).To(BeEquivalentTo(8))
+
+	group := newGroup(g, "")
+	g.Expect(Samples(group, []*v1alpha1.ManagedNode{member(g, group, "")}, func(string) *corev1.Node {
+		return sample(0, false, corev1.ResourceList{"hugepages-2Mi": resource.MustParse("1Gi")}).node
+	})).To(BeEmpty())
+}
+
+func TestTheRegionOfACSIDriver(t *testing.T) {
+	g := NewWithT(t)
+	group, s := newGroup(g, ""), sample(10240, false, nil)
+	group.RegionLabels, s.node.Labels = []string{"csi/region"}, map[string]string{"csi/region": "dc"}
+	g.Expect(publish(group, Cloud{Resolved: true}, s).Autoscaling).To(And(HaveField("Region", "dc"), HaveField("RegionLabels", group.RegionLabels)))
+}
+
+func TestPricesOutlastAProviderThatHasForgottenThem(t *testing.T) {
+	g := NewWithT(t)
+	group := newGroup(g, "")
+	before := group.Status.DeepCopy()
+	before.Offerings[0].PricePerHour, before.Offerings[0].SpotPrices = "0.1", []v1alpha1.SpotPrice{{Zone: "a", PerHour: "0.03"}}
+	before.Offerings[1].PricePerHour, group.Status.Offerings[1].PricePerHour = "0.2", "0.3"
+	Publish(group, before, cce, nil)
+	g.Expect(group.Status.Offerings).To(HaveExactElements(And(HaveField("PricePerHour", "0.1"), HaveField("SpotPrices", HaveLen(1))), HaveField("PricePerHour", "0.3")))
 }

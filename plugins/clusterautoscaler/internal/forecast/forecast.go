@@ -83,9 +83,12 @@ func (f *Forecast) Node() *corev1.Node {
 		labels[corev1.LabelTopologyRegion] = region
 	}
 	maps.Copy(labels, desired.Labels)
-	for _, key := range f.group.Status.Autoscaling.ZoneLabels {
-		if zone := labels[corev1.LabelTopologyZone]; zone != "" && labels[key] == "" {
-			labels[key] = zone
+	known := f.group.Status.Autoscaling
+	for label, keys := range map[string][]string{corev1.LabelTopologyZone: known.ZoneLabels, corev1.LabelTopologyRegion: known.RegionLabels} {
+		for _, key := range keys {
+			if value := labels[label]; value != "" && labels[key] == "" {
+				labels[key] = value
+			}
 		}
 	}
 	capacity, allocatable := f.resources()

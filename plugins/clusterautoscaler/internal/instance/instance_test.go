@@ -90,6 +90,15 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
+func TestAReclaimedSpotNodeIsAShortage(t *testing.T) {
+	for spec, want := range map[string]int32{"capacityType: spot": outOfResources, "capacityType: spot, deletionProtection: true": 0, "": 0} {
+		got := Describe(parse(t, `{spec: {`+spec+`}, status: {machine: {joinedAt: "2026-01-01T00:00:00Z", gone: reclaimed}}}`))
+		if got.GetStatus().GetErrorInfo().GetInstanceErrorClass() != want {
+			t.Errorf("%s: got %v", spec, got)
+		}
+	}
+}
+
 func TestCancelable(t *testing.T) {
 	var nodes []*v1alpha1.ManagedNode
 	for _, text := range []string{

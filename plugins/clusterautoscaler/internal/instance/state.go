@@ -27,12 +27,21 @@ func Describe(mn *v1alpha1.ManagedNode) *externalgrpc.Instance {
 	switch {
 	case mn.DeletionTimestamp != nil:
 		status.InstanceState = externalgrpc.InstanceStatus_instanceDeleting
+	case reclaimed(mn):
+		// The autoscaler deletes a failed launch at any size, and tries its other groups first.
+		status.ErrorInfo = &externalgrpc.InstanceErrorInfo{ErrorCode: v1alpha1.ReasonMachineMissing, ErrorMessage: mn.Status.Machine.Gone, InstanceErrorClass: outOfResources}
 	case joined(mn):
 		status.InstanceState = externalgrpc.InstanceStatus_instanceRunning
 	default:
 		status.ErrorInfo = failure(mn)
 	}
 	return &externalgrpc.Instance{Id: IDs(mn)[0], Status: status}
+}
+
+// reclaimed is false for a node that the autoscaler may not delete, or that is being repaired.
+func reclaimed(mn *v1alpha1.ManagedNode) bool {
+	return mn.Spec.CapacityType == v1alpha1.CapacitySpot && mn.Status.Machine != nil && mn.Status.Machine.Gone != "" &&
+		mn.Status.Operation == nil && !mn.Spec.DeletionProtection && mn.DecodeError == ""
 }
 
 // joined is true for an undecodable node, which would otherwise be deleted as a failed launch.

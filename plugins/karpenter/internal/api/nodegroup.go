@@ -133,6 +133,14 @@ func (in *NodeGroup) TakesStartupTaints() bool {
 	return !slices.Contains(in.Status.Unsupported, Unsupported{Feature: "StartupTaints"})
 }
 
+// LacksAllocatable reports whether the group has types that the operator has yet to describe, as an older operator does not.
+func (in *NodeGroup) LacksAllocatable() bool {
+	if offerings := in.Status.Offerings; len(offerings) > 0 {
+		return offerings[0].Allocatable == Allocatable{}
+	}
+	return len(in.Spec.MachineTypes) > 0 && len(in.Status.MachineTypes) == 0
+}
+
 // HasZones reports whether a node can be asked for in a zone.
 func (in *NodeGroup) HasZones() bool { return len(in.Status.Offerings)+len(in.Status.Zones) > 0 }
 

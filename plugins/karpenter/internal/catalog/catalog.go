@@ -28,8 +28,16 @@ type Catalog struct {
 func (c *Catalog) InstanceTypes(group *api.NodeGroup, pool *karpv1.NodePool, nodeZones ...string) []*cloudprovider.InstanceType {
 	allowed := capacityTypesOf(pool)
 	failures := c.failuresOf(group, slices.Contains(allowed, karpv1.CapacityTypeOnDemand))
+	// On a cloud that tells us neither, a person may have given the zone and the region under the CSI driver's keys.
+	csiZones, regions := namedByAlias(group, pool, corev1.LabelTopologyZone), []string{group.Status.Autoscaling.Region}
+	if regions[0] == "" {
+		regions = namedByAlias(group, pool, corev1.LabelTopologyRegion)
+	}
 	var all []*cloudprovider.InstanceType
 	for _, s := range shapesOf(group) {
+		if len(csiZones) > 0 && slices.Equal(s.zones, []string{defaultZone}) && !group.HasZones() {
+			s.zones = csiZones
+		}
 		capacity, reserved := s.resources()
 		it := &cloudprovider.InstanceType{Name: s.name, Capacity: capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: reserved}}
 		zones := slices.Concat(s.zones, s.soldOut)
@@ -50,7 +58,7 @@ func (c *Catalog) InstanceTypes(group *api.NodeGroup, pool *karpv1.NodePool, nod
 		it.Offerings = slices.DeleteFunc(it.Offerings, func(o *cloudprovider.Offering) bool {
 			return o.CapacityType() != karpv1.CapacityTypeOnDemand && !slices.Contains(allowed, o.CapacityType())
 		})
-		it.Requirements = requirements(group, s, zones)
+		it.Requirements = requirements(group, s, zones, regions)
 		all = append(all, it)
 	}
 	return all
@@ -74,7 +82,7 @@ func capacityTypesOf(pool *karpv1.NodePool) (allowed []string) {
 }
 
 // requirements has the group's own labels too, so that a NodePool which contradicts one launches nothing.
-func requirements(group *api.NodeGroup, s shape, zones []string) scheduling.Requirements {
+func requirements(group *api.NodeGroup, s shape, zones, regions []string) scheduling.Requirements {
 	labels := group.NodeLabels()
 	delete(labels, corev1.LabelTopologyZone)
 	r, own := scheduling.NewLabelRequirements(labels), s.labels()
@@ -86,7 +94,7 @@ func requirements(group *api.NodeGroup, s shape, zones []string) scheduling.Requ
 		in(DiskTypeLabel, group.Status.DiskTypes...), in(NetworkPlanLabel, group.Status.NetworkPlans...),
 	)
 	if !r.Has(corev1.LabelTopologyRegion) {
-		r.Add(in(corev1.LabelTopologyRegion, group.Status.Autoscaling.Region))
+		r.Add(in(corev1.LabelTopologyRegion, regions...))
 	}
 	return r
 }

@@ -71,7 +71,7 @@ func newChoice(group *api.NodeGroup, s shape, o *cloudprovider.Offering, wants s
 	}
 	// On a cloud without flavors, the default is none of the disk types.
 	spec.DiskType, spec.NetworkPlan = pick(DiskTypeLabel, group.Status.DiskTypes, len(group.Status.Offerings) > 0), pick(NetworkPlanLabel, group.Status.NetworkPlans, true)
-	addAliases(labels, group.Status.Autoscaling.LabelPrefix)
+	AddAliases(labels, group.Status.Autoscaling.LabelPrefix)
 	return Choice{spec, labels}
 }
 

@@ -19,6 +19,9 @@ const AvoidFor = 3 * time.Minute
 // A region has hundreds, and the first would be tried again before the last.
 const spotAttempts = 5
 
+// longestAttempt is how long a launch can take to fail.
+const longestAttempt = 10 * time.Minute
+
 // The reasons that the operator has no word for.
 const (
 	// ReasonCreateFailed is for a create call that failed and that the operator has retried, so that its cause is no longer in status.
@@ -92,10 +95,17 @@ func (c *Catalog) Avoid(group *api.NodeGroup, mn *api.ManagedNode, reason string
 		}
 		if bought == karpv1.CapacityTypeSpot && reason != ReasonReclaimed {
 			f.soldOutSpot = name + "/" + in
+			// The next attempt may take as long as this one, and this failure must still count then.
+			f.until = f.until.Add(min(c.Clock.Since(mn.CreationTimestamp.Time), longestAttempt))
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.historyOf(group)
+	for i, earlier := range h.failures {
+		if earlier.soldOutSpot != "" && f.soldOutSpot != "" {
+			h.failures[i].until = f.until
+		}
+	}
 	h.failures = append(h.failures, f)
 }

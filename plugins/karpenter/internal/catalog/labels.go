@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
@@ -50,11 +51,38 @@ func (s shape) labels() map[string]string {
 	return labels
 }
 
-// addAliases repeats labels under the keys that have the prefix. Karpenter reads those as ours, but kube-scheduler needs them on the Node.
-func addAliases(labels map[string]string, prefix string) {
-	for alias, key := range karpv1.NormalizedLabels {
+// AddAliases repeats labels under the keys that have the prefix. Karpenter reads those as ours, but kube-scheduler needs them on the Node.
+func AddAliases(labels map[string]string, prefix string) {
+	for alias, key := range aliases {
 		if value, has := labels[key]; has && prefix != "" && strings.HasPrefix(alias, prefix) {
 			labels[alias] = value
 		}
 	}
+}
+
+// AlignZone replaces the default zone by the one that the labels give under a CSI driver's key. Karpenter takes two zones for drift.
+func AlignZone(labels map[string]string) {
+	for alias, key := range aliases {
+		if key == corev1.LabelTopologyZone && labels[key] == defaultZone && labels[alias] != "" {
+			labels[key] = labels[alias]
+		}
+	}
+}
+
+// namedByAlias returns the values that a group or a NodePool gives to a label under another project's key.
+func namedByAlias(group *api.NodeGroup, pool *karpv1.NodePool, label string) []string {
+	values, template := sets.New[string](), pool.Spec.Template
+	for _, labels := range []map[string]string{group.NodeLabels(), template.Labels} {
+		for key, value := range labels {
+			if aliases[key] == label {
+				values.Insert(value)
+			}
+		}
+	}
+	for _, r := range template.Spec.Requirements {
+		if aliases[r.Key] == label && r.Operator == corev1.NodeSelectorOpIn {
+			values.Insert(r.Values...)
+		}
+	}
+	return sets.List(values.Delete(""))
 }

@@ -52,8 +52,10 @@ func quoted(g Gomega, glob, pattern string) (found []string) {
 
 func TestTheKeysOfProvidersAndOfImportAreKnown(t *testing.T) {
 	g := NewWithT(t)
-	for _, key := range quoted(g, "providers/*/*.go", `ZoneLabels: +\[\]string\{.*?\}`) {
-		g.Expect(karpv1.NormalizedLabels).To(HaveKeyWithValue(key, corev1.LabelTopologyZone))
+	for field, label := range map[string]string{"ZoneLabels": corev1.LabelTopologyZone, "RegionLabels": corev1.LabelTopologyRegion, "GPUTypeLabels": GPUTypeLabel} {
+		for _, key := range quoted(g, "providers/*/*.go", field+`: +\[\]string\{.*?\}`) {
+			g.Expect(karpv1.NormalizedLabels).To(HaveKeyWithValue(key, label))
+		}
 	}
 	for _, prefix := range quoted(g, "providers/*/*.go", `LabelPrefix: +".*?"`) {
 		g.Expect(aliases).To(HaveKey(HavePrefix(prefix)))

@@ -50,7 +50,8 @@ func shapesOf(group *api.NodeGroup) []shape {
 
 // defaultDisk is for a node whose machine type has no size for it.
 func defaultDisk(group *api.NodeGroup) int32 {
-	return cmp.Or(group.Status.Autoscaling.DiskSizeInMb, group.Spec.DiskSizeInMb, defaultSize.DiskSizeInMb)
+	// Status follows an edit of the limits a moment later. A type that is missing meanwhile would make its nodes drift.
+	return max(cmp.Or(group.Status.Autoscaling.DiskSizeInMb, group.Spec.DiskSizeInMb, defaultSize.DiskSizeInMb), group.Spec.Limits.Min.DiskSizeInMb)
 }
 
 func flavorsOf(group *api.NodeGroup) (shapes []shape) {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -53,16 +54,19 @@ func TestAPoolGetsOnlyTheCapacityTypesThatItAsksFor(t *testing.T) {
 func TestSoldOutSpotFallsBackToOnDemand(t *testing.T) {
 	g, group, both := NewWithT(t), withSpot(), poolWith(corev1.NodeSelectorOpIn, "on-demand", "spot")
 	c, clock := newCatalog()
+	const attempt = AvoidFor + time.Minute
 	var tried []string
 	for range spotAttempts {
 		choice, _ := c.Choose(group, both, claimFor("1"))
 		tried = append(tried, bought(c, group, both))
-		c.Avoid(group, &api.ManagedNode{ObjectMeta: metav1.ObjectMeta{Labels: choice.Labels}, Spec: choice.Spec}, api.ReasonSoldOut)
+		mn := &api.ManagedNode{ObjectMeta: metav1.ObjectMeta{Labels: choice.Labels, CreationTimestamp: metav1.NewTime(clock.Now())}, Spec: choice.Spec}
+		clock.Step(attempt)
+		c.Avoid(group, mn, api.ReasonSoldOut)
 	}
 	g.Expect(tried).To(Equal([]string{"spot spot s/b", "spot spot m/b", "spot spot l/b", "spot spot s/a", "spot spot m/a"}))
 	g.Expect(bought(c, group, both)).To(Equal("on-demand  s/a"))
 	g.Expect(bought(c, group, poolWith(corev1.NodeSelectorOpIn, "spot"))).To(Equal("spot spot l/a"))
-	clock.Step(AvoidFor)
+	clock.Step(AvoidFor + attempt)
 	g.Expect(bought(c, group, both)).To(Equal("spot spot s/b"))
 
 	c.Avoid(group, &api.ManagedNode{Spec: api.ManagedNodeSpec{MachineType: "s", CapacityType: "spot"}}, api.ReasonQuotaExceeded)

@@ -84,14 +84,22 @@ func (c ClaimController) deleteClaim(ctx context.Context, claim *karpv1.NodeClai
 }
 
 func (c ClaimController) sync(ctx context.Context, claim *karpv1.NodeClaim, mn *api.ManagedNode) error {
-	if claim.Annotations[driftAnnotation] != mn.Drift() {
-		before := claim.DeepCopy()
+	before := claim.DeepCopy()
+	if catalog.AlignZone(claim.Labels); claim.Annotations[driftAnnotation] != mn.Drift() {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, driftAnnotation, mn.Drift())
+	}
+	if !equality.Semantic.DeepEqual(before.ObjectMeta, claim.ObjectMeta) {
 		if err := c.Client.Patch(ctx, claim, client.MergeFrom(before)); err != nil {
 			return err
 		}
 	}
+	group, err := c.group(ctx, mn.Spec.NodeGroup)
+	if err != nil {
+		group = &api.NodeGroup{} // The rest must not wait for it.
+	}
 	return c.editNode(ctx, claim, func(node *corev1.Node) {
+		catalog.AlignZone(node.Labels)
+		catalog.AddAliases(node.Labels, group.Status.Autoscaling.LabelPrefix)
 		// A cloud that joins nodes itself may put back a taint that it was given, and this one evicts every pod.
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&karpv1.UnregisteredNoExecuteTaint) })
 		if mn.Protected() && !metav1.HasAnnotation(node.ObjectMeta, karpv1.DoNotDisruptAnnotationKey) {

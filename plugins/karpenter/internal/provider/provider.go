@@ -56,6 +56,9 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 	if err != nil {
 		return nil, err
 	}
+	if group.LacksAllocatable() {
+		return nil, fmt.Errorf("the operator has yet to publish the allocatable of NodeGroup %s; check that it runs, and is as new as this plugin", group.Name)
+	}
 	zones, err := p.nodeZones(ctx, group, pool)
 	if err != nil {
 		return nil, err

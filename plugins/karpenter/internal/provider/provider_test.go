@@ -15,6 +15,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/managednode/operator/plugins/karpenter/internal/api"
 	"github.com/managednode/operator/plugins/karpenter/internal/catalog"
@@ -288,6 +289,29 @@ func TestAnUncheckedGroupIsNotAnEmptyOne(t *testing.T) {
 	r.class.Spec, r.class.Status = api.NodeGroupSpec{}, api.NodeGroupStatus{}
 	r.Expect(r.Client.Update(ctx, r.class)).To(Succeed())
 	r.Expect(r.GetInstanceTypes(ctx, r.pool)).Error().To(MatchError(ContainSubstring("not ready")))
+}
+
+func TestNoTypesAreListedUntilTheOperatorHasDescribedThem(t *testing.T) {
+	r := newRig(t)
+	r.class.Status.MachineTypes = nil
+	r.Expect(r.Client.Update(ctx, r.class)).To(Succeed())
+	r.Expect(r.GetInstanceTypes(ctx, r.pool)).Error().To(MatchError(ContainSubstring("has yet to publish")))
+}
+
+func TestAPoolThatLabelsItsNodesForACSIDriverKeepsThem(t *testing.T) {
+	const zone, region = "topology.csi.vmware.com/k8s-zone", "topology.csi.vmware.com/k8s-region"
+	r := newRig(t)
+	r.register()
+	r.pool.Spec.Template.Labels = map[string]string{zone: "rack", region: "dc"}
+	r.claim.Labels[zone], r.claim.Labels[corev1.LabelTopologyZone] = "rack", "default"
+	r.Expect(r.follow()).To(BeTrue())
+	r.Expect(r.claim.Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "rack"))
+
+	all, err := r.GetInstanceTypes(ctx, r.pool)
+	r.Expect(err).NotTo(HaveOccurred())
+	wants := scheduling.NewLabelRequirements(r.pool.Spec.Template.Labels)
+	r.Expect(all[0].Requirements.Intersects(wants)).To(Succeed())
+	r.Expect(all[0].Offerings.Available().Compatible(wants)).To(HaveLen(1))
 }
 
 func TestAReclaimedSpotNodeIsGivenUpUnlessItIsProtected(t *testing.T) {
