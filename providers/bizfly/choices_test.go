@@ -26,6 +26,7 @@ func TestTheImageFollowsTheClustersVersion(t *testing.T) {
 	r.Expect(r.check()).To(failWith(providers.Invalid, "imageMapping", `"gone"`))
 	r.spec.ImageMapping[1].ImageID = fake.CustomImage
 	r.Expect(r.sent(request("b")).OS.ID).To(Equal(fake.CustomImage))
+	r.Expect(r.cloud().Identify(r.ctx, v1alpha1.ReferenceImage, "v1.33.7")).To(HaveField("ID", fake.CustomImage), "so writing the cluster's version down changes nothing")
 
 	r.spec.KubernetesVersion = "1.34"
 	r.Expect(r.describe().Settings[0].Value).To(Equal(fake.Image), "an edit of the mapping is then an edit of the image")

@@ -47,14 +47,14 @@ func TestCCE(t *testing.T) {
 	r.addPool("big")
 	r.deploy("gpu", pods{requests: "nvidia.com/gpu: 1", selector: corev1.LabelTopologyRegion + ": " + huawei.Region})
 	r.addPool("gpu")
-	r.deployWithVolume("volume", corev1.LabelFailureDomainBetaZone, huawei.ZoneB)
+	r.deployWithVolume(corev1.LabelFailureDomainBetaZone, huawei.ZoneB)
 	r.importClass("huawei.yaml", func(p *v1alpha1.Provider) { p.HuaweiCCE.Endpoints = r.cloud.Provider().HuaweiCCE.Endpoints },
 		"--region="+huawei.Region, "--cloud-cluster="+huawei.ClusterID)
 	r.deploy(importedPool, pods{selector: "team: search, karpenter.k8s.huawei/instance-family: c7"})
 
 	r.run("100 small pods all run, with no surplus node", func(g Gomega) {
 		g.Eventually(func() int { return len(r.running("many")) }).Should(Equal(100))
-		g.Expect(len(r.nodes("many"))).To(Equal(5))
+		g.Expect(r.nodes("many")).To(HaveLen(5))
 	})
 	r.run("the group's status has the figures of a real Node", func(g Gomega) {
 		g.Eventually(r.group, 30*time.Second).Should(HaveField("Status.Offerings", ContainElement(And(HaveField("Name", "s6.large.2"),
@@ -75,7 +75,7 @@ func TestBKE(t *testing.T) {
 	fake := fakeOf[*bizfly.Server](r.cloud)
 	r.deploy("slow", pods{})
 	r.addPool("slow")
-	r.deployWithVolume("volume", "topology.volume.csi.bizflycloud.vn/zone", "HN2")
+	r.deployWithVolume("topology.volume.csi.bizflycloud.vn/zone", "HN2")
 	r.importClass("bizfly.yaml", func(p *v1alpha1.Provider) {
 		own := fake.BKEProvider().Bizfly
 		p.Bizfly.Endpoint, p.Bizfly.BKE.JoinEndpoint, p.Bizfly.BKE.LogEndpoint = own.Endpoint, own.BKE.JoinEndpoint, own.BKE.LogEndpoint
@@ -101,7 +101,7 @@ func TestEKS(t *testing.T) {
 	r.addPool("gpu")
 	r.deploy("spot", pods{})
 	r.addPool("spot", oneOf(capacityType, "spot", "on-demand"))
-	r.deployWithVolume("volume", "topology.ebs.csi.aws.com/zone", aws.ZoneB)
+	r.deployWithVolume("topology.ebs.csi.aws.com/zone", aws.ZoneB)
 	r.importClass("aws.yaml", func(p *v1alpha1.Provider) { p.AWS.Endpoint, p.AWS.CredentialsSecret = v1alpha1.URL(fake.URL()), "aws" },
 		"--region="+aws.Region, "--cloud-cluster="+aws.Cluster)
 	r.deploy(importedPool, pods{selector: "team: search, karpenter.k8s.aws/instance-size: xlarge"})
@@ -136,7 +136,7 @@ func TestOpenStack(t *testing.T) {
 	r := newRig(t, sandbox.OpenStack, nil)
 	r.fleet.SetQuirks(guest.Quirks{})
 	zone := r.group().Status.Offerings[0].Zones[1]
-	r.deployWithVolume("volume", "topology.cinder.csi.openstack.org/zone", zone)
+	r.deployWithVolume("topology.cinder.csi.openstack.org/zone", zone)
 	r.run("a volume's zone", func(g Gomega) { g.Expect(r.single(g, "volume").Status.Zone).To(Equal(zone)) })
 }
 

@@ -147,8 +147,9 @@ func (r *rig) deploy(pool string, p pods) {
 	r.kubectl("", "wait", "deployment/"+pool, fmt.Sprint("--for=jsonpath={.status.replicas}=", p.replicas), "--timeout=2m")
 }
 
-// deployWithVolume has a pod whose volume a CSI driver has pinned to a zone.
-func (r *rig) deployWithVolume(pool, key, zone string) {
+// deployWithVolume has a pod whose volume a CSI driver has pinned to a zone, in the NodePool "volume".
+func (r *rig) deployWithVolume(key, zone string) {
+	const pool = "volume"
 	r.apply(`---
 {apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], csi: {driver: csi.example.com, volumeHandle: %[1]s},
   claimRef: {namespace: default, name: %[1]s}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [%[2]s]}]}}}}
@@ -183,7 +184,7 @@ func (r *rig) single(g Gomega, pool string) v1alpha1.ManagedNode {
 	g.Eventually(r.running).WithArguments(pool).Should(HaveLen(1))
 	g.Eventually(r.nodes).WithArguments(pool).Should(HaveEach(HaveField("Status.Phase", v1alpha1.PhaseReady)))
 	nodes := r.nodes(pool)
-	g.Expect(len(nodes)).To(Equal(1), "the pool's nodes")
+	g.Expect(nodes).To(HaveLen(1), "the pool's nodes")
 	return nodes[0]
 }
 

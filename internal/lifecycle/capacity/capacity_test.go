@@ -71,7 +71,7 @@ func member(g Gomega, group *spec.Group, own string) *v1alpha1.ManagedNode {
 	g.Expect(yaml.Unmarshal([]byte(`{metadata: {name: a}, spec: {machineType: small, `+own+`}, status: {phase: Ready, conditions: [{type: UpToDate, status: "True"}],
 providerID: "vm://1", machineType: f2, size: {vcpus: 2, memorySizeInMb: 4096, diskSizeInMb: 20480}, machine: {}}}`), mn)).To(Succeed())
 	resolved, p := spec.Resolve(mn, group)
-	g.Expect(p).To(BeNil())
+	g.Expect(p.Err()).To(Succeed())
 	mn.Status.Machine.Origin = drift.NewOrigin(resolved)
 	return mn
 }
@@ -126,7 +126,8 @@ func TestStorageIsMeasuredOnlyOnTheDiskThatANewNodeGets(t *testing.T) {
 		g := NewWithT(t)
 		cloud := Cloud{Resolved: true, Defaults: map[string]providers.NodeDefaults{"f2": {MinDiskInMb: c.minimum}}}
 		status := publish(newGroup(g, fmt.Sprint("diskSizeInMb: ", c.asked)), cloud, sample(c.has, true, nil))
-		g.Expect(status.Offerings[0].Allocatable.EphemeralStorageInMb == 9216).To(Equal(c.measured), "%+v", c)
+		measured := status.Offerings[0].Allocatable.EphemeralStorageInMb == 9216
+		g.Expect(measured).To(Equal(c.measured), "%+v", c)
 	}
 }
 
