@@ -52,14 +52,11 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	}
 
 	mn := &api.ManagedNode{}
-	shouldGiveUp := func() bool {
-		return mn.Stalled() || mn.ID() == "" && (p.age(claim) > LaunchTimeout-headStart || mn.Delayed() && p.age(claim) > delayTimeout)
-	}
 	err = wait.PollUntilContextTimeout(ctx, idPoll, idWait, true, func(ctx context.Context) (bool, error) {
 		if err := p.Client.Get(ctx, client.ObjectKey{Name: claim.Name}, mn); err != nil {
 			return false, client.IgnoreNotFound(err)
 		}
-		return !owns(claim, mn) || mn.DeletionTimestamp != nil || mn.ID() != "" || shouldGiveUp(), nil
+		return !owns(claim, mn) || mn.DeletionTimestamp != nil || mn.ID() != "" || p.shouldGiveUp(claim, mn), nil
 	})
 	switch progress := mn.Progress(); {
 	case wait.Interrupted(err):
@@ -68,7 +65,7 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		return nil, err
 	case !owns(claim, mn) || mn.DeletionTimestamp != nil:
 		return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("ManagedNode %s belongs to another owner, or is being deleted", mn.Name))
-	case shouldGiveUp():
+	case p.shouldGiveUp(claim, mn):
 		return nil, cloudprovider.NewInsufficientCapacityError(p.failed(ctx, group, claim, mn))
 	}
 
@@ -80,6 +77,10 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		}
 	}
 	return nil, cloudprovider.NewInsufficientCapacityError(fmt.Errorf("NodeGroup %s no longer offers %s", group.Name, mn.Spec.MachineType))
+}
+
+func (p *Provider) shouldGiveUp(claim *karpv1.NodeClaim, mn *api.ManagedNode) bool {
+	return mn.Stalled() || mn.ID() == "" && (p.age(claim) > LaunchTimeout-headStart || mn.Delayed() && p.age(claim) > delayTimeout)
 }
 
 // poolOf returns the claim's NodePool. For a claim that has none, it makes one of the claim's own requirements.
