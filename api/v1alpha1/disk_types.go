@@ -12,11 +12,14 @@ type Disk struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self != 'root'",message="must be lower-case letters, digits and '-', such as data or osd0, and not root"
 	Name string `json:"name"`
 
+	// The form of size is a pattern, because Kubernetes 1.29 refuses a rule that matches an int-or-string as too costly.
+
 	// Size is a quantity such as 500Gi. It can grow, and never shrinks. The node or its group must set it.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == string && self.matches('^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$')",message="must be a number with the unit Mi, Gi, Ti, M, G or T, such as 500Gi"
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == string",message="must be a number with the unit Mi, Gi, Ti, M, G or T, such as 500Gi"
 	Size *resource.Quantity `json:"size,omitempty"`
 
 	// Type is one of the group's status.diskTypes. It cannot change once the disk exists. Default: the group's.

@@ -431,18 +431,20 @@ spec:
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self
                           != 'root'
                     size:
+                      allOf:
+                      - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      - pattern: ^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$
                       anyOf:
                       - type: integer
                       - type: string
                       description: Size is a quantity such as 500Gi. It can grow,
                         and never shrinks. The node or its group must set it.
                       maxLength: 16
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a number with the unit Mi, Gi, Ti, M, G or
                           T, such as 500Gi
-                        rule: type(self) == string && self.matches('^[0-9]{1,8}([.][0-9]{1,3})?(M|G|T|Mi|Gi|Ti)$')
+                        rule: type(self) == string
                     type:
                       description: 'Type is one of the group''s status.diskTypes.
                         It cannot change once the disk exists. Default: the group''s.'
