@@ -58,7 +58,7 @@ func (f *Fleet) live(ctx context.Context, g *guest, hardware Hardware, q Quirks,
 }
 
 func (f *Fleet) liftTaint(ctx context.Context, name, key string) {
-	_ = updateNode(ctx, f.admin, name, f.admin.CoreV1().Nodes().Update, func(node *corev1.Node) {
+	f.control(ctx, name, f.admin.CoreV1().Nodes().Update, func(node *corev1.Node) {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 	})
 }

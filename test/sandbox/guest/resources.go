@@ -10,7 +10,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/managednode/operator/test/sandbox/iaas"
 )
@@ -57,6 +59,14 @@ func (m Machine) resources(flags map[string]string) (capacity, allocatable corev
 	return capacity, allocatable, nil
 }
 
+// control edits a Node as a controller does: it tries until that has worked, or the Node is gone.
+func (f *Fleet) control(ctx context.Context, name string, write nodeWriter, edit func(*corev1.Node)) {
+	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) { // It fails only when the guest stops.
+		err := updateNode(ctx, f.admin, name, write, edit)
+		return err == nil || apierrors.IsNotFound(err), nil
+	})
+}
+
 // startAddons does what the cluster's addons do to a new Node, once its network is up.
 func (f *Fleet) startAddons(ctx context.Context, name string, m Machine, q Quirks) {
 	addons, gpus, nodes := m.cloud().Addons, m.cloud().GPUs, f.admin.CoreV1().Nodes()
@@ -68,14 +78,13 @@ func (f *Fleet) startAddons(ctx context.Context, name string, m Machine, q Quirk
 	case <-ctx.Done():
 		return
 	}
-	// A Node that is gone needs none of it.
-	_ = updateNode(ctx, f.admin, name, nodes.Update, func(node *corev1.Node) {
+	f.control(ctx, name, nodes.Update, func(node *corev1.Node) {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(addons.Taints, t.Key) })
 		maps.Copy(node.Labels, addons.Labels)
 		maps.Copy(node.Labels, q.CloudLabels)
 	})
 	if gpus > 0 {
-		_ = updateNode(ctx, f.admin, name, nodes.UpdateStatus, func(node *corev1.Node) {
+		f.control(ctx, name, nodes.UpdateStatus, func(node *corev1.Node) {
 			count := *resource.NewQuantity(int64(gpus), resource.DecimalSI)
 			node.Status.Capacity[resourceGPU], node.Status.Allocatable[resourceGPU] = count, count
 		})
