@@ -35,6 +35,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/drain"
 	"github.com/managednode/operator/internal/cluster/jointoken"
 	"github.com/managednode/operator/internal/cluster/metrics"
+	"github.com/managednode/operator/internal/cluster/policies"
 	"github.com/managednode/operator/internal/cluster/servingcert"
 	"github.com/managednode/operator/internal/cluster/tasks"
 	"github.com/managednode/operator/internal/spec/flavors"
@@ -54,7 +55,9 @@ type Options struct {
 	ClusterID string
 	// AgentNamespace is where the agent's Jobs run, or empty to turn it off. AgentImage is empty for the operator's own.
 	AgentNamespace, AgentImage string
-	Providers                  []providers.Factory
+	// ApplyPolicies has the leader apply the admission policies.
+	ApplyPolicies bool
+	Providers     []providers.Factory
 	// Cloud configures the providers. Its Clock is the controllers' too.
 	Cloud providers.Options
 	// Manager and Controller are passed on. Run sets the scheme, the cache and the client.
@@ -68,6 +71,7 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 	fs.StringVar(&o.ClusterID, "cluster-id", "", "The cluster ID in the ownership tag of machines. Default: that on the Nodes, else the UID of kube-system, kept in a ConfigMap.")
 	fs.StringVar(&o.AgentNamespace, "agent-namespace", "managednode-agent", "The namespace of the Jobs that change nodes in place; empty turns them off.")
 	fs.StringVar(&o.AgentImage, "agent-image", "", "The image of those Jobs. Default: that of the operator's own pod.")
+	fs.BoolVar(&o.ApplyPolicies, "apply-admission-policies", false, "Apply the admission policies that refuse unsafe deletions, if the cluster supports them.")
 	fs.BoolVar(&o.Manager.LeaderElection, "leader-elect", false, "Elect a leader, so that only one replica acts.")
 	fs.StringVar(&o.Manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz; 0 turns them off.")
 	fs.StringVar(&o.Manager.Metrics.BindAddress, "metrics-bind-address", "0", "The address of /metrics; 0 turns it off.")
@@ -138,6 +142,11 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	); err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
+	}
+	if opts.ApplyPolicies {
+		if err := mgr.Add(policies.Installer{Client: live}); err != nil {
+			return err
+		}
 	}
 
 	for _, collector := range []prometheus.Collector{metrics.Objects{Cache: mgr.GetCache()}, metrics.PhaseDuration, cloudmetrics.Calls} {

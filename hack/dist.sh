@@ -10,7 +10,7 @@ done
 
 mkdir -p bin/install
 cat >bin/install/kustomization.yaml <<END
-resources: [../../config/default]
+resources: [../../config/install]
 images: [{name: managednode-operator, newName: "${IMG%:*}", newTag: "${IMG##*:}"}]
 END
 "$KUBEBUILDER_ASSETS/kubectl" kustomize bin/install >dist/install.yaml

@@ -73,11 +73,7 @@ var _ = Describe("What make dist writes", func() {
 
 	It("runs the main job from the image, as its user and with only a pod's files, after install.yaml", func() {
 		startEnvironment(sandbox.VSphere)
-		if _, err := cluster.Kubectl(ctx, "", "apply", "--filename", dist("install.yaml")); hasPolicies() {
-			Expect(err).NotTo(HaveOccurred())
-		} else {
-			Expect(err).To(MatchError(ContainSubstring(`no matches for kind "ValidatingAdmissionPolicy"`)))
-		}
+		kubectl("apply", "--filename", dist("install.yaml"))
 		Expect(cluster.AwaitCRDs(ctx)).To(Succeed())
 		Expect(cluster.AssumeOperator(ctx)).To(Succeed())
 		Expect(admitPod("operator").Spec.Containers[0].Image).To(HavePrefix("managednode-operator:"))
@@ -102,7 +98,11 @@ var _ = Describe("What make dist writes", func() {
 		}
 		DeferCleanup(must(sandbox.StartProcess(cmd, io.MultiWriter(logs, GinkgoWriter))).Stop)
 		applyNodes()
+		if hasPolicies() {
+			expectAppliedPolicies()
+		}
 		deleteNodes()
+		Expect(string(logs.Contents())).NotTo(ContainSubstring("admission policies"))
 	})
 })
 

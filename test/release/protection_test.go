@@ -3,11 +3,30 @@
 package release
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/managednode/operator/api/v1alpha1"
 )
+
+// expectAppliedPolicies needs the ManagedNode db-01, and the manager as install.yaml runs it.
+func expectAppliedPolicies() {
+	GinkgoHelper()
+	crd := kubectl("get", "crd/managednodes."+v1alpha1.Group, "--output=jsonpath={.metadata.uid}")
+	Eventually(func() []string {
+		return strings.Fields(kubectl("get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--output=jsonpath={.items[*].metadata.ownerReferences[*].uid}"))
+	}).Should(And(HaveLen(6), HaveEach(crd)))
+	Expect(can(operator, "create validatingadmissionpolicies/other")).To(BeFalse())
+
+	kubectl("patch", "managednode/db-01", "--type=merge", `--patch={"spec":{"deletionProtection":true}}`)
+	Eventually(func() error {
+		_, err := cluster.Kubectl(ctx, "", "delete", "managednode/db-01", "--dry-run=server")
+		return err
+	}).Should(MatchError(ContainSubstring("spec.deletionProtection is set")))
+	kubectl("patch", "managednode/db-01", "--type=merge", `--patch={"spec":{"deletionProtection":false}}`)
+}
 
 // expectProtectedRenames needs the admission policies, and a protected ManagedNode db-01, which deleteNode deletes in a dry run.
 func expectProtectedRenames(deleteNode func() error) {
