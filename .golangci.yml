@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [autoscale, chaos, guest, libvirt, live, moto, openstack, release, upgrade]
+  build-tags: [autoscale, chaos, gitops, guest, libvirt, live, moto, openstack, release, upgrade]
 linters:
   default: standard
   enable:

@@ -129,7 +129,7 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-autoscale test-release chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
+	for suite in test test-upgrade test-demos test-autoscale test-release test-gitops chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
@@ -139,7 +139,12 @@ test-upgrade: build ## Create nodes with each release in hack/releases.txt, and 
 .PHONY: test-release
 test-release: ## Install what make dist writes, with Helm and kubectl, and run it. Needs Linux.
 	$(MAKE) dist ARCHES=$$(go env GOARCH)
-	$(WITH_HELM) PROMTOOL="$$(hack/tool.sh '$(TOOLS)' promtool)" go test -tags release -count 1 -timeout 20m -v ./test/release -ginkgo.no-color
+	$(WITH_HELM) PROMTOOL="$$(hack/tool.sh '$(TOOLS)' promtool)" PROMETHEUS="$$(hack/tool.sh '$(TOOLS)' prometheus)" go test -tags release -count 1 -timeout 20m -v ./test/release -ginkgo.no-color $(RELEASE_FLAGS)
+
+.PHONY: test-gitops
+test-gitops: build ## Run Flux's kustomize-controller and Argo CD's health check on artifacts/gitops. Needs micromamba.
+	$(WITH_HELM) FLUX="$$(hack/tool.sh '$(TOOLS)' kustomize-controller)"; ARGOCD="$$(hack/tool.sh '$(TOOLS)' argocd)"; export FLUX ARGOCD; \
+	go test -tags gitops -count 1 -timeout 20m -v ./test/gitops -ginkgo.v -ginkgo.no-color
 
 .PHONY: test-libvirt
 test-libvirt: build bin/karpenter ## Test the libvirt provider against a real libvirtd, in a network namespace. Needs root on Debian or its kin.
@@ -176,7 +181,7 @@ test-live: ## Run the conformance suite on the real account of NODEGROUP=file. I
 
 .PHONY: bench
 bench: build ## Measure bin/manager beside bare govmomi calls, and with a fleet on PROVIDER. Needs Linux.
-	$(WITH_ASSETS) go test -run '^$$' -timeout 0 -bench ApplyToReady -benchtime 3x ./test/bench $(BENCH_FLAGS)
+	$(WITH_ASSETS) go test -run '^$$' -timeout 0 -bench 'ApplyToReady|Addresses|Plan' -benchtime 3x ./test/bench $(BENCH_FLAGS)
 	$(WITH_ASSETS) go test -run '^$$' -timeout 0 -bench Fleet -benchtime 1x ./test/bench $(BENCH_FLAGS)
 
 .PHONY: chaos
@@ -193,7 +198,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or those that match FUZZ.
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint.
-	for module in $(MODULES); do (cd $$module && go vet -tags autoscale,chaos,guest,libvirt,live,moto,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags autoscale,chaos,gitops,guest,libvirt,live,moto,openstack,release,upgrade ./... && $(GOLANGCI_LINT) run) || exit; done
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Generate DeepCopy methods.

@@ -19,6 +19,7 @@ jobs:
           - chaos RACE=1
           - test-release
           - test-release KUBERNETES_VERSION=1.29.4
+          - test-gitops
           - test-libvirt
           - test-guest
     steps:

@@ -14,6 +14,10 @@ var Calls = prometheus.NewCounterVec(prometheus.CounterOpts{
 
 // CountCall counts a request by the HTTP status of its answer, which is zero if none came.
 func CountCall(provider string, status int) {
+	// Prometheus sees no increase in a series that begins with its first failure.
+	for _, outcome := range []string{"ok", "refused", "throttled", "failed", "unanswered"} {
+		Calls.WithLabelValues(provider, outcome)
+	}
 	outcome := "ok"
 	switch {
 	case status == 0:

@@ -31,8 +31,17 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A failed update has halted the rollout of NodeGroup {{ $labels.nodegroup }}."
+          summary: "An update has failed in NodeGroup {{ $labels.nodegroup }}."
           description: "Run kubectl managednode status."
+      - alert: NodeGroupRolloutHalted
+        expr: >-
+          max by (nodegroup) (managednode_updates{state="pending"}) > 0
+          and max by (nodegroup) (managednode_updates{state="failed"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rollout of NodeGroup {{ $labels.nodegroup }} is halted. Nodes that wait for an update: {{ $value }}."
+          description: "Run kubectl managednode rollout status {{ $labels.nodegroup }}."
       - alert: NodeGroupNotReady
         expr: >-
           max by (nodegroup) (managednode_nodegroup_ready) == 0
@@ -49,6 +58,14 @@ groups:
         annotations:
           summary: "NodeGroup {{ $labels.nodegroup }} has machines without a ManagedNode."
           description: "The operator does not delete them. Find their names in the group's status.orphans."
+      - alert: ManagedNodeRetainedDisks
+        expr: >-
+          max by (nodegroup) (managednode_retained_disks) > 0
+        for: 24h
+        labels: {severity: info}
+        annotations:
+          summary: "NodeGroup {{ $labels.nodegroup }} has had unused data disks for a day."
+          description: "They cost money, and the operator does not delete them. Run kubectl managednode disks."
       - alert: ManagedNodeCloudFailing
         expr: >-
           sum by (provider) (rate(managednode_cloud_calls_total{outcome=~"failed|throttled|unanswered"}[10m]))

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
 const scrapeTimeout = 5 * time.Second
@@ -37,10 +38,21 @@ var phases = []v1alpha1.Phase{
 }
 
 // PhaseDuration is how long nodes stayed in each phase but Ready and Stopped.
-var PhaseDuration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
-	Name: "managednode_phase_duration_seconds", Help: "How long a ManagedNode stayed in a phase other than Ready.",
-	Buckets: []float64{2, 5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600},
-}, []string{"phase"})
+var PhaseDuration = newPhaseDuration()
+
+// newPhaseDuration starts each series at zero. Prometheus sees no increase in a series that begins with its first node.
+func newPhaseDuration() *prometheus.HistogramVec {
+	histogram := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "managednode_phase_duration_seconds", Help: "How long a ManagedNode stayed in a phase other than Ready.",
+		Buckets: []float64{2, 5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600},
+	}, []string{"phase"})
+	for _, phase := range phases {
+		if !atRest(phase) {
+			histogram.WithLabelValues(string(phase))
+		}
+	}
+	return histogram
+}
 
 func atRest(phase v1alpha1.Phase) bool {
 	return phase == v1alpha1.PhaseReady || phase == v1alpha1.PhaseStopped
@@ -122,10 +134,10 @@ func (o Objects) Collect(out chan<- prometheus.Metric) {
 }
 
 func updateState(status *v1alpha1.ManagedNodeStatus) string {
-	switch op := status.Operation; {
-	case op != nil && op.Failure != "":
+	switch {
+	case rollout.Failure(status) != "":
 		return "failed"
-	case op != nil:
+	case status.Operation != nil:
 		return "running"
 	case status.Update != nil:
 		return "pending"

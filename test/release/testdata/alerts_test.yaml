@@ -49,7 +49,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, nodegroup: lab}
             exp_annotations:
-              summary: "A failed update has halted the rollout of NodeGroup lab."
+              summary: "An update has failed in NodeGroup lab."
               description: "Run kubectl managednode status."
   - interval: 1m
     input_series:
@@ -92,3 +92,33 @@ tests:
             exp_annotations:
               summary: "Most calls to bizfly fail."
               description: "Run kubectl get nodegroups -o wide."
+  - interval: 1m
+    input_series:
+      - {series: 'managednode_updates{nodegroup="lab",state="pending"}', values: 3+0x60}
+      - {series: 'managednode_updates{nodegroup="lab",state="failed"}', values: 0+0x10 1+0x50}
+      - {series: 'managednode_updates{nodegroup="unapproved",state="pending"}', values: 2+0x60}
+      - {series: 'managednode_updates{nodegroup="unapproved",state="failed"}', values: 0+0x60}
+      - {series: 'managednode_updates{nodegroup="last",state="pending"}', values: 0+0x60}
+      - {series: 'managednode_updates{nodegroup="last",state="failed"}', values: 1+0x60}
+    alert_rule_test:
+      - {alertname: NodeGroupRolloutHalted, eval_time: 35m, exp_alerts: []}
+      - alertname: NodeGroupRolloutHalted
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning, nodegroup: lab}
+            exp_annotations:
+              summary: "The rollout of NodeGroup lab is halted. Nodes that wait for an update: 3."
+              description: "Run kubectl managednode rollout status lab."
+  - interval: 4m
+    input_series:
+      - {series: 'managednode_retained_disks{nodegroup="lab"}', values: 2+0x400}
+      - {series: 'managednode_retained_disks{nodegroup="reattached"}', values: 1+0x100 0+0x300}
+    alert_rule_test:
+      - {alertname: ManagedNodeRetainedDisks, eval_time: 23h, exp_alerts: []}
+      - alertname: ManagedNodeRetainedDisks
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: {severity: info, nodegroup: lab}
+            exp_annotations:
+              summary: "NodeGroup lab has had unused data disks for a day."
+              description: "They cost money, and the operator does not delete them. Run kubectl managednode disks."
