@@ -165,6 +165,10 @@ func (o *Observation) InheritedStatus() v1alpha1.ManagedNodeStatus {
 		if o.RunningTask() != nil && o.Task.Outcome != "" {
 			o.recordReport()
 		}
+		// A guest tries to join only once, so the successor needs another machine.
+		if o.Status().Deletion.ShutdownAt != nil && o.started() && !o.joined() && o.MachineRecord().RequestedAt != nil {
+			o.failCreate(providers.Errorf(providers.Failed, "the deletion of %s shut the machine down before it had joined", o.ManagedNode.Name))
+		}
 	})
 	return move.Inherit(from.ManagedNode, o.Role.Successor)
 }

@@ -65,6 +65,8 @@ func TestMoves(t *testing.T) {
 		{"a drain is taken back", then(ready, deleted, runsPod, executes(CordonNode), successor, handsOver, turnsToOther, othersGo, status("Deletion", BeZero()), executes(SyncNode), uncordoned), want{state: StateReady}},
 		{"a shutdown is awaited", then(ready, deleted, executes(CordonNode, ShutDownMachine), successor), want{state: StateMoving, says: "once the current step has ended"}},
 		{"and the machine started again", then(ready, deleted, stops, successor, handsOver, turnsToOther, othersGo, executes(BeginOperation)), want{action: PowerOnMachine}},
+		{"unless it had not joined", then(started, deleted, executes(ShutDownMachine), powerIs(providers.Stopped), successor, handsOver, turnsToOther, othersGo), want{action: DiscardMachine, says: "before it had joined"}},
+		{"a machine that is still joining is passed on", then(started, moved), want{state: StateJoining}},
 		{"what is destroyed cannot be saved", then(ready, deleted, stops, executes(DestroyMachine), successor), want{action: CleanUp}},
 
 		{"another group gets nothing", then(ready, another("b", "{movedFrom: a, nodegroup: other}"), turnsToOther), want{reason: v1alpha1.ReasonCannotMove, stalled: true, says: "another NodeGroup"}},
