@@ -44,6 +44,13 @@ var saboteurs = []struct {
 	{disksShown, "controllers/nodegroup/disks.go", "	if !list.listed {", "	if true {"},
 }}, {[]string{sandbox.VSphere, sandbox.Huawei}, []sabotage{
 	{renameKeeps, "internal/lifecycle/moving.go", "	case o.destroyed():", "	case true:"},
+}}, {[]string{sandbox.OpenStack, sandbox.Huawei}, []sabotage{
+	{budgetsHold, "internal/cluster/drain/evict.go", "err = d.evict(ctx, pod)", "err = d.delete(ctx, pod)"},
+	{volumesDetach, "internal/lifecycle/drain.go", "case len(w.Volumes) > 0 && !o.forced()", "case false && !o.forced()"},
+	{fewDown, "internal/lifecycle/rollout/rollout.go", "return int(max(group.Spec.MaxUnavailable, 1))", "return 100"},
+}}, {[]string{sandbox.VSphere, sandbox.AWS}, []sabotage{
+	// Machines are destroyed with their members left in etcd, until that has no quorum.
+	{quorumHolds, "internal/lifecycle/controlplane.go", "plane.Member = plane.Members.Find(", "if o.ManagedNode.DeletionTimestamp != nil { plane.Members = nil }; plane.Member = plane.Members.Find("},
 }}}
 
 // overlay returns the file for go build -overlay.

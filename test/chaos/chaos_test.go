@@ -1,6 +1,6 @@
 //go:build chaos
 
-// Package chaos uses the operator on all three clouds while everything around it fails. See docs/development/chaos.md.
+// Package chaos uses the operator on the simulated clouds while everything around it fails. See docs/development/chaos.md.
 package chaos
 
 import (
@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -47,14 +48,16 @@ func TestChaos(t *testing.T) {
 	} else if !filepath.IsAbs(manager) {
 		manager = filepath.Join(sandbox.Root(), manager)
 	}
-	var all tally
-	t.Cleanup(func() { fmt.Printf("all seeds: %s\n", &all) })
+	all := &journal{began: time.Now()}
+	t.Cleanup(func() { fmt.Printf("all seeds: %s\n", all.summary()) })
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			s := settings{seed: seed, faults: *faults, clouds: strings.Split(*clouds, ","), manager: manager}
 			j := play(t, s)
-			all.merge(&j.faults)
+			all.faults.merge(&j.faults)
+			all.edits.merge(&j.edits)
+			all.work.merge(&j.work)
 			fmt.Printf("seed %d: %s\n", seed, j.summary())
 			if report := j.report(); report != "" {
 				t.Errorf("seed %d failed. Repeat it with\n  go test -tags chaos ./test/chaos -count=1 -v -run TestChaos -seed=%d -faults=%d -providers=%s -speed=%d -manager=%s\n%s",

@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/test/sandbox"
@@ -52,6 +54,15 @@ func startCluster(t *testing.T) *cluster {
 	c.k8s = must(client.NewWithWatch(c.patient, client.Options{Scheme: c.Client.Scheme()}))(t)
 	c.proxyClusterInfo(t)
 	return c
+}
+
+func (c *cluster) startCache(ctx context.Context, t *testing.T) client.Reader {
+	cached := must(cache.New(c.patient, cache.Options{Scheme: c.Client.Scheme()}))(t)
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() { _ = cached.Start(ctx) }) // It fails only if it has been started before.
+	cached.WaitForCacheSync(ctx)
+	return cached
 }
 
 // proxyClusterInfo has cluster-info name a patient proxy, since a simulated guest tries its token only once.

@@ -8,8 +8,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox"
@@ -42,6 +45,8 @@ type slot struct {
 	// mustDelete says that the current object is to be deleted first, and dirty that the cluster has not heard all of this yet.
 	mustDelete, dirty bool
 
+	// isServer says that it is a control-plane node.
+	isServer bool
 	// isSet says that the slot is a ManagedNodeSet, whose template is spec.
 	isSet    bool
 	replicas int32
@@ -70,16 +75,21 @@ const (
 	recreate    editKind = "delete and create"
 	rename      editKind = "rename"
 	scale       editKind = "scale"
+	crash       editKind = "crash the guest of"
+	rollOut     editKind = "change the version of the group"
 	attach      editKind = "attach a volume to"
 )
 
-// configureGroup gives a cloud's group a pool, and lets it replace nodes by itself.
+// configureGroup gives a cloud's group a pool, and lets it replace and repair nodes by itself.
 func configureGroup(c cloud) *v1alpha1.NodeGroup {
 	group := c.group()
 	ip := func(last int) v1alpha1.IP { return v1alpha1.IP(fmt.Sprint(c.subnet(), ".", last)) }
 	// Not the bare name: an Event is called <object>.<16 digits>, which after six letters looks like a join token.
 	group.Name = c.name() + "-lab"
-	group.Spec.UpdatePolicy, group.Spec.MaxUnavailable = v1alpha1.UpdatePolicyReplace, slotsPerCloud/2
+	group.Spec.UpdatePolicy, group.Spec.MaxUnavailable = v1alpha1.UpdatePolicyReplace, maxUnavailable
+	group.Spec.Repair = &v1alpha1.Repair{MaxUnhealthy: new(intstr.FromString("100%"))}
+	// A restart of the API server takes longer than the default, on the fast clock.
+	group.Spec.Timeouts.VolumeDetach = &v1alpha1.Duration{Duration: metav1.Duration{Duration: 24 * time.Hour}}
 	group.Spec.Networks = []v1alpha1.Network{{
 		Network: group.Spec.Networks[0].Network, Gateway: ip(1), Pools: []v1alpha1.AddressPool{{From: ip(poolFrom), To: ip(poolTo), PrefixLength: 24}},
 	}}
@@ -91,9 +101,12 @@ func (s *slot) nextEdit(rng *rand.Rand) editKind {
 		return create
 	}
 	if s.isSet {
-		return pick(rng, scale, scale, scale, scale, relabel, resize, redisk, reconfigure, remove, recreate)
+		return pick(rng, scale, scale, scale, scale, relabel, resize, redisk, reconfigure, remove, recreate, rollOut, rollOut)
 	}
-	return pick(rng, rename, rename, rename, relabel, relabel, resize, resize, growDisk, redisk, redisk, reconfigure, upgrade, power, reboot, replace, readdress, remove, recreate, attach, attach)
+	if s.isServer {
+		return pick(rng, relabel, resize, resize, reboot, reboot, replace, crash, remove, recreate)
+	}
+	return pick(rng, rename, rename, rename, relabel, relabel, resize, resize, growDisk, redisk, redisk, reconfigure, upgrade, power, reboot, replace, readdress, remove, recreate, attach, attach, crash, crash)
 }
 
 // change applies an edit to the wanted spec.
@@ -102,7 +115,7 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	switch kind {
 	case create, recreate:
 		s.mustDelete = s.mustDelete || kind == recreate
-		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
+		s.spec = &v1alpha1.ManagedNodeSpec{NodeGroup: s.cloud.group().Name, ControlPlane: s.isServer, Size: v1alpha1.Size{DiskSizeInMb: firstDiskMiB}}
 		for _, part := range []editKind{relabel, resize, redisk, reconfigure, readdress, scale} {
 			s.change(rng, part)
 		}
@@ -135,7 +148,9 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 	case readdress:
 		leased := s.network()
 		leased[0].DHCP = new(true)
-		if s.spec.Networks = leased; !s.isSet {
+		if s.spec.Networks = leased; s.isServer {
+			s.spec.Networks = s.static(staticFrom + s.number)
+		} else if !s.isSet {
 			s.spec.Networks = pick(rng, nil, nil, leased, leased, s.static(staticFrom+s.number), s.static(contested))
 		}
 	}

@@ -41,9 +41,7 @@ func (u *user) rename(ctx context.Context, s *slot) {
 	}
 	began := u.clock.now()
 	for _, step := range steps {
-		for step() != nil && sleep(ctx, glance) {
-			continue
-		}
+		persist(ctx, step)
 	}
 	u.journal.edits.add(string(rename), 1)
 	u.journal.note("USER %s %s to %s, deleting first: %t", rename, old.Name, s.object(), deleteFirst)

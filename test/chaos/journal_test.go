@@ -54,7 +54,7 @@ func (t *tally) String() string {
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
 		items = append(items, fmt.Sprintf("%s %d", kind, counts[kind]))
 	}
-	return fmt.Sprintf("%d faults (%s)", total, strings.Join(items, ", "))
+	return fmt.Sprintf("%d (%s)", total, strings.Join(items, ", "))
 }
 
 // journal is what has happened in one run.
@@ -66,7 +66,8 @@ type journal struct {
 	stop    func()
 	awaited []rule
 
-	faults, edits tally
+	// work counts what the operator was made to do.
+	faults, edits, work tally
 
 	mu         sync.Mutex
 	history    []string
@@ -104,7 +105,7 @@ func (j *journal) violate(found ...violation) {
 
 func (j *journal) summary() string {
 	_, edits := j.edits.read()
-	return fmt.Sprintf("%s and %d changes by the user, in %.0f s", &j.faults, edits, time.Since(j.began).Seconds())
+	return fmt.Sprintf("faults: %s; changes by the user: %d; work: %s; in %.0f s", &j.faults, edits, &j.work, time.Since(j.began).Seconds())
 }
 
 // report is empty if no rule was broken.

@@ -17,13 +17,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/test/sandbox/controlplane"
 )
 
 // monitor checks a run against the rules, for as long as it lasts.
 type monitor struct {
-	k8s     client.WithWatch
-	journal *journal
-	clouds  []cloud
+	k8s      client.WithWatch
+	journal  *journal
+	clouds   []cloud
+	workload *workload
+	// plane is nil in a run without vSphere.
+	plane *controlplane.Plane
 
 	mu      sync.Mutex
 	planted []foreign
@@ -45,6 +49,22 @@ func (m *monitor) look() {
 		m.journal.violate(slices.DeleteFunc(m.readClouds(), func(v violation) bool { return !slices.Contains(first, v) })...)
 	}
 	m.journal.violate(touched(m.planted)...)
+	if m.plane != nil {
+		for _, outage := range m.plane.Outages() {
+			m.journal.violate(violation{quorumHolds, outage})
+		}
+	}
+}
+
+func (m *monitor) strayMembers(ctx context.Context, wanted map[string]v1alpha1.ManagedNodeSpec) []violation {
+	if m.plane == nil {
+		return nil
+	}
+	members, err := m.plane.Members(ctx)
+	if err != nil {
+		return []violation{{quorumHolds, err.Error()}}
+	}
+	return strayMembers(wanted, members)
 }
 
 func (m *monitor) readClouds() (found []violation) {
@@ -90,7 +110,7 @@ func (m *monitor) patrolObjects(ctx context.Context, objects []foreign, done <-c
 	}
 }
 
-// follow reads every version of the objects in list for secrets, and puts a ManagedNode's into the history.
+// follow checks every version of the objects in list, and puts a ManagedNode's into the history.
 func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 	last := map[string]string{}
 	for ; ctx.Err() == nil; sleep(ctx, glance) {
@@ -98,6 +118,8 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 		if err != nil {
 			continue
 		}
+		// A new watch does not tell what was deleted before it.
+		seen := availability{}
 		for event := range watcher.ResultChan() {
 			obj, ok := event.Object.(client.Object)
 			if !ok {
@@ -105,11 +127,19 @@ func (m *monitor) follow(ctx context.Context, list client.ObjectList) {
 			}
 			text, _ := json.Marshal(obj) // It has just been decoded.
 			m.journal.violate(secretsIn("the object "+obj.GetName(), string(text))...)
+			if pod, ok := obj.(*corev1.Pod); ok && event.Type == watch.Deleted {
+				m.journal.violate(m.workload.deleted(pod)...)
+			}
 			if mn, ok := obj.(*v1alpha1.ManagedNode); ok {
 				m.noteDisk(mn)
+				began, found := seen.see(mn, time.Now())
+				if m.journal.violate(found...); began {
+					m.journal.work.add("updates that drain", 1)
+				}
 				line := describe(mn)
 				if event.Type == watch.Deleted {
 					line = "is gone"
+					delete(seen, mn.Name)
 				}
 				if line != last[mn.Name] && mn.Status.Phase != "" {
 					last[mn.Name] = line

@@ -14,17 +14,22 @@ import (
 type rule string
 
 const (
-	oneMachine   rule = "one machine for a ManagedNode"
-	oneAddress   rule = "no address twice"
-	handsOff     rule = "nothing foreign is touched"
-	noSecret     rule = "no secret is shown"
-	noCrash      rule = "no panic or data race"
-	converges    rule = "all converges"
-	noLeak       rule = "nothing leaks"
-	disksKept    rule = "no retained disk is lost"
-	diskUnshared rule = "no disk is shared"
-	disksShown   rule = "every disk is reported"
-	renameKeeps  rule = "a rename keeps its machine"
+	oneMachine    rule = "one machine for a ManagedNode"
+	oneAddress    rule = "no address twice"
+	handsOff      rule = "nothing foreign is touched"
+	noSecret      rule = "no secret is shown"
+	noCrash       rule = "no panic or data race"
+	converges     rule = "all converges"
+	noLeak        rule = "nothing leaks"
+	disksKept     rule = "no retained disk is lost"
+	diskUnshared  rule = "no disk is shared"
+	disksShown    rule = "every disk is reported"
+	renameKeeps   rule = "a rename keeps its machine"
+	budgetsHold   rule = "no disruption budget is broken"
+	volumesDetach rule = "volumes detach before a machine halts"
+	fewDown       rule = "no more nodes are down than the group allows"
+	quorumHolds   rule = "etcd keeps its quorum"
+	membersMatch  rule = "etcd's members are the control-plane nodes"
 	// harness is for a run that could not do its own part.
 	harness rule = "the run itself works"
 )

@@ -81,8 +81,11 @@ func play(t *testing.T, s settings) *journal {
 
 	r := &run{settings: s, journal: j, cluster: startCluster(t), clock: newClock()}
 	objects, done := r.setUp(ctx, t), make(chan struct{})
-	for _, list := range []client.ObjectList{&v1alpha1.ManagedNodeList{}, &v1alpha1.NodeGroupList{}, &corev1.EventList{}} {
+	for _, list := range []client.ObjectList{&v1alpha1.ManagedNodeList{}, &v1alpha1.NodeGroupList{}, &corev1.EventList{}, &corev1.PodList{}} {
 		background.Go(func() { r.monitor.follow(ctx, list) })
+	}
+	for _, name := range r.clouds {
+		background.Go(func() { r.monitor.workload.runApp(ctx, "app-"+name) })
 	}
 	background.Go(func() { r.monitor.patrol(ctx) })
 	lastLook.Go(func() { r.monitor.patrolObjects(ctx, objects, done) })
@@ -107,8 +110,14 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 	t.Cleanup(fleet.Stop)
 	// On the fast clock, the kubelets' leases would be most of the API server's work.
 	fleet.SetQuirks(guest.Quirks{BootTime: r.clock.real(bootTime), NoLease: true})
-	r.monitor = &monitor{k8s: k8s, journal: r.journal, written: written{}}
-	r.user = &user{k8s: k8s, rng: rand.New(rand.NewPCG(r.seed, 1)), clock: r.clock, journal: r.journal, monitor: r.monitor}
+	pods := &workload{cached: r.cluster.startCache(ctx, t), k8s: k8s, clock: r.clock, journal: r.journal, placed: map[string]placement{}}
+	fleet.OnHalt(func(node string) {
+		if ctx.Err() == nil {
+			r.journal.violate(pods.halted(node)...)
+		}
+	})
+	r.monitor = &monitor{k8s: k8s, journal: r.journal, workload: pods, written: written{}}
+	r.user = &user{k8s: k8s, rng: rand.New(rand.NewPCG(r.seed, 1)), clock: r.clock, journal: r.journal, monitor: r.monitor, fleet: fleet, workload: pods}
 	r.replicas = &replicas{
 		cluster: r.cluster, journal: r.journal, binary: r.manager, running: map[string]*sandbox.Manager{},
 		args: append(r.clock.args(), "--leader-elect", "--cluster-id="+clusterID, "--metrics-bind-address=0", "--zap-log-level=debug", "--cloud-poll-interval=10s"),
@@ -125,7 +134,11 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 		for _, secret := range sandbox.Secrets(in.cloud.fake()) {
 			check(t, k8s.Create(ctx, secret))
 		}
-		check(t, k8s.Create(ctx, configureGroup(in.cloud)))
+		group := configureGroup(in.cloud)
+		if name == sandbox.VSphere {
+			r.monitor.plane = startPlane(ctx, t, k8s, fleet, group)
+		}
+		check(t, k8s.Create(ctx, group))
 	}
 	return plantObjects(ctx, t, k8s, lookalikes)
 }
@@ -138,7 +151,7 @@ func (r *run) injectFaults(ctx context.Context) {
 	}
 	limit := time.Minute + r.clock.real(time.Duration(r.faults)*timePerFault)
 	defer time.AfterFunc(limit, func() {
-		r.journal.violate(violation{converges, fmt.Sprintf("work has stopped: in %s only %s found something to hit", limit, &r.journal.faults)})
+		r.journal.violate(violation{converges, fmt.Sprintf("work has stopped: in %s only these faults found something to hit: %s", limit, &r.journal.faults)})
 		r.journal.stop()
 	}).Stop()
 	var striking sync.WaitGroup
@@ -189,6 +202,7 @@ func (r *run) awaitConvergence(ctx context.Context) {
 		}
 	}
 	r.await(ctx, func(s state) []violation { return append(unconverged(r.user.wanted(), s), unreported(s)...) })
+	r.checkMembers(ctx)
 	for _, s := range r.user.slots {
 		r.user.checkRename(s)
 	}
@@ -206,6 +220,13 @@ func (r *run) empty(ctx context.Context) {
 		}
 		return append(unconverged(nil, state{objects: s.objects, sets: s.sets}), unreported(s)...)
 	})
+	r.checkMembers(ctx)
+}
+
+func (r *run) checkMembers(ctx context.Context) {
+	if ctx.Err() == nil {
+		r.journal.violate(r.monitor.strayMembers(ctx, r.user.wanted())...)
+	}
 }
 
 // deleteRetainedDisks asks for one at a time in each group, as the kubectl plugin does.

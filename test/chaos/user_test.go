@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/test/sandbox"
+	"github.com/managednode/operator/test/sandbox/guest"
 )
 
 // meanPause is the time between two edits for one cloud, on the fast clock.
@@ -22,12 +24,14 @@ const meanPause = 30 * time.Second
 
 // user writes ManagedNodes. Only one goroutine may use it.
 type user struct {
-	k8s     client.Client
-	rng     *rand.Rand
-	clock   fastClock
-	journal *journal
-	monitor *monitor
-	slots   []*slot
+	k8s      client.Client
+	rng      *rand.Rand
+	clock    fastClock
+	journal  *journal
+	monitor  *monitor
+	fleet    *guest.Fleet
+	workload *workload
+	slots    []*slot
 	// blocked ask for names that are taken, and are left alone until the end.
 	blocked []*slot
 }
@@ -44,6 +48,11 @@ func (u *user) begin(clouds []cloud) {
 		set := &slot{name: c.name() + "-set", cloud: c, isSet: true}
 		u.slots = append(u.slots, set)
 		u.make(set, create)
+		for n := 0; n < serverSlots && c.group().Spec.ControlPlane != nil; n++ {
+			server := &slot{name: fmt.Sprint(c.name(), "-server-", n), cloud: c, number: slotsPerCloud + 1 + n, isServer: true}
+			u.slots = append(u.slots, server)
+			u.make(server, create)
+		}
 		// CCE names its Nodes itself.
 		if name, can := map[string]string{sandbox.VSphere: takenByVM, sandbox.Bizfly: takenByNode}[c.name()]; can {
 			s := &slot{name: name, cloud: c}
@@ -71,6 +80,12 @@ func (u *user) act(ctx context.Context) {
 		return
 	case attach:
 		u.attach(ctx, s)
+		return
+	case crash:
+		u.crash(ctx)
+		return
+	case rollOut:
+		u.rollOut(ctx, s.cloud.group())
 		return
 	case reboot, replace:
 		u.request(ctx, s, kind)
@@ -171,7 +186,9 @@ func (u *user) wanted() map[string]v1alpha1.ManagedNodeSpec {
 	wanted := map[string]v1alpha1.ManagedNodeSpec{}
 	for _, s := range u.all() {
 		for _, name := range s.owners() {
-			wanted[name] = *s.spec
+			spec := *s.spec
+			spec.KubernetesVersion = cmp.Or(spec.KubernetesVersion, s.cloud.group().Spec.KubernetesVersion)
+			wanted[name] = spec
 		}
 	}
 	return wanted

@@ -22,6 +22,8 @@ import (
 type process struct {
 	name, peer, endpoint string
 	id                   uint64
+	// halted says that its machine is off.
+	halted bool
 	// stop ends the present run, and waits for that.
 	stop func()
 }
@@ -53,7 +55,7 @@ func (p *Plane) run(m *process, state string, peers []string) error {
 		close(ended)
 	}()
 	p.locked(func() {
-		m.stop = func() { kill(); <-ended }
+		m.stop, m.halted = func() { kill(); <-ended }, false
 		p.processes[m.name] = m
 	})
 	return nil

@@ -112,12 +112,35 @@ func (p *Plane) Run(ctx context.Context, s guest.Server, first bool) (halt func(
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 			members, _ := p.Members(ctx) // With no leader there is no quorum left to lose.
 			cancel()
-			if slices.ContainsFunc(members, func(m Member) bool { return m.Name == s.Name && !m.Learner }) {
-				p.locked(func() { p.lost = append(p.lost, s.Name) })
-			}
+			p.locked(func() { p.recordHalt(s.Name, members) })
 			m.stop()
 		}
 	}, err
+}
+
+func (p *Plane) recordHalt(name string, members []Member) {
+	p.processes[name].halted = true
+	var voters, running []string
+	for _, m := range members {
+		if m.Learner {
+			continue
+		}
+		if voters = append(voters, m.Name); p.processes[m.Name] != nil && !p.processes[m.Name].halted {
+			running = append(running, m.Name)
+		}
+	}
+	if !slices.Contains(voters, name) {
+		return
+	}
+	if p.lost = append(p.lost, name); len(running) <= len(voters)/2 {
+		p.outages = append(p.outages, fmt.Sprintf("%s halted, and of the voters %v only %v run", name, voters, running))
+	}
+}
+
+// Outages describes each halt of a machine that left etcd without a quorum.
+func (p *Plane) Outages() (outages []string) {
+	p.locked(func() { outages = slices.Clone(p.outages) })
+	return outages
 }
 
 // join adds a learner, starts it and promotes it.

@@ -48,6 +48,7 @@ type Plane struct {
 	processes map[string]*process
 	fault     Fault
 	lost      []string
+	outages   []string
 }
 
 // Start starts a control plane, and describes it in the cluster until Stop.

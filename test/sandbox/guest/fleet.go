@@ -113,6 +113,7 @@ type Fleet struct {
 	plane  ControlPlane
 	holds  [2]chan struct{}
 	leases map[string]netip.Addr
+	onHalt func(node string)
 	// onTask is never nil.
 	onTask func(node string, task cloudinit.Task) error
 }
@@ -221,10 +222,28 @@ func (f *Fleet) PowerOn(id string, hardware Hardware) {
 func (f *Fleet) Halt(id string) {
 	f.locked(func() {
 		if g := f.guests[id]; g != nil {
+			if g.up && f.onHalt != nil {
+				f.onHalt(g.kubelet.node.Name)
+			}
 			g.up = false
 			g.halt()
 		}
 	})
+}
+
+// OnHalt has Halt report each Node whose kubelet it stops. do must not call the fleet.
+func (f *Fleet) OnHalt(do func(node string)) { f.locked(func() { f.onHalt = do }) }
+
+// Crash stops the guest of a Node, and leaves its VM on. It reports whether that guest was running.
+func (f *Fleet) Crash(node string) bool {
+	g := f.runs(node)
+	if g != nil {
+		f.locked(func() {
+			g.up = false
+			g.halt()
+		})
+	}
+	return g != nil
 }
 
 // runs returns the guest whose kubelet runs as a Node, or nil.
