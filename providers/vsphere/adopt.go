@@ -38,8 +38,7 @@ func (c *cloud) Adopt(ctx context.Context, req providers.AdoptRequest) error {
 			ChangeVersion: v.Config.ChangeVersion, InstanceUuid: instanceUUID(req.Owner), ExtraConfig: tag.list(),
 		})
 		if err == nil {
-			c.session.steps.Update(req.Owner, func(s *step) { *s = step{task.Reference(), what} })
-			c.session.watch.track(req.Owner, task.Reference())
+			c.session.begin(req.Owner, step{task: task.Reference(), what: what})
 		}
 		return err
 	})

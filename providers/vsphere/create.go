@@ -222,9 +222,13 @@ type source struct {
 }
 
 func (c *cloud) source(ctx context.Context, conn *conn, inv *inventory) (source, error) {
-	var template mo.VirtualMachine
-	if err := conn.properties().RetrieveOne(ctx, inv.template, templateProperties, &template); err != nil {
+	found, err := readShared[mo.VirtualMachine](ctx, conn, []ref{inv.template}, templateProperties...)
+	if err != nil {
 		return source{}, err
+	}
+	var template mo.VirtualMachine
+	if len(found) > 0 {
+		template = found[0]
 	}
 	if known := inv.datacenter.entities[inv.template]; template.Name != known.name || template.Parent != nil && !slices.Contains(known.parents, *template.Parent) {
 		return source{}, invalid(v1alpha1.ReasonInvalidTemplate, "template", "%q has been renamed or moved. Set this field to its new path", c.spec.Template)

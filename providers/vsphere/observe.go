@@ -49,7 +49,7 @@ func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, 
 	}
 
 	c.session.observed.Delete(owner)
-	v, err := findVM(ctx, conn, owner)
+	v, err := p.findVM(ctx, conn, owner)
 	switch {
 	case err != nil:
 		return seen, err
@@ -61,8 +61,12 @@ func (c *cloud) observe(ctx context.Context, conn *conn, owner providers.Owner, 
 		if seen.Machines[0].Host, err = c.session.hostName(ctx, conn, v.Runtime.Host); err != nil {
 			return seen, err
 		}
-		c.session.watch.trackVM(owner, v, p.running...)
-		if m := seen.Machines[0]; !m.Wiped && !m.Adopted && len(p.running) == 0 {
+		if len(p.running) > 0 {
+			c.session.watch.track(owner, p.running...)
+			break
+		}
+		c.session.watch.trackVM(owner, v)
+		if m := seen.Machines[0]; !m.Wiped && !m.Adopted {
 			c.session.observed.Set(owner, v, observedTTL)
 		}
 	default:
@@ -127,12 +131,28 @@ type progress struct {
 	// running are the tasks to wait for.
 	running []ref
 	failure error
+	// vm is the one that a step has just succeeded on, if any.
+	vm ref
+}
+
+// findVM does not search again for the VM of a step.
+func (p progress) findVM(ctx context.Context, conn *conn, owner providers.Owner) (*vm, error) {
+	if p.vm != (ref{}) {
+		if v, err := readVM(ctx, conn, owner, p.vm); v != nil || err != nil {
+			return v, err
+		}
+	}
+	return findVM(ctx, conn, owner)
 }
 
 func (c *cloud) stepProgress(ctx context.Context, conn *conn, owner providers.Owner) (progress, error) {
 	s := c.session.steps.Get(owner)
 	if s == (step{}) {
 		return progress{}, nil
+	}
+	if c.session.watch.succeeded(s.task) {
+		c.session.steps.Forget(owner)
+		return progress{vm: s.vm}, nil
 	}
 	info, err := readTask(ctx, conn, s.task)
 	if err != nil {
@@ -156,6 +176,9 @@ func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.O
 		return p, err
 	}
 	clone := ref{Type: "Task", Value: record.Handle}
+	if c.session.watch.succeeded(clone) {
+		return p, nil
+	}
 	info, err := readTask(ctx, conn, clone)
 	switch {
 	case err != nil:

@@ -1,7 +1,7 @@
 // Package vsphere makes machines by cloning a template through vCenter.
 //
-// Every observation is live, and so is the read before a step that destroys. The one
-// watch of each session only signals when to read again.
+// Every observation reads the VM, and so does each step that destroys. The one watch
+// of each session only signals when to read again, and which tasks have succeeded.
 package vsphere
 
 import (

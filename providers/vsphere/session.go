@@ -3,8 +3,10 @@ package vsphere
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
@@ -62,9 +65,21 @@ type conn struct {
 	*vim25.Client
 	// expired is closed when vCenter no longer knows the login.
 	expired chan struct{}
+	reading singleflight.Group
 }
 
 func (c *conn) properties() *property.Collector { return property.DefaultCollector(c.Client) }
+
+// readShared reads objects that every clone needs. Those who ask during a call share its answer, and must not change the objects.
+func readShared[T any](ctx context.Context, c *conn, refs []ref, properties ...string) ([]T, error) {
+	answer, err, _ := c.reading.Do(fmt.Sprint(refs, properties), func() (any, error) {
+		var found []T
+		err := c.properties().Retrieve(ctx, refs, properties, &found)
+		return found, err
+	})
+	found, _ := answer.([]T)
+	return slices.Clone(found), err
+}
 
 // do runs f with a live login, and classifies its error. what completes "cannot ...".
 func (s *session) do(ctx context.Context, what string, f func(*conn) error) error {

@@ -38,7 +38,7 @@ func usableDatastores(ctx context.Context, conn *conn, place placement) ([]mo.Da
 
 func readUsable(ctx context.Context, conn *conn, refs []ref) (datastores []mo.Datastore, err error) {
 	if len(refs) > 0 {
-		err = conn.properties().Retrieve(ctx, refs, []string{"summary"}, &datastores)
+		datastores, err = readShared[mo.Datastore](ctx, conn, refs, "summary")
 	}
 	return slices.DeleteFunc(datastores, func(d mo.Datastore) bool {
 		mode := types.DatastoreSummaryMaintenanceModeState(d.Summary.MaintenanceMode)

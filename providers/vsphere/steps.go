@@ -20,9 +20,15 @@ import (
 // step is a task on an existing VM. It is kept in memory only: after a restart
 // the VM's state says what is left to do, and every step can be repeated.
 type step struct {
-	task ref
+	task, vm ref
 	// what completes "cannot ...".
 	what string
+}
+
+// begin follows a step. Until its task ends, the VM's own changes are not worth a notification.
+func (s *session) begin(owner providers.Owner, started step) {
+	s.steps.Update(owner, func(current *step) { *current = started })
+	s.watch.track(owner, started.task)
 }
 
 type reader func(context.Context, *conn, providers.Owner) (*vm, error)
@@ -39,8 +45,7 @@ func (c *cloud) act(ctx context.Context, find reader, owner providers.Owner, wha
 		}
 		started, err := f(conn, v)
 		if err == nil && started != nil {
-			c.session.steps.Update(owner, func(s *step) { *s = step{started.Reference(), what} })
-			c.session.watch.track(owner, v.Self, started.Reference())
+			c.session.begin(owner, step{started.Reference(), v.Self, what})
 		}
 		return err
 	})

@@ -94,8 +94,13 @@ func findVM(ctx context.Context, conn *conn, owner providers.Owner) (*vm, error)
 		slices.Sort(ids)
 		return nil, providers.Errorf(providers.Ambiguous, "the VMs %s all have this node's ownership tag. Remove the copies from the inventory. Until then the operator changes none of them", strings.Join(ids, ", "))
 	}
+	return readVM(ctx, conn, owner, found[0].Reference())
+}
+
+// readVM returns nil if the VM is gone, and fails unless it is owner's.
+func readVM(ctx context.Context, conn *conn, owner providers.Owner, r ref) (*vm, error) {
 	v := &vm{}
-	if err := conn.properties().RetrieveOne(ctx, found[0].Reference(), vmProperties, &v.VirtualMachine); isGone(err) {
+	if err := conn.properties().RetrieveOne(ctx, r, vmProperties, &v.VirtualMachine); isGone(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

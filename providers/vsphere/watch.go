@@ -32,6 +32,8 @@ const (
 	report          = `config.extraConfig["` + guestReport + `"]`
 )
 
+const taskState = "info.state"
+
 type ref = types.ManagedObjectReference
 
 // watch follows the VMs and tasks of one session with one PropertyCollector, and notifies their owners.
@@ -95,8 +97,8 @@ func (w *watch) track(owner providers.Owner, refs ...ref) {
 }
 
 // trackVM is track for a VM that was just read. Only a difference from that read notifies owner.
-func (w *watch) trackVM(owner providers.Owner, v *vm, tasks ...ref) {
-	w.track(owner, append([]ref{v.Self}, tasks...)...)
+func (w *watch) trackVM(owner providers.Owner, v *vm) {
+	w.track(owner, v.Self)
 	read := map[string]string{powerState: summary(v.Runtime.PowerState), connectionState: summary(v.Runtime.ConnectionState), report: v.options[guestReport]}
 	read[numCPU], read[memoryMB] = summary(v.Config.Hardware.NumCPU), summary(v.Config.Hardware.MemoryMB)
 	if v.Runtime.Host != nil {
@@ -110,6 +112,14 @@ func (w *watch) trackVM(owner providers.Owner, v *vm, tasks ...ref) {
 	if o := w.objects[v.Self]; o != nil {
 		o.last = read
 	}
+}
+
+// succeeded reports whether a tracked task has been seen to succeed. That is final, so the task need not be read.
+func (w *watch) succeeded(task ref) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := w.objects[task]
+	return o != nil && o.last[taskState] == string(types.TaskInfoStateSuccess)
 }
 
 func (w *watch) signal() {
@@ -231,7 +241,7 @@ func (w *watch) follow(ctx context.Context) error {
 				Obj: list.Reference(), Skip: new(true), SelectSet: []types.BaseSelectionSpec{&types.TraversalSpec{Type: "ListView", Path: "view"}},
 			}},
 			PropSet: []types.PropertySpec{
-				{Type: "Task", PathSet: []string{"info.state"}},
+				{Type: "Task", PathSet: []string{taskState}},
 				{Type: "VirtualMachine", PathSet: []string{powerState, connectionState, guestNet, report, numCPU, memoryMB, runtimeHost}},
 			},
 		}})

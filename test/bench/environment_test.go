@@ -40,6 +40,8 @@ type environment struct {
 	cloud   sandbox.Cloud
 	group   *v1alpha1.NodeGroup
 	made    int
+	// networks returns those of the ith node of a burst. It is nil for the group's.
+	networks func(i int) []v1alpha1.Network
 	// closers run in reverse, so that one environment is gone before the next is timed.
 	closers []func()
 }
@@ -51,7 +53,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newEnvironment(b *testing.B, provider string, build, boot time.Duration) *environment {
+// cloudSettings describe the simulated cloud.
+type cloudSettings struct {
+	provider    string
+	build, boot time.Duration
+	// unindexed leaves govmomi's simulator as it is.
+	unindexed bool
+}
+
+func newEnvironment(b *testing.B, settings cloudSettings) *environment {
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	w, ctx := &environment{Gomega: NewWithT(b), b: b, dir: b.TempDir()}, b.Context()
@@ -62,15 +72,15 @@ func newEnvironment(b *testing.B, provider string, build, boot time.Duration) *e
 		"audit-policy-file="+policy, "audit-log-path="+filepath.Join(w.dir, "audit.log"), "audit-log-maxsize=0"))
 	w.closers = append(w.closers, func() { _ = w.cluster.Stop() })
 	fleet := must(guest.Start(w.cluster.Config, clock.RealClock{}))
-	fleet.SetQuirks(guest.Quirks{BootTime: boot, NoLease: true, Register: lifelike})
-	w.cloud = must(sandbox.StartCloud(ctx, provider, fleet))
+	fleet.SetQuirks(guest.Quirks{BootTime: settings.boot, NoLease: true, Register: lifelike})
+	w.cloud = must(sandbox.StartCloud(ctx, settings.provider, fleet))
 	w.closers = append(w.closers, w.cloud.Close, fleet.Stop)
-	w.cloud.SetBuildTime(build)
-	w.group = must(sandbox.ExampleGroup(provider, w.cloud))
-	if vc, ok := w.cloud.(sandbox.VCenter); ok {
-		vc.ServeAFleet()
-	} else {
+	w.cloud.SetBuildTime(settings.build)
+	w.group = must(sandbox.ExampleGroup(settings.provider, w.cloud))
+	if vc, ok := w.cloud.(sandbox.VCenter); !ok {
 		w.group.Spec.Networks[0].Network = iaas.FleetNetwork
+	} else if !settings.unindexed {
+		vc.ServeAFleet()
 	}
 	for _, secret := range sandbox.Secrets(w.cloud) {
 		w.Expect(w.cluster.Client.Create(ctx, secret)).To(Succeed())
@@ -109,7 +119,11 @@ func (w *environment) apply(n int) time.Duration {
 	names := w.names(n)
 	return w.timeUntilReady(&v1alpha1.ManagedNodeList{}, names, func(ctx context.Context) error {
 		return each(names, 4, func(name string) error {
-			return w.cluster.Client.Create(ctx, &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ManagedNodeSpec{NodeGroup: w.group.Name}})
+			mn := &v1alpha1.ManagedNode{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ManagedNodeSpec{NodeGroup: w.group.Name}}
+			if w.networks != nil {
+				mn.Spec.Networks = w.networks(slices.Index(names, name))
+			}
+			return w.cluster.Client.Create(ctx, mn)
 		})
 	})
 }

@@ -36,7 +36,7 @@ type cost struct{ cpuSeconds, calls, writes float64 }
 
 // grow makes a fleet at once, in a cloud that takes no time. Its pods are there beforehand.
 func grow(b *testing.B, nodes int) (*environment, *manager, cost) {
-	w := newEnvironment(b, cmp.Or(os.Getenv("PROVIDER"), sandbox.VSphere), 0, 0)
+	w := newEnvironment(b, cloudSettings{provider: cmp.Or(os.Getenv("PROVIDER"), sandbox.VSphere)})
 	w.Expect(each(slices.Repeat(w.names(nodes), podsPerNode), 16, func(node string) error {
 		return w.cluster.Client.Create(b.Context(), &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: node + "-pod-"},
@@ -52,6 +52,9 @@ func grow(b *testing.B, nodes int) (*environment, *manager, cost) {
 	m.settle(0)
 	n, written := float64(nodes), w.writes()
 	b.Logf("%d nodes took %.1f s, %.1f passes each, and the writes %v", nodes, took.Seconds(), m.passes()/n, written)
+	if vc, ok := w.cloud.(sandbox.VCenter); ok {
+		b.Logf("The calls were %v", vc.CountByMethod())
+	}
 	return w, m, cost{(m.cpuSeconds() - idle.cpuSeconds) / n, (m.cloudCalls() - idle.calls) / n, (written.total() - idle.writes) / n}
 }
 

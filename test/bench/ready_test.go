@@ -11,18 +11,19 @@ import (
 // BenchmarkApplyToReady times the operator and the floor on vSphere, in turn and each in a new environment that has made one node before.
 func BenchmarkApplyToReady(b *testing.B) {
 	for _, c := range []struct {
-		nodes       int
-		clone, boot time.Duration
+		nodes int
+		cloud cloudSettings
 	}{
-		{1, 2 * time.Second, 3 * time.Second},
-		{200, 2 * time.Second, 3 * time.Second},
-		{50, 0, 0},
+		{1, cloudSettings{sandbox.VSphere, 2 * time.Second, 3 * time.Second, false}},
+		{30, cloudSettings{sandbox.VSphere, 2 * time.Second, 3 * time.Second, true}},
+		{200, cloudSettings{sandbox.VSphere, 2 * time.Second, 3 * time.Second, false}},
+		{50, cloudSettings{provider: sandbox.VSphere}},
 	} {
-		b.Run(fmt.Sprintf("nodes=%d,clone=%s,boot=%s", c.nodes, c.clone, c.boot), func(b *testing.B) {
+		b.Run(fmt.Sprintf("nodes=%d,clone=%s,boot=%s", c.nodes, c.cloud.build, c.cloud.boot), func(b *testing.B) {
 			var operator, floor time.Duration
 			operatorCPU, floorCPU := cpuTimes{}, cpuTimes{}
 			for b.Loop() {
-				w := newEnvironment(b, sandbox.VSphere, c.clone, c.boot)
+				w := newEnvironment(b, c.cloud)
 				m := w.startManager()
 				w.apply(1)
 				m.settle(0)
@@ -31,7 +32,7 @@ func BenchmarkApplyToReady(b *testing.B) {
 				profiled()
 				w.close()
 
-				w = newEnvironment(b, sandbox.VSphere, c.clone, c.boot)
+				w = newEnvironment(b, c.cloud)
 				bare := newFloor(w)
 				bare.make(1)
 				floor += floorCPU.charge(func() time.Duration { return bare.make(c.nodes) })

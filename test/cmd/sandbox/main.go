@@ -71,6 +71,9 @@ func run(ctx context.Context, command []string) (err error) {
 		return err
 	}
 	defer cloud.Close()
+	if vc, ok := cloud.(sandbox.VCenter); ok {
+		vc.ServeAFleet()
+	}
 	inventory := serveInventory(cloud)
 	defer inventory.Close()
 	// Slow enough to watch the phases go by.

@@ -56,6 +56,17 @@ func (s *Server) Count(methods ...string) (n int) {
 	return n
 }
 
+// CountByMethod returns how often the operator has called each method.
+func (s *Server) CountByMethod() map[string]int {
+	counts := map[string]int{}
+	s.locked(func() {
+		for _, call := range s.calls {
+			counts[call.Method]++
+		}
+	})
+	return counts
+}
+
 // ChangesMade returns the operator's calls that change something, in order.
 func (s *Server) ChangesMade() (methods []string) {
 	s.locked(func() {
