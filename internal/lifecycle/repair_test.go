@@ -23,6 +23,8 @@ func TestRepair(t *testing.T) {
 		{"is off by default", then(ready, notReady, expect(want{}), after(time.Hour)), want{state: StateNotReady}},
 		{"restarts first", unhealthy, want{action: RestartMachine, reason: v1alpha1.ReasonRepairing}},
 		{"then replaces", then(restarted, begins, status("Operation.Repair", BeTrue())), want{action: CordonNode}},
+		{"restarts a node whose update waits for its kubelet", then(unhealthy, inPlace, newKey), want{action: RestartMachine}},
+		{"and then replaces it", then(restarted, inPlace, newKey, begins, status("Operation.Repair", BeTrue())), want{action: CordonNode}},
 		{"unless the Node comes back", then(restarted, begins, nodeReady(corev1.ConditionTrue)), want{action: CancelOperation}},
 		{"replaces a machine that is gone", then(unhealthy, vanishes), want{action: BeginOperation}},
 		{"not while the cloud cannot be read", then(unhealthy, unreachable), want{}},

@@ -42,9 +42,10 @@ func startOperation(o *Observation, d Decision) Decision {
 	case o.failureResolved() && d.Phase == v1alpha1.PhaseReady:
 		return d.do(CancelOperation).Within(soon)
 	}
-	if due := o.dueParts(); len(due) > 0 {
-		return beginUpdate(o, d, due)
+	if d = beginUpdate(o, d, o.dueParts()); d.Action == BeginOperation {
+		return d
 	}
+	// An update that cannot begin, perhaps for want of a kubelet, must not keep the node from being repaired.
 	return repair(o, d)
 }
 
