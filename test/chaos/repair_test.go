@@ -34,7 +34,7 @@ func (u *user) crash(ctx context.Context) {
 			u.checkRename(s) // A repair may replace the machine.
 		}
 	}
-	u.workload.lose(mn.Status.NodeName)
+	u.monitor.workload.lose(mn.Status.NodeName)
 	if !u.fleet.Crash(mn.Status.NodeName) {
 		return
 	}

@@ -117,7 +117,7 @@ func (r *run) setUp(ctx context.Context, t *testing.T) []foreign {
 		}
 	})
 	r.monitor = &monitor{k8s: k8s, journal: r.journal, workload: pods, written: written{}}
-	r.user = &user{k8s: k8s, rng: rand.New(rand.NewPCG(r.seed, 1)), clock: r.clock, journal: r.journal, monitor: r.monitor, fleet: fleet, workload: pods}
+	r.user = &user{k8s: k8s, rng: rand.New(rand.NewPCG(r.seed, 1)), clock: r.clock, journal: r.journal, monitor: r.monitor, fleet: fleet}
 	r.replicas = &replicas{
 		cluster: r.cluster, journal: r.journal, binary: r.manager, running: map[string]*sandbox.Manager{},
 		args: append(r.clock.args(), "--leader-elect", "--cluster-id="+clusterID, "--metrics-bind-address=0", "--zap-log-level=debug", "--cloud-poll-interval=10s"),

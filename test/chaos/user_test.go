@@ -24,14 +24,13 @@ const meanPause = 30 * time.Second
 
 // user writes ManagedNodes. Only one goroutine may use it.
 type user struct {
-	k8s      client.Client
-	rng      *rand.Rand
-	clock    fastClock
-	journal  *journal
-	monitor  *monitor
-	fleet    *guest.Fleet
-	workload *workload
-	slots    []*slot
+	k8s     client.Client
+	rng     *rand.Rand
+	clock   fastClock
+	journal *journal
+	monitor *monitor
+	fleet   *guest.Fleet
+	slots   []*slot
 	// blocked ask for names that are taken, and are left alone until the end.
 	blocked []*slot
 }

@@ -19,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/managednode/operator/internal/cluster/nodes"
 )
 
 const (
@@ -82,17 +84,14 @@ func persist(ctx context.Context, try func() error) {
 }
 
 func schedulable(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && len(node.Spec.Taints) == 0 && node.Labels[plantedLabel] == "" &&
-		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		})
+	return !node.Spec.Unschedulable && len(node.Spec.Taints) == 0 && node.Labels[plantedLabel] == "" && nodes.IsReady(node)
 }
 
 func (w *workload) schedule(ctx context.Context) *corev1.Node {
 	var list corev1.NodeList
 	_ = w.cached.List(ctx, &list) // After an error there is no candidate.
-	if nodes := slices.DeleteFunc(list.Items, func(n corev1.Node) bool { return !schedulable(&n) }); len(nodes) > 0 {
-		return &nodes[rand.IntN(len(nodes))]
+	if free := slices.DeleteFunc(list.Items, func(n corev1.Node) bool { return !schedulable(&n) }); len(free) > 0 {
+		return &free[rand.IntN(len(free))]
 	}
 	return nil
 }
@@ -141,7 +140,7 @@ func (w *workload) stays(ctx context.Context, key client.ObjectKey) bool {
 	if w.locked(func() { p, placed = w.placed[key.Name] }); !placed {
 		return false
 	}
-	if w.cached.Get(ctx, client.ObjectKey{Name: p.node}, &node) == nil && node.Status.Conditions[0].Status != corev1.ConditionTrue {
+	if w.cached.Get(ctx, client.ObjectKey{Name: p.node}, &node) == nil && !nodes.IsReady(&node) {
 		w.lose(p.node)
 	}
 	return !apierrors.IsNotFound(w.cached.Get(ctx, key, &corev1.Pod{})) || !apierrors.IsNotFound(w.k8s.Get(ctx, key, &corev1.Pod{}))
