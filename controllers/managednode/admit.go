@@ -27,8 +27,8 @@ func (p *pass) admit(ctx context.Context, size v1alpha1.Size) (err error) {
 	if conflicts.SameName, err = p.matching(ctx, byNodeName, spec.NodeName(mn), opts...); err != nil {
 		return err
 	}
-	if len(p.o.Resolved.StaticAddresses()) > 0 {
-		if conflicts.Allocator, err = p.allocator(ctx); err != nil {
+	if wanted := p.o.Resolved.StaticAddresses(); len(wanted) > 0 {
+		if conflicts.Allocator, err = p.holdersOf(ctx, wanted); err != nil {
 			return err
 		}
 	}
@@ -46,14 +46,30 @@ func (p *pass) admit(ctx context.Context, size v1alpha1.Size) (err error) {
 	return conflicts.Admit(mn, p.o.Resolved, size).Err()
 }
 
-func (p *pass) allocator(ctx context.Context) (addresses.Allocator, error) {
+// holdersOf returns an allocator that knows only who has the wanted addresses. It can check those, and must not allocate.
+func (p *pass) holdersOf(ctx context.Context, wanted []string) (addresses.Allocator, error) {
 	var (
-		all    v1alpha1.ManagedNodeList
-		nodes  corev1.NodeList
-		groups v1alpha1.NodeGroupList
+		others []v1alpha1.ManagedNode
+		nodes  []corev1.Node
 	)
-	err := p.listAll(ctx, &all, &nodes, &groups)
-	allocator := addresses.NewAllocator(p.o.ManagedNode, all.Items, nodes.Items, groups.Items)
+	for _, address := range wanted {
+		found, err := p.matching(ctx, byAddress, address)
+		var list corev1.NodeList
+		if err == nil {
+			err = p.Client.List(ctx, &list, client.MatchingFields{byAddress: address}, client.UnsafeDisableDeepCopy)
+		}
+		if err != nil {
+			return addresses.Allocator{}, err
+		}
+		others, nodes = append(others, found...), append(nodes, list.Items...)
+	}
+	return p.allocator(ctx, others, nodes)
+}
+
+func (p *pass) allocator(ctx context.Context, others []v1alpha1.ManagedNode, nodes []corev1.Node) (addresses.Allocator, error) {
+	var groups v1alpha1.NodeGroupList
+	err := p.listAll(ctx, &groups)
+	allocator := addresses.NewAllocator(p.o.ManagedNode, others, nodes, groups.Items)
 	allocator.Networks = p.networks
 	return allocator, err
 }
@@ -79,7 +95,14 @@ func (p *pass) allocateAddresses(ctx context.Context) error {
 		return nil
 	}
 	return p.claim(ctx, func() error {
-		allocator, err := p.allocator(ctx)
+		var (
+			all   v1alpha1.ManagedNodeList
+			nodes corev1.NodeList
+		)
+		if err := p.listAll(ctx, &all, &nodes); err != nil {
+			return err
+		}
+		allocator, err := p.allocator(ctx, all.Items, nodes.Items)
 		if err != nil {
 			return err
 		}

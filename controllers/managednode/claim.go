@@ -3,11 +3,13 @@ package managednode
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,7 +17,11 @@ import (
 	"github.com/managednode/operator/internal/spec"
 )
 
-const cachePoll = 20 * time.Millisecond
+const (
+	cachePoll = 20 * time.Millisecond
+	// cacheTimeout bounds how long a claim holds the lock for a cache that is behind. The next claim goes on waiting.
+	cacheTimeout = 5 * time.Second
+)
 
 // claims keeps two nodes from taking the same name, address, turn or share of a limit.
 type claims struct {
@@ -23,6 +29,26 @@ type claims struct {
 	// last names the node that last had the lock to itself.
 	last        string
 	unconfirmed unconfirmedWrites
+	addresses   addressLocks
+}
+
+// addressLocks let claims of different addresses run in parallel. Several addresses share each lock.
+type addressLocks [256]sync.Mutex
+
+func (l *addressLocks) lock(addresses []string) (unlock func()) {
+	wanted := sets.New[uint32]()
+	for _, address := range addresses {
+		wanted.Insert(crc32.ChecksumIEEE([]byte(address)) % uint32(len(l)))
+	}
+	// In order, so that two claims cannot wait for each other.
+	for _, i := range sets.List(wanted) {
+		l[i].Lock()
+	}
+	return func() {
+		for i := range wanted {
+			l[i].Unlock()
+		}
+	}
 }
 
 // claim runs take, which checks something and records it, and writes status, all under one lock.
@@ -57,16 +83,17 @@ func (p *pass) claimMachine(ctx context.Context, take func() error) error {
 	}
 	p.claims.RLock()
 	defer p.claims.RUnlock()
+	defer p.claims.addresses.lock(p.o.Resolved.StaticAddresses())()
 	if err := p.awaitLastClaim(ctx); err != nil {
 		return err
 	}
 	return p.commit(ctx, take)
 }
 
-// competes is false for a machine that needs nothing but an index and its object's own name.
+// competes is false for a machine that needs nothing but an index, its addresses and its object's own name.
 func (p *pass) competes() bool {
 	mn := p.o.ManagedNode
-	return spec.NodeName(mn) != mn.Name || mn.Spec.ControlPlane || len(p.o.Resolved.StaticAddresses()) > 0 || p.o.Group.Spec.Limits.Total != (v1alpha1.Totals{})
+	return spec.NodeName(mn) != mn.Name || mn.Spec.ControlPlane || p.o.Group.Spec.Limits.Total != (v1alpha1.Totals{})
 }
 
 // awaitLastClaim returns once the cache has that claim, and any unconfirmed one. A read waits for our own writes to the object.
@@ -122,7 +149,7 @@ func awaitCache(ctx context.Context, cache, live client.Reader, key client.Objec
 	if err := live.Get(ctx, key, &stored); err != nil {
 		return err
 	}
-	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, cachePoll, cacheTimeout, true, func(ctx context.Context) (bool, error) {
 		var cached v1alpha1.ManagedNode
 		if err := cache.Get(ctx, key, &cached, client.UnsafeDisableDeepCopy); err != nil {
 			return false, err

@@ -145,6 +145,12 @@ func (p *pass) run(ctx context.Context, d lifecycle.Decision) (time.Duration, er
 	if err := p.execute(ctx); err != nil || p.d.Action.RemovesFinalizer() {
 		return 0, err
 	}
+	// The allocation has been written, and the create call checks it again, so it needs no pass of its own.
+	if p.d.Action == lifecycle.AllocateAddresses {
+		if next := lifecycle.Decide(p.o); next.Action == lifecycle.CreateMachine {
+			return p.run(ctx, next)
+		}
+	}
 	err := p.patchStatus(ctx)
 	p.remember()
 	// Skipping the observations between the steps that follow a join saves calls to the cloud.

@@ -53,7 +53,8 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 			return only(m.Status.Update != nil && slices.ContainsFunc(m.Status.Update.Parts, func(p v1alpha1.UpdatePart) bool { return p.Action == v1alpha1.ActionUpgrade }), "true")
 		}),
 		index(ctx, indexer, mn, bySpread, spreadGroup),
-		index(ctx, indexer, mn, byAddress, addresses.Claimed),
+		index(ctx, indexer, mn, byAddress, func(m managed) []string { return addresses.Canonical(addresses.Claimed(m)) }),
+		index(ctx, indexer, node, byAddress, func(n *corev1.Node) []string { return addresses.Canonical(nodes.Addresses(n)) }),
 		index(ctx, indexer, mn, byUnavailable, func(m managed) []string { return only(rollout.MemberOf(m).Matters(), m.Spec.NodeGroup) }),
 		index(ctx, indexer, mn, byQueue, func(m managed) []string { return only(inQueue(m), m.Spec.NodeGroup) }),
 		index(ctx, indexer, node, byLegacyOwner, func(n *corev1.Node) []string { return []string{nodes.LegacyOwner(n)} }),

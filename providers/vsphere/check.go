@@ -66,7 +66,14 @@ func (inv *inventory) checkNetworks(ctx context.Context, conn *conn, names []str
 		}
 	}
 	for _, place := range inv.placements {
-		checks = append(checks, func() error { _, err := inv.resolveNetworks(ctx, conn, place, existing); return err })
+		checks = append(checks, func() error {
+			resolved, err := inv.resolveNetworks(ctx, conn, place, existing)
+			for _, n := range resolved {
+				_, unusable := n.backing()
+				err = providers.Combine(err, unusable)
+			}
+			return err
+		})
 	}
 	return providers.CheckAll(checks...)
 }

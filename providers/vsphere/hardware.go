@@ -115,7 +115,11 @@ func (l layout) newCards(hardware types.VirtualHardware) (changes []types.BaseVi
 		changes = append(changes, change(types.VirtualDeviceConfigSpecOperationRemove, card))
 	}
 	for i, nic := range l.NICs {
-		device, err := object.EthernetCardTypes().CreateEthernetCard(cmp.Or(nic.Adapter, v1alpha1.DefaultAdapter), l.networks[i].backing)
+		backing, err := l.networks[i].backing()
+		if err != nil {
+			return nil, err
+		}
+		device, err := object.EthernetCardTypes().CreateEthernetCard(cmp.Or(nic.Adapter, v1alpha1.DefaultAdapter), backing)
 		typed, ok := device.(types.BaseVirtualEthernetCard)
 		if err != nil || !ok {
 			return nil, invalidNetwork(nic.Network, "has the adapter %q, which vSphere does not support. Use %s", nic.Adapter, v1alpha1.DefaultAdapter)

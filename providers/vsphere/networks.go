@@ -23,8 +23,8 @@ type network struct {
 	key string
 	// switchID is NSX's ID, which an opaque network shares with the port group that replaces it.
 	switchID string
-	// backing is set by resolveNetworks.
-	backing types.BaseVirtualDeviceBackingInfo
+	// backing is set by resolveNetworks. It calls vCenter, so use it only for a new card.
+	backing func() (types.BaseVirtualDeviceBackingInfo, error)
 }
 
 // readNetworks lists the networks, and gives each distributed port group a second path, below its switch.
@@ -70,9 +70,7 @@ func (inv *inventory) resolveNetworks(ctx context.Context, conn *conn, place pla
 		if !ok {
 			return nil, invalidNetwork(name, "is a %s, which a VM cannot attach to. Choose another network", n.ref.Type)
 		}
-		if n.backing, err = attachable.EthernetCardBackingInfo(ctx); err != nil {
-			return nil, err
-		}
+		n.backing = func() (types.BaseVirtualDeviceBackingInfo, error) { return attachable.EthernetCardBackingInfo(ctx) }
 		resolved = append(resolved, n)
 	}
 	return resolved, nil

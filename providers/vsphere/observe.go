@@ -131,11 +131,11 @@ type progress struct {
 	// running are the tasks to wait for.
 	running []ref
 	failure error
-	// vm is the one that a step has just succeeded on, if any.
+	// vm is the one that a clone has just made, or that a step has just succeeded on, if any.
 	vm ref
 }
 
-// findVM does not search again for the VM of a step.
+// findVM does not search for the VM of a task.
 func (p progress) findVM(ctx context.Context, conn *conn, owner providers.Owner) (*vm, error) {
 	if p.vm != (ref{}) {
 		if v, err := readVM(ctx, conn, owner, p.vm); v != nil || err != nil {
@@ -150,7 +150,7 @@ func (c *cloud) stepProgress(ctx context.Context, conn *conn, owner providers.Ow
 	if s == (step{}) {
 		return progress{}, nil
 	}
-	if c.session.watch.succeeded(s.task) {
+	if _, ok := c.session.watch.succeeded(s.task); ok {
 		c.session.steps.Forget(owner)
 		return progress{vm: s.vm}, nil
 	}
@@ -176,8 +176,8 @@ func (c *cloud) cloneProgress(ctx context.Context, conn *conn, owner providers.O
 		return p, err
 	}
 	clone := ref{Type: "Task", Value: record.Handle}
-	if c.session.watch.succeeded(clone) {
-		return p, nil
+	if made, ok := c.session.watch.succeeded(clone); ok {
+		return progress{vm: made}, nil
 	}
 	info, err := readTask(ctx, conn, clone)
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
@@ -32,7 +33,11 @@ const (
 	report          = `config.extraConfig["` + guestReport + `"]`
 )
 
-const taskState = "info.state"
+// The watched properties of a task.
+const (
+	taskState  = "info.state"
+	taskResult = "info.result"
+)
 
 type ref = types.ManagedObjectReference
 
@@ -55,6 +60,8 @@ type watched struct {
 	owners sets.Set[providers.Owner]
 	// last holds the values that the owners last read or were notified of, since vCenter reports more changes than matter here.
 	last map[string]string
+	// result is the object that a task has made, if any.
+	result ref
 }
 
 func startWatch(s *session, notify func(providers.Owner)) *watch {
@@ -114,12 +121,14 @@ func (w *watch) trackVM(owner providers.Owner, v *vm) {
 	}
 }
 
-// succeeded reports whether a tracked task has been seen to succeed. That is final, so the task need not be read.
-func (w *watch) succeeded(task ref) bool {
+// succeeded reports whether a tracked task has been seen to succeed, and what it has made. That is final, so the task need not be read.
+func (w *watch) succeeded(task ref) (result ref, ok bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	o := w.objects[task]
-	return o != nil && o.last[taskState] == string(types.TaskInfoStateSuccess)
+	if o := w.objects[task]; o != nil && o.last[taskState] == string(types.TaskInfoStateSuccess) {
+		return o.result, true
+	}
+	return ref{}, false
 }
 
 func (w *watch) signal() {
@@ -154,7 +163,9 @@ func (w *watch) apply(update types.ObjectUpdate) {
 	}
 	changed := update.Kind == types.ObjectUpdateKindLeave
 	for _, change := range update.ChangeSet {
-		if value := summary(change.Val); value != o.last[change.Name] {
+		if change.Name == taskResult {
+			o.result, _ = change.Val.(ref)
+		} else if value := summary(change.Val); value != o.last[change.Name] {
 			o.last[change.Name], changed = value, true
 		}
 	}
@@ -194,6 +205,8 @@ const (
 	longPoll = 30 * time.Second
 	// maxWatchDelay is the longest wait before a broken watch is set up again.
 	maxWatchDelay = 10 * time.Second
+	// watchRate and watchBurst limit the changes to the view, and the requests for updates. In a burst, each then serves many nodes.
+	watchRate, watchBurst = 10, 10
 )
 
 // run keeps a collector open until ctx ends. It does not log in before there is something to watch.
@@ -241,7 +254,7 @@ func (w *watch) follow(ctx context.Context) error {
 				Obj: list.Reference(), Skip: new(true), SelectSet: []types.BaseSelectionSpec{&types.TraversalSpec{Type: "ListView", Path: "view"}},
 			}},
 			PropSet: []types.PropertySpec{
-				{Type: "Task", PathSet: []string{taskState}},
+				{Type: "Task", PathSet: []string{taskState, taskResult}},
 				{Type: "VirtualMachine", PathSet: []string{powerState, connectionState, guestNet, report, numCPU, memoryMB, runtimeHost}},
 			},
 		}})
@@ -263,6 +276,7 @@ func (w *watch) fillView(ctx context.Context, c *conn, list *view.ListView) erro
 	w.touched = sets.KeySet(w.objects)
 	w.mu.Unlock()
 	w.signal()
+	pace := rate.NewLimiter(watchRate, watchBurst)
 	for {
 		select {
 		case <-ctx.Done():
@@ -283,12 +297,19 @@ func (w *watch) fillView(ctx context.Context, c *conn, list *view.ListView) erro
 		for _, vanished := range response.Returnval {
 			w.apply(types.ObjectUpdate{Kind: types.ObjectUpdateKindLeave, Obj: vanished})
 		}
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
 	}
 }
 
 func (w *watch) receive(ctx context.Context, c *conn, collector ref) error {
 	request := types.WaitForUpdatesEx{This: collector, Options: &types.WaitOptions{MaxWaitSeconds: new(int32(longPoll.Seconds()))}}
+	pace := rate.NewLimiter(watchRate, watchBurst)
 	for {
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
 		// The bare transport, since this one call is meant to be slow.
 		callCtx, cancel := context.WithTimeout(ctx, longPoll+callTimeout)
 		response, err := methods.WaitForUpdatesEx(callCtx, c.Client.Client, &request)

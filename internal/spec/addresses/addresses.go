@@ -37,6 +37,14 @@ func parse(text string) netip.Addr {
 	return addr
 }
 
+// Canonical returns addresses in the form in which the operator writes them, so that they can be compared as text.
+func Canonical(addresses []string) (canonical []string) {
+	for _, text := range addresses {
+		canonical = append(canonical, parse(text).String())
+	}
+	return canonical
+}
+
 // Claimed returns the addresses that mn's status says are its own.
 func Claimed(mn *v1alpha1.ManagedNode) (claimed []string) {
 	if record := mn.Status.Machine; record != nil {
