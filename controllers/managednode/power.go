@@ -33,17 +33,14 @@ func (p *pass) powerOn(ctx context.Context) error {
 }
 
 func (p *pass) restart(ctx context.Context) error {
-	action := providers.PowerOn
-	if p.o.Machine.Power == providers.Running {
-		action = providers.Reset
+	action := p.o.RestartAction()
+	if action == providers.Reset {
 		if err := p.takeTurn(ctx); err != nil {
 			return err
 		}
 	}
 	err := setPower(action)(p, ctx)
-	if err == nil {
-		p.o = p.o.RecordRestart()
-	}
+	p.o = p.o.RecordRestart(err)
 	return err
 }
 

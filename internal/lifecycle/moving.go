@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle/move"
@@ -55,8 +56,11 @@ func (o *Observation) graceLeft() time.Duration {
 		return 0
 	}
 	// It counts from the operator's first sight of the deletion, since the API server's clock may be off by as much.
-	if o.Stored.Status.Phase != v1alpha1.PhaseDeleting {
+	switch stored := &o.Stored.Status; {
+	case stored.Phase != v1alpha1.PhaseDeleting && stored.Phase != v1alpha1.PhaseDraining:
 		return o.MoveGrace
+	case o.changingOldMachine() && !slices.ContainsFunc(stored.Conditions, func(c metav1.Condition) bool { return c.Reason == v1alpha1.ReasonWaitingForMove }):
+		return 0 // The deletion's steps cannot be told from the update's by their record, but the wait is over.
 	}
 	return o.left(o.Stored.Status.PhaseSince, o.MoveGrace)
 }

@@ -61,6 +61,8 @@ func TestMoves(t *testing.T) {
 
 		{"a deletion waits for a successor", then(ready, hasGrace, deleted, executes(NoAction), after(29*time.Second)), want{state: StateMoving, after: time.Second}},
 		{"and then drains", then(ready, hasGrace, deleted, executes(NoAction), after(30*time.Second)), want{action: CordonNode}},
+		{"it waits only once if it interrupts an update", then(ready, runsPod, annotate(v1alpha1.RebootAnnotation, "first/1"), begins, hasGrace, deleted, executes(NoAction, NoAction), after(30*time.Second),
+			executes(CordonNode, EvictPods, EvictPods), func(s *scene) { s.around.Workload = Workload{} }, executes(ShutDownMachine), powerIs(providers.Stopped)), want{action: DestroyMachine}},
 		{"a forced one does not wait", then(ready, executes(NoAction), hasGrace, annotate(v1alpha1.ForceDeleteAnnotation, "true"), deleted), want{action: CordonNode}},
 		{"a drain is taken back", then(ready, deleted, runsPod, executes(CordonNode), successor, handsOver, turnsToOther, othersGo, status("Deletion", BeZero()), executes(SyncNode), uncordoned), want{state: StateReady}},
 		{"a shutdown is awaited", then(ready, deleted, executes(CordonNode, ShutDownMachine), successor), want{state: StateMoving, says: "once the current step has ended"}},

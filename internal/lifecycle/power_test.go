@@ -17,6 +17,9 @@ func TestPowerState(t *testing.T) {
 		off, on = nodeSpec("powerState: Stopped"), nodeSpec("powerState: Running")
 		stopped = then(ready, off, begins, stops, notReady, executes(MarkOff, EndOperation, NoAction))
 		woken   = then(stopped, on, begins, executes(PowerOnMachine, MarkResumed))
+		refused = then(stopped, on, begins, func(s *scene) {
+			s.mn.Status = *s.observe().RecordRefusedStart(providers.Errorf(providers.OutOfCapacity, "no room")).Status()
+		})
 	)
 	run(t, []row{
 		{"it drains, with no approval and no budget", then(ready, downPeer, off, runsPod, begins, executes(CordonNode)), want{action: EvictPods}},
@@ -34,6 +37,10 @@ func TestPowerState(t *testing.T) {
 		{"a new node joins first", then(off, started), want{state: StateJoining}},
 		{"it starts, and waits for its Node", woken, want{state: StateResuming}},
 		{"then it is uncordoned", then(woken, reboots, nodeReady(corev1.ConditionTrue), executes(EndOperation), func(s *scene) { s.Expect(s.nodes[0].Spec.Unschedulable).To(BeFalse()) }), want{state: StateReady}},
+		{"a start that the cloud refuses is tried again", refused, want{action: PowerOnMachine, update: "no room"}},
+		{"and is forgotten once it has worked", then(refused, executes(PowerOnMachine, MarkResumed), reboots, nodeReady(corev1.ConditionTrue), executes(EndOperation, CancelOperation), status("Operation", BeNil())), want{state: StateReady}},
+		{"it can be taken back", then(refused, off, begins, executes(MarkOff, EndOperation), status("Operation", BeNil())), want{state: StateStopped}},
+		{"or the machine replaced", then(refused, func(s *scene) { annotate(v1alpha1.ReplaceAnnotation, s.mn.Status.Machine.InstanceUID)(s) }, begins), want{action: DestroyMachine}},
 		{"a cloud without power control", then(hosted, off), want{reason: v1alpha1.ReasonUnsupported, stalled: true, says: "spec.powerState"}},
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cluster/nodes"
 	"github.com/managednode/operator/internal/spec"
@@ -127,7 +129,8 @@ func awaitAbsence(o *Observation) (Decision, bool) {
 	case expected && len(o.Duplicates) == 0:
 		return progress(v1alpha1.PhaseDeleting, v1alpha1.ReasonOutcomeUnknown, "A create call got no answer. Waiting up to %s to see whether it yields a machine", can.AppearsWithin).
 			Within(min(can.ResendAfter, o.left(record.RequestedAt, can.AppearsWithin))), true
-	case o.LeaseRenewed && o.ownedNode() != nil && nodes.IsReady(o.ownedNode()):
+	case o.LeaseRenewed && o.ownedNode() != nil && nodes.ReadyCondition(o.ownedNode()).Status != corev1.ConditionUnknown:
+		// Unknown overrules the Lease, whose time is from the node's own clock.
 		return progress(v1alpha1.PhaseDeleting, v1alpha1.ReasonMachineMissing,
 			"The cloud does not show the machine, but the kubelet of Node %s is alive. Give the account access to the machine again"+retainHint, o.ownedNode().Name).Within(LeaseValidity / 4), true
 	}

@@ -6,6 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 )
@@ -36,6 +38,8 @@ func TestDelete(t *testing.T) {
 		{"a machine that may yet appear", unanswered, want{reason: v1alpha1.ReasonOutcomeUnknown}},
 		{"and does not", then(unanswered, after(10*time.Minute)), want{action: CleanUp}},
 		{"a machine that is only hidden", then(ready, vanishes, kubeletAlive, deleted), want{reason: v1alpha1.ReasonMachineMissing, says: "kubelet of Node a is alive"}},
+		{"even if its kubelet says that it is not Ready", then(ready, vanishes, kubeletAlive, nodeReady(corev1.ConditionFalse), deleted), want{reason: v1alpha1.ReasonMachineMissing}},
+		{"but not once the cluster has given up on that kubelet", then(ready, vanishes, kubeletAlive, notReady, deleted), want{action: CleanUp}},
 		{"a machine that is gone", then(ready, vanishes, deleted), want{action: CleanUp}},
 
 		{"retained", then(ready, retain, unreachable, deleted), want{state: StateReleasing, action: Release}},

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -79,7 +80,18 @@ func repair(o *Observation, d Decision) Decision {
 	return d.Within(Recheck)
 }
 
-// RecordRestart records that a repair has powered the machine on, or reset it.
-func (o *Observation) RecordRestart() *Observation {
+// RestartAction is how a repair restarts the machine.
+func (o *Observation) RestartAction() providers.PowerAction {
+	if o.powerIs(providers.Running) {
+		return providers.Reset
+	}
+	return providers.PowerOn
+}
+
+// RecordRestart records the cloud's answer to a repair's restart. A refusal that is about the machine counts as a restart that did not help.
+func (o *Observation) RecordRestart(err error) *Observation {
+	if err != nil && !slices.Contains([]providers.Kind{providers.OutOfCapacity, providers.SoldOut, providers.Invalid, providers.Failed}, providers.KindOf(err)) {
+		return o
+	}
 	return o.With(func(o *Observation) { o.stamp(&o.Status().Repair.RestartedAt) })
 }

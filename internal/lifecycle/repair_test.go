@@ -9,6 +9,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
+	"github.com/managednode/operator/providers"
 )
 
 var repairs = groupSpec("repair: {after: 5m}")
@@ -18,11 +19,16 @@ func TestRepair(t *testing.T) {
 		tooLong   = then(expect(want{after: 5 * time.Minute}), after(5*time.Minute))
 		unhealthy = then(repairs, ready, func(s *scene) { s.around.GroupHealth = rollout.Tally{Members: 2, Unhealthy: 1} }, notReady, tooLong)
 		restarted = then(unhealthy, executes(RestartMachine), tooLong)
+		refuses   = func(kind providers.Kind) step {
+			return func(s *scene) { s.mn.Status = *s.observe().RecordRestart(providers.Errorf(kind, "no")).Status() }
+		}
 	)
 	run(t, []row{
 		{"is off by default", then(ready, notReady, expect(want{}), after(time.Hour)), want{state: StateNotReady}},
 		{"restarts first", unhealthy, want{action: RestartMachine, reason: v1alpha1.ReasonRepairing}},
 		{"then replaces", then(restarted, begins, status("Operation.Repair", BeTrue())), want{action: CordonNode}},
+		{"also a machine that the cloud will not start", then(unhealthy, powerIs(providers.Stopped), refuses(providers.OutOfCapacity), after(5*time.Minute)), want{action: BeginOperation}},
+		{"but not for want of a permission", then(unhealthy, refuses(providers.Unauthorized), after(5*time.Minute)), want{action: RestartMachine}},
 		{"restarts a node whose update waits for its kubelet", then(unhealthy, inPlace, newKey), want{action: RestartMachine}},
 		{"and then replaces it", then(restarted, inPlace, newKey, begins, status("Operation.Repair", BeTrue())), want{action: CordonNode}},
 		{"unless the Node comes back", then(restarted, begins, nodeReady(corev1.ConditionTrue)), want{action: CancelOperation}},

@@ -53,9 +53,9 @@ func (o *Observation) RecordResize(err error) (*Observation, bool) {
 	return o.RecordFailure(err.Error()), true
 }
 
-// RecordRefusedStart fails a reboot whose machine the cloud will not start, so that another edit can take over. The start is still retried.
+// RecordRefusedStart fails a reboot or a start whose machine the cloud will not start, so that another edit can take over. The start is still retried.
 func (o *Observation) RecordRefusedStart(err error) *Observation {
-	if op := o.Operation(); providers.KindOf(err) == "" || op == nil || op.Action != v1alpha1.ActionReboot || op.Failure != "" {
+	if op := o.Operation(); providers.KindOf(err) == "" || op == nil || op.Action != v1alpha1.ActionReboot && op.Action != v1alpha1.ActionStart || op.Failure != "" {
 		return o
 	}
 	o, _ = o.RecordResize(err)

@@ -244,7 +244,7 @@ func (s *scene) actInCluster(o *Observation, action Action) {
 
 var records = map[Action]func(*Observation) *Observation{
 	CordonNode: (*Observation).RecordCordon, AwaitVolumes: (*Observation).RecordDrained, MarkResumed: (*Observation).RecordResumed,
-	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired, RestartMachine: (*Observation).RecordRestart,
+	CancelOperation: (*Observation).RecordCancel, RetireMachine: (*Observation).RecordRetired,
 	ClaimOwnerName: (*Observation).RecordOwnerClaim, MarkOff: (*Observation).RecordOff, SwitchToDuplicate: (*Observation).RecordSwitch, ClaimDisks: (*Observation).RecordDiskClaim,
 }
 
@@ -280,6 +280,8 @@ func (s *scene) record(o *Observation, d Decision) *Observation {
 		s.Expect(err).NotTo(HaveOccurred())
 		s.task.ID, s.details.Task = o.TaskName(), TaskReport{}
 		return o.RecordTask(s.task)
+	case RestartMachine:
+		return o.RecordRestart(nil)
 	case FailOperation:
 		return o.RecordFailure(d.Message)
 	case EndOperation:

@@ -37,6 +37,8 @@ func startOperation(o *Observation, d Decision) Decision {
 		return replaceAgain(o, d)
 	case d.Action == MarkResumed:
 		return d // Another operation would take the last shutdown for its own, and cut the power.
+	case d.Action == PowerOnMachine && o.wantsStop():
+		// The machine may stay off.
 	case o.changingOldMachine() && (d.Action == EndOperation || d.Action == PowerOnMachine) && len(o.dueParts()) > 0 && !isSizing(o.dueParts()[0].Action):
 		return d // Only a resize or a replacement can take over a machine that is off.
 	case o.failureResolved() && d.Phase == v1alpha1.PhaseReady:
