@@ -46,7 +46,7 @@ linters:
             - {pkg: net/http, desc: cloudinit does no I/O}
             - {pkg: k8s.io/client-go, desc: cloudinit does no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: cloudinit does no I/O}
-            - {pkg: text/template, desc: "YAML is marshalled, never templated"}
+            - {pkg: text/template, desc: "YAML is marshaled, never templated"}
         providers:
           list-mode: lax
           files: ["**/providers/*.go", "**/providers/**/*.go", "!**/providers/all/*.go", "!$test"]
@@ -101,6 +101,8 @@ linters:
           list-mode: lax
           files: ["**/internal/agent/*.go"]
           deny:
+            - {pkg: github.com/managednode/operator/internal/cluster, desc: imports run one way}
+            - {pkg: github.com/managednode/operator/internal/cli, desc: imports run one way}
             - {pkg: k8s.io/client-go, desc: the agent has no credentials for the cluster}
             - {pkg: sigs.k8s.io/controller-runtime, desc: the agent has no credentials for the cluster}
         cluster:

@@ -65,7 +65,7 @@ func keepInFstab(disks []Disk) string {
 
 // Growth is what has been added to a running machine.
 type Growth struct {
-	// Compute says that vCPUs or memory have.
+	// Compute says that vCPUs or memory were added.
 	Compute bool
 	// RootSizeInMb is zero unless the boot disk has grown.
 	RootSizeInMb int64

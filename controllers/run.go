@@ -112,6 +112,9 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 			return err
 		}
 	}
+	if err := clusterid.Check(ctx, live, opts.ClusterID); err != nil {
+		return err
+	}
 
 	opts.Cloud.ClusterVersion = func() (string, error) {
 		info, err := clientset.ServerVersion()

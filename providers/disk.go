@@ -74,6 +74,8 @@ type Disk struct {
 	// Busy is true while the cloud works on the disk. Fault says why the disk has failed.
 	Busy  bool
 	Fault error
+	// State is the cloud's word for what a Busy disk is doing, or empty.
+	State string
 }
 
 // DiskList is the answer to a DiskQuery.

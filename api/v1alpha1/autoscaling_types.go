@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Autoscaling lets cluster-autoscaler grow and shrink a group, through its plugin. The operator itself does not read it.
+// Autoscaling lets cluster-autoscaler grow and shrink a group, through its plugin.
 // +kubebuilder:validation:XValidation:rule="!has(self.minSize) || self.minSize <= self.maxSize",message="minSize must not be above maxSize"
 type Autoscaling struct {
 	// MinSize is the minimum number of autoscaled nodes. ManagedNodes that a person created do not count.

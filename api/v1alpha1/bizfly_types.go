@@ -121,6 +121,11 @@ type Bizfly struct {
 	// +kubebuilder:validation:MaxLength=255
 	SSHKey string `json:"sshKey,omitempty"`
 
+	// AllowSecretsInUserData allows cloudInitSecret, the credentials in guest, and controlPlane.secret with a join method other than kubeadm.
+	// Bizfly cannot wipe user data, so any pod that reaches the metadata service can then read them.
+	// +optional
+	AllowSecretsInUserData bool `json:"allowSecretsInUserData,omitempty"`
+
 	// Tags are put into each server's metadata.
 	// +optional
 	// +listType=map

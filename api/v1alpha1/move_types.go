@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Move records that this object, and no other, answers for the machine and the disks that are tagged with its owner name.
+// Move records that this object, and no other, owns the machine and the disks that are tagged with its owner name.
 type Move struct {
 	// From is the ManagedNode that passed its machine on. It is absent if there was none at the time.
 	// +optional

@@ -8,7 +8,8 @@ image:
 imagePullSecrets: []
 
 replicas: 2
-# The cluster ID in each machine's ownership tag. Default: the UID of kube-system. Never change it while machines exist.
+# The cluster ID in each machine's ownership tag. Default: the stored one, else the UID of kube-system.
+# The operator refuses to start with another ID than its machines have.
 clusterID: ""
 # debug, info or error.
 logLevel: info
@@ -35,8 +36,9 @@ features:
   approveServingCertificates: false
 
 # Changes nodes in place, with privileged Jobs in the namespace managednode-agent; see docs/reference/security.md.
-agent:
-  enabled: true
+# That makes the operator root on every node. So by default it is on only with features.joinTokens, which grants as much.
+agent: {}
+#  enabled: true
 
 # Refuses the deletion of a protected ManagedNode, if the cluster supports ValidatingAdmissionPolicies.
 deletionProtectionPolicy: true

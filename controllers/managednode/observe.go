@@ -68,7 +68,7 @@ func (p *pass) readInventory(ctx context.Context, mn *v1alpha1.ManagedNode) (in 
 			in.Cloud, in.Disks = providers.Observation{}, providers.DiskList{}
 		}
 	}
-	if adoption.Signs(mn, false) != nil {
+	if adoption.PredecessorOf(mn, false) != nil {
 		var others v1alpha1.ManagedNodeList
 		if err := p.listAll(ctx, &others); err != nil {
 			return in, err

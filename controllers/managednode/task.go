@@ -3,16 +3,13 @@ package managednode
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 	"github.com/managednode/operator/internal/lifecycle"
-	"github.com/managednode/operator/internal/lifecycle/skew"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/spec"
 )
 
 // startTask stores the task, then records it, then creates its Job. So a Job runs what status says, whatever is edited meanwhile.
@@ -88,31 +85,4 @@ func (p *pass) removeTasks(ctx context.Context) error {
 		return nil
 	}
 	return p.Agent.Remove(ctx, p.o.ManagedNode)
-}
-
-func (p *pass) readVersions(ctx context.Context) error {
-	if !p.o.NeedsVersions() {
-		return nil
-	}
-	var (
-		all    corev1.NodeList
-		groups v1alpha1.NodeGroupList
-	)
-	planes, err := p.matching(ctx, byControlPlane, "true")
-	if err == nil {
-		err = p.listAll(ctx, &all, &groups)
-	}
-	wanted := map[string]string{}
-	for i := range planes {
-		for j := range groups.Items {
-			if groups.Items[j].Name == planes[i].Spec.NodeGroup {
-				wanted[planes[i].Status.NodeName] = spec.KubernetesVersion(&planes[i], &groups.Items[j])
-			}
-		}
-	}
-	server, unread := p.Bootstrap.ServerVersion()
-	versions := skew.NewCluster(server, all.Items, wanted)
-	versions.Problem = problem.Of(unread)
-	p.record(func(o *lifecycle.Observation) { o.Versions = versions })
-	return err
 }

@@ -85,6 +85,7 @@ func (r *Reconciler) forget(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.checks, name)
+	r.revisions.Delete(name)
 	r.disks.forget(name)
 	r.SoldOut.Forget(name)
 }
@@ -200,7 +201,7 @@ func (r *Reconciler) setStatus(group *v1alpha1.NodeGroup, members int32, result 
 	problems := slices.DeleteFunc(slices.Clone(result.problems), (*problem.Problem).Queued)
 	switch {
 	case len(result.problems) == 0:
-		c.Ready(v1alpha1.ReasonResolved, "Credentials, image, placement, networks and the way to join all resolve")
+		c.Ready(v1alpha1.ReasonResolved, "Credentials, image, placement, networks and the join method all resolve")
 	case len(problems) > 1:
 		c.NotReady(problems[0].Stalled, problems[0].Reason, fmt.Sprintf("%s. Further problems: %d. To see them all, run: kubectl managednode check %s", problems[0].Message, len(problems)-1, group.Name))
 	case len(problems) == 1:

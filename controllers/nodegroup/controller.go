@@ -47,6 +47,8 @@ type Reconciler struct {
 	checks map[string]check
 	disks  diskLists
 	busy   busyMembers
+	// revisions has, by group, the Access.Revision of its last pass.
+	revisions sync.Map
 }
 
 // +kubebuilder:rbac:groups=nodemanager.aldunelabs.com,resources=nodegroups,verbs=get;list;watch;patch
@@ -75,7 +77,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		return 0, nil
 	}
 	group := access.Group.NodeGroup
-	if group.DecodeError != "" {
+	if last, _ := r.revisions.Swap(name, access.Revision); group.DecodeError != "" && last != access.Revision {
 		// At once, since the API server may refuse every write to an object that its schema no longer admits.
 		r.Events.Eventf(group, nil, corev1.EventTypeWarning, v1alpha1.ReasonUndecodable, "Decode", "%s", conditions.Bound(access.Problem.Message))
 	}

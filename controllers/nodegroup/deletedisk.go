@@ -3,8 +3,6 @@ package nodegroup
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
 	"github.com/managednode/operator/internal/problem"
-	"github.com/managednode/operator/internal/spec"
 	"github.com/managednode/operator/providers"
 )
 
@@ -54,24 +51,9 @@ func (r *Reconciler) noteDeleted(group, id string) {
 	r.disks.set(group, list)
 }
 
-// deletable asks the API server whether a ManagedNode has the disk, or is about to take it back.
+// deletable asks the API server, since the cache may not have the ManagedNode that is about to take the disk back.
 func (r *Reconciler) deletable(ctx context.Context, group *v1alpha1.NodeGroup, disks []providers.Disk, id string) (providers.Disk, error) {
-	i := slices.IndexFunc(disks, func(d providers.Disk) bool { return d.ID == id })
-	if i < 0 {
-		return providers.Disk{}, errors.New("the group has no such disk")
-	}
-	_, all, err := managedNodes(ctx, r.Live, group.Name)
-	disk, mn := disks[i], all[disks[i].Tag.Node].object
-	if mn == nil || mn.Spec.NodeGroup != group.Name {
-		return disk, client.IgnoreNotFound(err)
-	}
-	record := mn.Status.Disk(disk.Tag.Name)
-	listed := slices.ContainsFunc(spec.Disks(mn, group), func(d spec.Disk) bool { return d.Name == disk.Tag.Name })
-	another := slices.ContainsFunc(disks, func(d providers.Disk) bool {
-		return d.ID != id && d.Tag.Node == disk.Tag.Node && d.Tag.Name == disk.Tag.Name
-	})
-	if mn.DecodeError != "" || record != nil && cmp.Or(record.ID, id) == id || record == nil && listed && !another {
-		return disk, fmt.Errorf("ManagedNode %s uses it. Remove the disk from that node first", mn.Name)
-	}
-	return disk, nil
+	_, all, unread := managedNodes(ctx, r.Live, group.Name)
+	disk, err := ownersIn(group.Name, all).Deletable(group, disks, id)
+	return disk, cmp.Or(err, client.IgnoreNotFound(unread))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/controllers/internal/clouds"
 	"github.com/managednode/operator/internal/lifecycle/conditions"
+	"github.com/managednode/operator/internal/lifecycle/retained"
 	"github.com/managednode/operator/internal/problem"
 	"github.com/managednode/operator/providers"
 )
@@ -96,13 +97,14 @@ func (l *diskLists) takeRelease(group string) bool {
 	return l.released[group]
 }
 
-// inUse reports whether a ManagedNode has the disk, or is creating it.
-func inUse(d v1alpha1.RetainedDisk, group string, all map[string]member) bool {
-	if all[d.Node].group != group {
-		return false
+func ownersIn(group string, all map[string]member) retained.Owners {
+	owners := retained.Owners{}
+	for name, m := range all {
+		if m.group == group {
+			owners[name] = m.object
+		}
 	}
-	record := all[d.Node].object.Status.Disk(d.Name)
-	return record != nil && cmp.Or(record.ID, d.ID) == d.ID
+	return owners
 }
 
 // setRetainedDisks writes the last list, less the disks that a ManagedNode has taken back since.
@@ -117,9 +119,9 @@ func (r *Reconciler) setRetainedDisks(group *v1alpha1.NodeGroup, all map[string]
 	if list.problem == nil {
 		status.RetainedDisksError = ""
 	}
-	retained := slices.DeleteFunc(slices.Clone(list.retained), func(d v1alpha1.RetainedDisk) bool { return inUse(d, group.Name, all) })
-	status.RetainedDisks, status.RetainedDiskCount, status.RetainedDiskSizeInMb = retained[:min(len(retained), maxRetainedDisks)], int64(len(retained)), 0
-	for _, d := range retained {
+	disks := slices.DeleteFunc(slices.Clone(list.retained), ownersIn(group.Name, all).Use)
+	status.RetainedDisks, status.RetainedDiskCount, status.RetainedDiskSizeInMb = disks[:min(len(disks), maxRetainedDisks)], int64(len(disks)), 0
+	for _, d := range disks {
 		status.RetainedDiskSizeInMb += d.SizeInMb
 	}
 }
@@ -161,8 +163,9 @@ func (r *Reconciler) reconcileDisks(ctx context.Context, access clouds.Access, c
 
 // reportVanished warns of a retained disk that is gone, although nobody asked the operator to delete it.
 func (r *Reconciler) reportVanished(group *v1alpha1.NodeGroup, list diskList, all map[string]member) {
+	owners := ownersIn(group.Name, all)
 	for _, d := range group.Status.RetainedDisks {
-		if list.problem == nil && d.ID != list.deleted && !inUse(d, group.Name, all) && !slices.ContainsFunc(list.retained, func(kept v1alpha1.RetainedDisk) bool { return kept.ID == d.ID }) {
+		if list.problem == nil && d.ID != list.deleted && !owners.Use(d) && !slices.ContainsFunc(list.retained, func(kept v1alpha1.RetainedDisk) bool { return kept.ID == d.ID }) {
 			r.Events.Eventf(group, nil, corev1.EventTypeWarning, v1alpha1.ReasonDiskMissing, "List", "The retained disk %s of %s (%s) can no longer be found", d.Name, d.Node, d.ID)
 		}
 	}
@@ -175,22 +178,13 @@ func (l diskList) updated(group *v1alpha1.NodeGroup, found providers.DiskList, f
 		return l
 	}
 	l.listed, l.failures, l.expires = true, 0, now.Add(checkInterval)
-	// What may be on storage that cannot be read is presumably still there.
-	l.retained = slices.DeleteFunc(slices.Clone(group.Status.RetainedDisks), func(d v1alpha1.RetainedDisk) bool {
-		hidden := found.Skipped || slices.ContainsFunc(d.Zones, func(zone string) bool { return slices.Contains(found.Unreachable, zone) })
-		return !hidden || d.ID == l.deleted || slices.ContainsFunc(found.Disks, func(seen providers.Disk) bool { return seen.ID == d.ID })
-	})
-	for _, d := range found.Disks {
-		item := v1alpha1.RetainedDisk{ID: d.ID, Node: d.Tag.Node, Name: d.Tag.Name, SizeInMb: d.SizeInMb, Zones: d.Zones, AttachedTo: d.AttachedTo}
-		if inUse(item, group.Name, all) {
-			continue
-		}
-		if l.retained = append(l.retained, item); d.Busy || now.Sub(l.deletedAt) < time.Minute && d.ID == l.deleted {
-			l.expires = now.Add(busyDiskPoll)
-		}
+	before := slices.DeleteFunc(slices.Clone(group.Status.RetainedDisks), func(d v1alpha1.RetainedDisk) bool { return d.ID == l.deleted })
+	l.retained = ownersIn(group.Name, all).List(before, found)
+	if slices.ContainsFunc(found.Disks, func(d providers.Disk) bool {
+		changing := d.Busy || now.Sub(l.deletedAt) < time.Minute && d.ID == l.deleted
+		return changing && slices.ContainsFunc(l.retained, func(item v1alpha1.RetainedDisk) bool { return item.ID == d.ID })
+	}) {
+		l.expires = now.Add(busyDiskPoll)
 	}
-	slices.SortFunc(l.retained, func(a, b v1alpha1.RetainedDisk) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-	})
 	return l
 }

@@ -16,7 +16,7 @@ type member struct {
 	object *v1alpha1.ManagedNode
 }
 
-// managedNodes returns the members of a group, and the ManagedNodes of all groups by the owner name that they answer for.
+// managedNodes returns the members of a group, and the ManagedNodes of all groups by the name in their ownership tags.
 func managedNodes(ctx context.Context, reader client.Reader, group string) (members []*v1alpha1.ManagedNode, byOwner map[string]member, _ error) {
 	var list v1alpha1.ManagedNodeList
 	if err := reader.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {

@@ -45,7 +45,7 @@ func newNode(t *testing.T, files map[string]string) *node {
 		return "", nil
 	}
 	for path, content := range files {
-		n.Expect(n.write(rootsFile(path, []byte(content), 0o644))).To(Succeed())
+		n.Expect(n.write(rootOwnedFile(path, []byte(content), 0o644))).To(Succeed())
 	}
 	return n
 }
@@ -117,6 +117,21 @@ func TestAFailedStepRollsBackAllSteps(t *testing.T) {
 	n.Expect(n.do("a", writes, fails)).To(Equal(result{ExitRolledBack, "step fail has failed: exit status 1: said http://me:***@proxy. The change was rolled back"}))
 	n.expectUntouched()
 	n.Expect(n.ran("undo")).To(Equal(1))
+}
+
+func TestARollbackRestoresALinkAndItsTarget(t *testing.T) {
+	n := editingNode(t)
+	n.Expect(errors.Join(os.Rename(n.Root+"/etc/shared", n.Root+"/etc/real"), os.Symlink("real", n.Root+"/etc/shared"))).To(Succeed())
+	edit := n.onShell
+	n.onShell = func(script string) error {
+		if err := edit(script); script != "apply" {
+			return err
+		}
+		return n.write(rootOwnedFile("/etc/shared", []byte("as sed -i leaves it"), 0o644))
+	}
+	n.Expect(n.do("a", writes, fails).Code).To(Equal(ExitRolledBack))
+	n.Expect(os.Readlink(n.Root + "/etc/shared")).To(Equal("real"))
+	n.expectUntouched()
 }
 
 func TestTheCheck(t *testing.T) {

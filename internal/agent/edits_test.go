@@ -101,7 +101,7 @@ func (n *node) networkOf(m cloudinit.Machine) string {
 
 func TestAChangedNetworkEqualsANewOne(t *testing.T) {
 	n := newNode(t, card)
-	n.Expect(n.write(rootsFile(netplanFile, []byte(n.networkOf(before)), 0o600))).To(Succeed())
+	n.Expect(n.write(rootOwnedFile(netplanFile, []byte(n.networkOf(before)), 0o600))).To(Succeed())
 	n.Expect(n.changeNetwork(before, after)).To(BeZero())
 	n.Expect(n.file(netplanFile)).To(MatchYAML(n.networkOf(after)))
 	n.Expect(n.scripts).To(ContainElement(And(ContainSubstring("ip route del 10.1.0.0/16 via 10.9.0.1"), Not(ContainSubstring("del 0.0.0.0/0")), ContainSubstring("ip link set dev 'ens3' mtu 1500"))))
@@ -109,7 +109,7 @@ func TestAChangedNetworkEqualsANewOne(t *testing.T) {
 
 func TestWhatOthersAddedToTheNetworkStays(t *testing.T) {
 	n := newNode(t, card)
-	n.Expect(n.write(rootsFile(netplanFile, []byte(`network: {ethernets: {other: {dhcp4: true}, ens3: {addresses: [10.0.0.80/24], gateway4: 10.0.0.1, wakeonlan: true,
+	n.Expect(n.write(rootOwnedFile(netplanFile, []byte(`network: {ethernets: {other: {dhcp4: true}, ens3: {addresses: [10.0.0.80/24], gateway4: 10.0.0.1, wakeonlan: true,
   nameservers: {addresses: [1.1.1.1, 10.0.0.53]}, routes: [{to: 10.7.0.0/16, via: 10.0.0.7}, {to: 10.1.0.0/16, via: 10.9.0.1}]}}}`), 0o600))).To(Succeed())
 	n.Expect(n.changeNetwork(before, after)).To(BeZero())
 	n.Expect(n.file(netplanFile)).To(MatchYAML(`network: {ethernets: {other: {dhcp4: true}, ens3: {addresses: [10.0.0.80/24], wakeonlan: true, nameservers: {addresses: [10.0.0.54, 1.1.1.1]},

@@ -91,7 +91,7 @@ func (h Host) install(task cloudinit.Task, program []byte) error {
 	if err := errors.Join(os.RemoveAll(h.Root+taskDir), os.MkdirAll(h.Root+taskDir, 0o700)); err != nil {
 		return err
 	}
-	if err := errors.Join(h.write(rootsFile(taskDir+"/agent", program, 0o700)), h.write(rootsFile(unitFile, []byte(unitText), 0o644))); err != nil {
+	if err := errors.Join(h.write(rootOwnedFile(taskDir+"/agent", program, 0o700)), h.write(rootOwnedFile(unitFile, []byte(unitText), 0o644))); err != nil {
 		return err
 	}
 	return store(h, taskFile, task)

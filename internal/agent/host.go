@@ -37,7 +37,7 @@ type Host struct {
 	Root string
 	// Shell runs a script in cloudinit.Dir, and returns its output.
 	Shell func(ctx context.Context, script string) (string, error)
-	// Answers reports whether the server at a URL does.
+	// Answers reports whether the server at a URL responds.
 	Answers func(ctx context.Context, url string) bool
 	// Second is the unit of all waits.
 	Second time.Duration
@@ -103,6 +103,22 @@ func (h Host) glob(patterns ...string) (paths []string) {
 	return paths
 }
 
+// links returns the target of each symbolic link that matches, and the regular files that they lead to.
+func (h Host) links(patterns ...string) (targets map[string]string, files []string) {
+	targets = map[string]string{}
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob(h.Root + pattern)
+		for _, path := range found {
+			if target, err := os.Readlink(path); err == nil {
+				targets[strings.TrimPrefix(path, h.Root)] = target
+				end, _ := filepath.EvalSymlinks(path) // It is empty for a broken link.
+				files = append(files, h.glob(strings.TrimPrefix(end, h.Root))...)
+			}
+		}
+	}
+	return targets, files
+}
+
 // file is a file's whole state.
 type file struct {
 	Path     string      `json:"path"`
@@ -111,8 +127,8 @@ type file struct {
 	UID, GID int
 }
 
-// rootsFile returns a file of the user that the agent runs as.
-func rootsFile(path string, content []byte, mode fs.FileMode) file {
+// rootOwnedFile returns a file of the user that the agent runs as.
+func rootOwnedFile(path string, content []byte, mode fs.FileMode) file {
 	return file{path, content, mode, os.Getuid(), os.Getgid()}
 }
 
@@ -170,5 +186,5 @@ func store[T any](h Host, path string, value T) error {
 	if err != nil {
 		return err
 	}
-	return h.write(rootsFile(path, content, 0o600))
+	return h.write(rootOwnedFile(path, content, 0o600))
 }

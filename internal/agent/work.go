@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ type backup struct {
 	// Patterns are what the step may change, and Files what matched them before it did.
 	Patterns []string `json:"patterns,omitempty"`
 	Files    []file   `json:"files,omitempty"`
+	// Links has the target of each symbolic link that matched. A step may put a file in its place.
+	Links map[string]string `json:"links,omitempty"`
 	// Undo is shell that precedes the step's own.
 	Undo []string `json:"undo,omitempty"`
 }
@@ -69,7 +72,7 @@ func (h Host) Work(ctx context.Context) error {
 		return err
 	}
 	if !ended {
-		end := w.carryOut(ctx)
+		end := w.execute(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -87,7 +90,7 @@ func (h Host) Work(ctx context.Context) error {
 
 func (w *worker) save() error { return store(w.Host, journalFile, w.journal) }
 
-func (w *worker) carryOut(ctx context.Context) result {
+func (w *worker) execute(ctx context.Context) result {
 	if w.journal.Failure == "" {
 		err := w.runSteps(ctx)
 		if err == nil || w.interrupted(ctx) {
@@ -162,8 +165,14 @@ func (w *worker) backup() *backup { return &w.journal.Begun[len(w.journal.Begun)
 func (w *worker) keep(patterns ...string) error {
 	b := w.backup()
 	patterns = slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return slices.Contains(b.Patterns, pattern) })
-	known := w.glob(b.Patterns...)
-	for _, path := range w.glob(patterns...) {
+	known, paths := w.glob(b.Patterns...), w.glob(patterns...)
+	links, linked := w.links(patterns...)
+	maps.Copy(links, b.Links)
+	b.Links = links
+	for _, f := range b.Files {
+		known = append(known, f.Path)
+	}
+	for _, path := range append(paths, linked...) {
 		if slices.Contains(known, path) {
 			continue
 		}
@@ -195,7 +204,7 @@ func (w *worker) writeFiles(_ context.Context, step cloudinit.Step) error {
 		if has, err := w.read(f.Path); err == nil && !slices.Contains(owned, f.Path) && string(has.Content) != content {
 			return fmt.Errorf("%s exists, and is not the operator's; move its settings to the NodeGroup, and delete it", f.Path)
 		}
-		if err := w.replace(rootsFile(f.Path, []byte(content), f.Mode)); err != nil {
+		if err := w.replace(rootOwnedFile(f.Path, []byte(content), f.Mode)); err != nil {
 			return err
 		}
 		owned = slices.DeleteFunc(owned, func(path string) bool { return path == f.Path })
@@ -230,6 +239,11 @@ func (w *worker) undo(ctx context.Context, step cloudinit.Step, b backup) error 
 	err := w.remove(slices.DeleteFunc(w.glob(b.Patterns...), func(path string) bool {
 		return slices.ContainsFunc(b.Files, func(f file) bool { return f.Path == path })
 	}))
+	for path, target := range b.Links {
+		if has, _ := os.Readlink(w.Root + path); has != target {
+			err = errors.Join(err, w.remove([]string{path}), os.Symlink(target, w.Root+path))
+		}
+	}
 	for _, f := range b.Files {
 		if has, unreadable := w.read(f.Path); unreadable != nil || !slices.Equal(has.Content, f.Content) || has.Mode != f.Mode {
 			err = errors.Join(err, w.write(f))

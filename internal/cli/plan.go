@@ -55,7 +55,7 @@ func planCommand(c *cluster) *cobra.Command {
 	flags.BoolVar(&o.cloudInit, "cloud-init", false, "Show the cloud-init that the operator generates for each node")
 	flags.BoolVar(&o.userText, "show-user-text", false, "Like --cloud-init, but with your own cloudInit, extraConfig, command and kubelet arguments, secrets included")
 	flags.BoolVar(&o.detailed, "detailed-exitcode", false, "Exit with 2 if anything would change, or a node is unhealthy")
-	flags.StringVar(&o.failOn, "fail-on-disruption", "", "Exit with 1 on a reboot, replacement, repair or deletion: any, or automatic for one that needs no approval")
+	flags.StringVar(&o.failOn, "fail-on-disruption", "", "Exit with 1 on an upgrade, reboot, stop, replacement, repair or deletion: any, or automatic for one that needs no approval")
 	flags.Lookup("fail-on-disruption").NoOptDefVal = anyDisruption
 	completeWith(cmd, "fail-on-disruption", anyDisruption, automaticDisruption)
 	o.output.bind(cmd, markdown)

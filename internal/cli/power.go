@@ -57,6 +57,9 @@ func (p powerCommand) run(cmd *cobra.Command, c *cluster, name string, yes bool)
 	}
 	if p.does != "" {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: this %s\n", name, p.does)
+		if p.name == "replace" && len(mn.Status.Machine.Disks) > 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "It destroys these disks: %s\n", describeDisks(mn.Status.Machine.Disks))
+		}
 		if !yes && !confirmed(cmd, "Go on?") {
 			return errors.New("nothing is done; answer yes, or pass --yes")
 		}
@@ -108,7 +111,9 @@ func (c *cluster) setPowerState(state v1alpha1.PowerState) func(context.Context,
 			return fmt.Errorf("the manifest of %s sets powerState, and would undo this; set powerState: %s there", mn.Name, state)
 		}
 		if state == v1alpha1.PowerStateStopped {
-			mn.Spec.PowerState = state
+			if mn.Spec.PowerState = state; mn.Spec.CapacityType == v1alpha1.CapacitySpot {
+				return fmt.Errorf("%s asks for a spot machine, which cannot be stopped; delete it instead", mn.Name)
+			}
 			return c.needPowerControl(ctx, mn)
 		}
 		// Without the field, no manifest that sets it later has a conflict.

@@ -45,6 +45,7 @@ var progressReasons = []string{
 	v1alpha1.ReasonCreating, v1alpha1.ReasonMachineExists, v1alpha1.ReasonStarting, v1alpha1.ReasonWaitingForNode, v1alpha1.ReasonNodeRegistered,
 	v1alpha1.ReasonNodeReady, v1alpha1.ReasonMatchesSpec, v1alpha1.ReasonAdopting, v1alpha1.ReasonUpdating, v1alpha1.ReasonRepairing,
 	v1alpha1.ReasonRemovingMember, v1alpha1.ReasonDraining, v1alpha1.ReasonShuttingDown, v1alpha1.ReasonDestroying, v1alpha1.ReasonCleaningUp,
+	v1alpha1.ReasonPreparingDisks, v1alpha1.ReasonWaitingForMember,
 }
 
 func progressOf(mn *v1alpha1.ManagedNode) progress {
@@ -72,7 +73,7 @@ func progressOf(mn *v1alpha1.ManagedNode) progress {
 	}
 	for _, kind := range []string{
 		v1alpha1.ConditionStalled, v1alpha1.ConditionPaused, v1alpha1.ConditionReconciling, v1alpha1.ConditionProvisioned,
-		v1alpha1.ConditionAddressConflict, v1alpha1.ConditionNodeKeyConflict, v1alpha1.ConditionCertificatePending, v1alpha1.ConditionUpToDate,
+		v1alpha1.ConditionAddressConflict, v1alpha1.ConditionNodeKeyConflict, v1alpha1.ConditionCertificatePending, v1alpha1.ConditionSharedHost, v1alpha1.ConditionUpToDate,
 	} {
 		c := meta.FindStatusCondition(status.Conditions, kind)
 		if c == nil || slices.ContainsFunc(p.Blockers, func(b blocker) bool { return b.Reason == c.Reason }) {

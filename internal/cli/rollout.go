@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,7 +51,7 @@ func rolloutCommand(c *cluster) *cobra.Command {
 		},
 	}
 	status.Flags().BoolVarP(&follow, "watch", "w", true, "Keep running until the rollout ends")
-	status.Flags().DurationVar(&timeout, "timeout", 0, "Give up after this time; 0 waits for ever")
+	status.Flags().DurationVar(&timeout, "timeout", 0, "Give up after this time; 0 waits without a limit")
 	cmd.AddCommand(status, pauseCommand(c, "pause", "Let no further update or repair begin in a group", true), pauseCommand(c, "resume", "Let a paused group go on", false))
 	for _, sub := range cmd.Commands() {
 		sub.Args, sub.PreRunE, sub.ValidArgsFunction = exactArgs(1, "the name of one NodeGroup"), c.connect, c.completeGroups
@@ -89,8 +88,8 @@ type rolloutView struct {
 	status v1alpha1.RolloutStatus
 	// unseen says that the operator has yet to act on an edit, so that status is not final.
 	unseen bool
-	// coming names the nodes that have yet to get their machine, and stuck says why some never will, or never get an edit.
-	coming, stuck []string
+	// pending names the nodes that have yet to get their machine. stalled says why a node or a set cannot go on.
+	pending, stalled []string
 }
 
 func readRollout(ctx context.Context, c *cluster, name string) (v rolloutView, _ error) {
@@ -112,19 +111,19 @@ func readRollout(ctx context.Context, c *cluster, name string) (v rolloutView, _
 	v.unseen = group.Status.ObservedGeneration != group.Generation || slices.ContainsFunc(members, func(mn *v1alpha1.ManagedNode) bool {
 		return hasUnseenEdit(mn, described) || awaitsTemplate(mn, sets.Items)
 	})
-	v.addOutsiders(name, sets.Items)
+	v.addNewNodes(name, sets.Items)
 	return v, nil
 }
 
-// addOutsiders looks at what the group's status.rollout leaves out: new nodes, and sets.
-func (v *rolloutView) addOutsiders(group string, sets []v1alpha1.ManagedNodeSet) {
+// addNewNodes looks at what the group's status.rollout leaves out: new nodes, and sets.
+func (v *rolloutView) addNewNodes(group string, sets []v1alpha1.ManagedNodeSet) {
 	for _, mn := range v.ByStage[rollout.Outside] {
 		switch c := meta.FindStatusCondition(mn.Status.Conditions, v1alpha1.ConditionStalled); {
 		case mn.Status.ProviderID != "" || mn.Status.Operation != nil || mn.DeletionTimestamp != nil || mn.IsPaused():
 		case c != nil:
-			v.stuck = append(v.stuck, mn.Name+": "+c.Message)
+			v.stalled = append(v.stalled, mn.Name+": "+c.Message)
 		default:
-			v.coming = append(v.coming, mn.Name)
+			v.pending = append(v.pending, mn.Name)
 		}
 	}
 	for i := range sets {
@@ -132,10 +131,10 @@ func (v *rolloutView) addOutsiders(group string, sets []v1alpha1.ManagedNodeSet)
 		case set.Spec.Template.Spec.NodeGroup != group || set.DeletionTimestamp != nil:
 		case set.Status.ObservedGeneration != set.Generation:
 			v.unseen = true
-		case c != nil && (c.Reason == v1alpha1.ReasonNameConflict || strings.HasPrefix(c.Message, "spec.template")):
-			v.stuck = append(v.stuck, "ManagedNodeSet "+set.Name+": "+c.Message)
+		case c != nil && (c.Reason == v1alpha1.ReasonNameConflict || c.Reason == v1alpha1.ReasonInvalidSpec):
+			v.stalled = append(v.stalled, "ManagedNodeSet "+set.Name+": "+c.Message)
 		case int(set.Status.Replicas) < nodeset.Replicas(set):
-			v.coming = append(v.coming, "the members of "+set.Name)
+			v.pending = append(v.pending, "the members of "+set.Name)
 		}
 	}
 }
@@ -191,10 +190,10 @@ func (v rolloutView) lines() (lines []string) {
 	switch complete := v.status.State == v1alpha1.RolloutComplete; {
 	case v.unseen:
 		state = "Waiting for the operator to see the last edit"
-	case complete && len(v.stuck) > 0:
-		state = fmt.Sprintf("%s: %s", v1alpha1.RolloutStalled, v.stuck[0])
-	case complete && len(v.coming) > 0:
-		state = "Waiting for the creation of " + problem.Enumerate(v.coming)
+	case complete && len(v.stalled) > 0:
+		state = fmt.Sprintf("%s: %s", v1alpha1.RolloutStalled, v.stalled[0])
+	case complete && len(v.pending) > 0:
+		state = "Waiting for the creation of " + problem.Enumerate(v.pending)
 	}
 	return slices.Insert(lines, 0, fmt.Sprintf("%d of %d nodes are up to date. %s", v.UpToDate, v.Nodes, state))
 }
@@ -206,10 +205,10 @@ func (v rolloutView) outcome(group string) (bool, error) {
 		return false, nil
 	case state == v1alpha1.RolloutHalted:
 		return true, fmt.Errorf("the rollout of %s is halted", group)
-	case state == v1alpha1.RolloutStalled, state == v1alpha1.RolloutComplete && len(v.stuck) > 0:
+	case state == v1alpha1.RolloutStalled, state == v1alpha1.RolloutComplete && len(v.stalled) > 0:
 		return true, fmt.Errorf("the rollout of %s is stalled", group)
 	}
-	return v.Count(rollout.Updating, rollout.Queued, rollout.AwaitsWindow, rollout.AwaitsApproval, rollout.Refused) == 0 && len(v.coming) == 0, nil
+	return v.Count(rollout.Updating, rollout.Queued, rollout.AwaitsWindow, rollout.AwaitsApproval, rollout.Refused) == 0 && len(v.pending) == 0, nil
 }
 
 // followRollout survives a restart of the API server, which a control-plane update causes.

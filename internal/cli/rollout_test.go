@@ -22,7 +22,7 @@ func TestRolloutStatusWaitsForANewNode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			view := rolloutView{Summary: rollout.Summarize([]*v1alpha1.ManagedNode{{Status: tc.status}})}
 			view.status, _ = view.Status(&v1alpha1.NodeGroup{}, time.Now())
-			view.addOutsiders("lab", nil)
+			view.addNewNodes("lab", nil)
 			NewWithT(t).Expect(view.outcome("lab")).To(Equal(tc.ended))
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/internal/lifecycle/drift"
 	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
@@ -56,7 +57,7 @@ func updateCommand(c *cluster) *cobra.Command {
 	return cmd
 }
 
-var updateActions = []string{"Retaint", "Reconfigure", "Resize", "Upgrade", "Reboot", "Replace"}
+var updateActions = drift.ActionNames()
 
 // nodes returns them in the order of a rollout, so that the first to be approved is the first in turn.
 func (o updateOptions) nodes(ctx context.Context, c *cluster, names []string) (found []*v1alpha1.ManagedNode, _ error) {
@@ -114,7 +115,7 @@ func (o updateOptions) run(cmd *cobra.Command, c *cluster, names []string) error
 	}{all})
 }
 
-// review shows a node's update, and picks what to approve. Only for a node that was named is it an error if nothing can be.
+// review shows a node's update, and picks what to approve. If there is nothing to approve, that is an error only for a node that the user named.
 func (o updateOptions) review(mn *v1alpha1.ManagedNode, text io.Writer, named bool) (*approval, error) {
 	a := &approval{Name: mn.Name, Update: mn.Status.Update.DeepCopy(), node: mn, accept: o.accept}
 	switch {

@@ -117,7 +117,7 @@ func (o *Observation) setUpToDate(c conditions.Writer, d Decision) *problem.Prob
 		p = problem.Transientf(v1alpha1.ReasonUpdating, "The action %s is under way", o.Operation().Action)
 	case o.Change != nil:
 		o.Status().Update = &o.Change.Update
-		p = new(*o.outlook(d))
+		p = new(*o.pendingReason(d))
 		p.Message = fmt.Sprintf("%s due. %s.%s The differences: %s", describeActions(o.Change.Parts), p.Message, describeDisks(o.Change.DestroysDisks), strings.Join(o.Change.Differences, "; "))
 	case d.Blocker != nil && o.Asked() != nil:
 		p = new(*d.Blocker)
@@ -165,8 +165,8 @@ func describeDisks(disks []v1alpha1.ActualDisk) string {
 	return " It destroys these disks: " + strings.Join(items, ", ") + "."
 }
 
-// outlook says what the Change waits for.
-func (o *Observation) outlook(d Decision) *problem.Problem {
+// pendingReason says what the Change waits for.
+func (o *Observation) pendingReason(d Decision) *problem.Problem {
 	approve := fmt.Sprintf("To approve it, annotate this object with %s=%s", v1alpha1.ApproveUpdateAnnotation, o.Change.ID)
 	switch failure, why := rollout.Failure(o.Status()), drift.Irreplaceable(o.ManagedNode); {
 	case d.Blocker != nil:

@@ -47,6 +47,9 @@ func (o *Observation) nextDiskStep(phase v1alpha1.Phase, stepOf func(v1alpha1.Di
 		disk := o.Disk(record.Name)
 		step := stepOf(record, disk)
 		d := progress(phase, v1alpha1.ReasonPreparingDisks, "%s the disk %s", step.doing, record.Name)
+		if disk != nil && disk.State != "" {
+			d.Message += ", whose state in the cloud is " + disk.State
+		}
 		switch {
 		case step.problem != nil:
 			return waiting(phase, step.problem).Within(Recheck), true

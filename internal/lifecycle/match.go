@@ -229,7 +229,7 @@ func (o *Observation) expectsMachine() bool {
 }
 
 func (o *Observation) findNodeToAdopt() {
-	if o.Status().Predecessor = adoption.Signs(o.ManagedNode, len(o.LegacyOwnedNodes()) > 0); o.expectsMachine() {
+	if o.Status().Predecessor = adoption.PredecessorOf(o.ManagedNode, len(o.LegacyOwnedNodes()) > 0); o.expectsMachine() {
 		all := o.nodesWhere(func(*corev1.Node) bool { return true })
 		o.NodeToAdopt, o.AdoptionProblem = adoption.Source(o.ManagedNode, o.Group != nil && o.Group.Spec.AllowAdoption, o.Others, all)
 	}

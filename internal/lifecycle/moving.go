@@ -112,8 +112,8 @@ func awaitHolder(o *Observation) Decision {
 	return d
 }
 
-// ownerNode returns a Node that has the node's owner annotation, or nil.
-func (o *Observation) ownerNode() *corev1.Node {
+// annotatedNode returns a Node that has the node's owner annotation, or nil.
+func (o *Observation) annotatedNode() *corev1.Node {
 	if found := o.nodesWhere(func(node *corev1.Node) bool { return node.Annotations[v1alpha1.OwnerAnnotation] == o.Owner.String() }); len(found) > 0 {
 		return found[0]
 	}
@@ -122,7 +122,7 @@ func (o *Observation) ownerNode() *corev1.Node {
 
 // ClaimProblem says why a node that MustClaim cannot have the machine that is tagged with its owner name.
 func (o *Observation) ClaimProblem() *problem.Problem {
-	if node := o.ownerNode(); node != nil && o.ManagedNode.Spec.MovedFrom != "" {
+	if node := o.annotatedNode(); node != nil && o.ManagedNode.Spec.MovedFrom != "" {
 		return move.NodeMismatch(node, o.ManagedNode)
 	}
 	return nil
@@ -130,7 +130,7 @@ func (o *Observation) ClaimProblem() *problem.Problem {
 
 // refuseUnprovenMove keeps movedFrom from taking a machine of which nothing shows the NodeGroup.
 func (o *Observation) refuseUnprovenMove() {
-	if o.ManagedNode.Spec.MovedFrom == "" || o.Machine == nil || o.MachineRecord() != nil || o.ownerNode() != nil || slices.ContainsFunc(o.Disks.Disks, o.hasAttached) {
+	if o.ManagedNode.Spec.MovedFrom == "" || o.Machine == nil || o.MachineRecord() != nil || o.annotatedNode() != nil || slices.ContainsFunc(o.Disks.Disks, o.hasAttached) {
 		return
 	}
 	o.CloudProblem = problem.Stalledf(v1alpha1.ReasonCannotMove, "spec.movedFrom: the machine of %s has no Node that shows its NodeGroup, so it is left alone. "+

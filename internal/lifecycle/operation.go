@@ -84,11 +84,11 @@ func (o *Observation) unwanted() bool {
 	case op.Request != "":
 		return mn.Annotations[requestAnnotations[op.Action]] != op.Request
 	}
-	return op.Goal != o.goal() || o.overtaken()
+	return op.Goal != o.goal() || o.obsolete()
 }
 
-// overtaken reports whether an update, whose spec has not been edited, is no longer needed or no longer permitted.
-func (o *Observation) overtaken() bool {
+// obsolete reports whether an update, whose spec has not been edited, is no longer needed or no longer permitted.
+func (o *Observation) obsolete() bool {
 	op := o.Operation()
 	switch {
 	case op.Target != (v1alpha1.Fit{}) && op.Action != v1alpha1.ActionReplace && o.resized() && len(op.Fields) == 0:

@@ -76,7 +76,7 @@ func (o *Observation) powerProblem() *problem.Problem {
 	if o.canStop() {
 		return nil
 	} else if o.Capabilities().PowerControl {
-		return problem.Stalledf(v1alpha1.ReasonUnsupported, "A spot machine cannot be stopped, which this needs. Take the request back, or replace the machine")
+		return problem.Stalledf(v1alpha1.ReasonUnsupported, "A spot machine cannot be stopped or rebooted. Undo the request, or replace the machine")
 	}
 	return problem.Stalledf(v1alpha1.ReasonUnsupported, "This cloud cannot reboot a machine. Remove the annotation %s", v1alpha1.RebootAnnotation)
 }

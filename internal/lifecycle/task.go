@@ -158,7 +158,7 @@ func (o *Observation) assessTask() {
 		o.MachineRecord().Growth = nil
 	case missing != "" && o.left(op.Task.EndedAt, reportedWithin) <= 0:
 		op.Failure = "The agent has made the change, but " + missing + ". Look at the kubelet's log and flags"
-		drift.Doubt(o.MachineRecord().Origin, op.Fields)
+		drift.MarkUnconfirmed(o.MachineRecord().Origin, op.Fields)
 	}
 }
 
@@ -181,7 +181,7 @@ func (o *Observation) recordReport() {
 		return
 	}
 	if o.stamp(&task.EndedAt); task.Outcome == v1alpha1.TaskUnknown {
-		drift.Doubt(o.MachineRecord().Origin, op.Fields)
+		drift.MarkUnconfirmed(o.MachineRecord().Origin, op.Fields)
 	}
 }
 

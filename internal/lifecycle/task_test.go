@@ -90,6 +90,7 @@ func TestReconfigure(t *testing.T) {
 		{"it needs a kubelet", then(ready, inPlace, notReady, newKey), want{update: "needs a running kubelet"}},
 		{"a machine that has not joined cannot run the agent", then(started, newDNS), want{update: "The action Replace is due"}},
 		{"an unknown kubelet cannot be configured", then(ready, morePods), want{update: "The action Replace is due"}},
+		{"a new password has the words that the Karpenter plugin looks for", then(rotated, executes(NoAction), status("Update.Differences", ConsistOf("guest.credentials: changed"))), want{}},
 		{"a new password", then(rotated, byPolicy, begins, executes(StartTask), taskHas("proxy", "check"), succeeds, executes(EndOperation, SyncNode)), want{update: "True MatchesSpec"}},
 	})
 }

@@ -141,7 +141,10 @@ func (g *Group) CheckDiskType(d Disk, has string) *problem.Problem {
 	if d.Type == "" || d.Type == has || g.SameDiskType != nil && g.SameDiskType(d.Type, has, "") {
 		return nil
 	}
-	return InvalidDisk(d, "type", "is of the type %s, which cannot change; ask for that, or add a disk under another name", cmp.Or(has, "that is the default"))
+	if has == "" {
+		return InvalidDisk(d, "type", "has the default type, which cannot change; remove this field, or add a disk under another name")
+	}
+	return InvalidDisk(d, "type", "is of the type %s, which cannot change; ask for that, or add a disk under another name", has)
 }
 
 // InvalidDisk refuses a field of a disk. The text continues "the disk NAME".

@@ -33,7 +33,7 @@ func (s *Resolved) NeedsAllocation() bool {
 	return slices.ContainsFunc(s.PoolClaims, func(d PoolClaim) bool { return !d.Address.IsValid() })
 }
 
-// CheckPools refuses a pool that is no range of one subnet.
+// CheckPools refuses a pool that is not a range of one subnet.
 func CheckPools(group *v1alpha1.NodeGroup) (mistakes error) {
 	for i, n := range group.Spec.Networks {
 		_, err := ranges(fmt.Sprintf("spec.networks[%d]", i), n.Pools)
@@ -48,7 +48,7 @@ func ranges(field string, pools []v1alpha1.AddressPool) (out []Range, err error)
 		to, _ := netip.ParseAddr(string(pool.To))
 		subnet := netip.PrefixFrom(from, int(pool.PrefixLength)).Masked()
 		if !from.IsGlobalUnicast() || !plain(from) || !subnet.Contains(to) || to.Less(from) {
-			return nil, invalid(fmt.Sprintf("%s.pools[%d]", field, i), "%s to %s is no range within one /%d subnet; write one such as 10.0.0.100 to 10.0.0.150", pool.From, pool.To, pool.PrefixLength)
+			return nil, invalid(fmt.Sprintf("%s.pools[%d]", field, i), "%s to %s is not a range within one /%d subnet; write one such as 10.0.0.100 to 10.0.0.150", pool.From, pool.To, pool.PrefixLength)
 		}
 		out = append(out, Range{from, to, subnet})
 	}

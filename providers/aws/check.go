@@ -11,13 +11,13 @@ import (
 	subnets "github.com/managednode/operator/providers/internal/subnet"
 )
 
-// basis is what all of a group's instances are launched from.
-type basis struct {
+// launchInputs are what all of a group's instances are launched from.
+type launchInputs struct {
 	cluster cluster
 	images  images
 }
 
-func (c *cloud) findBasis(ctx context.Context) (b basis, err error) {
+func (c *cloud) findLaunchInputs(ctx context.Context) (b launchInputs, err error) {
 	if b.cluster, err = c.findCluster(ctx); err == nil {
 		b.images, err = c.findImages(ctx, cmp.Or(canonical(c.spec.AMIs), eksImage), b.cluster)
 	}
@@ -30,12 +30,12 @@ func (c *cloud) Check(ctx context.Context, networks []string) (info providers.Gr
 		return info, err
 	}
 	var (
-		b   basis
+		b   launchInputs
 		all map[string]instanceType
 		vpc string
 	)
 	err = providers.CheckAll(
-		func() (err error) { b, err = c.findBasis(ctx); return err },
+		func() (err error) { b, err = c.findLaunchInputs(ctx); return err },
 		func() (err error) {
 			if all, err = c.instanceTypes(ctx, true); err != nil {
 				return err

@@ -70,8 +70,8 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 func (c *cloud) plan(ctx context.Context, req providers.CreateRequest) (l launch, err error) {
 	b := c.checked.Load()
 	if b == nil || req.DryRun {
-		b = &basis{}
-		if *b, err = c.findBasis(ctx); err != nil {
+		b = &launchInputs{}
+		if *b, err = c.findLaunchInputs(ctx); err != nil {
 			return l, err
 		}
 	}

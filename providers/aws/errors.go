@@ -26,7 +26,7 @@ type meaning struct {
 
 func codes(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }
 
-// meanings has the first match count. Each of these is a refusal, although EC2 sends some with a status of 500 or more.
+// meanings are tried in order, and the first match wins. Each of these is a refusal, although EC2 sends some with a status of 500 or more.
 var meanings = []meaning{
 	{codes: codes(`RequestLimitExceeded|Throttling(Exception)?|RequestThrottled|TooManyRequestsException`), kind: providers.Throttled, retryAfter: 15 * time.Second},
 	{codes: codes(`Insufficient(Instance|Host|Volume)?Capacity|UnfulfillableCapacity|Unsupported|SpotMaxPriceTooLow`), kind: providers.SoldOut},
@@ -41,6 +41,7 @@ var meanings = []meaning{
 		kind:  providers.Unauthorized, reason: v1alpha1.ReasonInvalidCredentials, advice: "check the credentials, and that the region is enabled",
 	},
 	{codes: codes(`UnauthorizedOperation|AccessDenied(Exception)?|OptInRequired|Blocked`), kind: providers.Unauthorized, advice: "check the operator's IAM policy"},
+	{codes: codes(`IncorrectModificationState`), kind: providers.Throttled, retryAfter: time.Minute, advice: "the volume's last modification must end first, which can take hours"},
 	{codes: codes(`Incorrect\w*State|VolumeInUse|ConcurrentTagAccess`), kind: providers.Queued, retryAfter: busyPause},
 	{codes: codes(`.*NotFound(Exception)?|NoSuchEntity|InvalidPlacementGroup\.Unknown|.*NonExistentQueue|QueueDoesNotExist`), kind: providers.NotFound},
 	{codes: codes(`OperationNotPermitted`), kind: providers.Invalid, reason: v1alpha1.ReasonDeletionProtected},

@@ -214,7 +214,9 @@ func (s *session) addSizes(ctx context.Context, all []instance) error {
 func (s *session) largest(id string, gib int32) int32 {
 	last, _ := s.seen.Get(sizeKey(id))
 	known, _ := last.(int32)
-	s.seen.Set(sizeKey(id), max(known, gib), lagWindow)
+	if gib > known {
+		s.seen.Set(sizeKey(id), gib, lagWindow) // Each call takes memory until it expires.
+	}
 	return max(known, gib)
 }
 

@@ -19,7 +19,7 @@ type pending struct {
 	effect
 	// missingSince is when reads stopped showing an instance that was never seen terminated.
 	missingSince time.Time
-	volumes      []youngVolume
+	volumes      []recentVolume
 	// volumeTokens has the client token of each call to create a volume that got no answer.
 	volumeTokens []volumeToken
 }

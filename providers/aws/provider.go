@@ -92,7 +92,7 @@ type cloud struct {
 	spec  v1alpha1.AWS
 	quota gate.Quota
 	// checked is from the last Check, so that a new instance has the AMI that the group's status shows.
-	checked atomic.Pointer[basis]
+	checked atomic.Pointer[launchInputs]
 }
 
 func newCloud(s *session, settings v1alpha1.Provider, _ pool.Secrets) providers.Cloud {

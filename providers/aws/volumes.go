@@ -29,8 +29,8 @@ type volume struct {
 	moving    bool
 }
 
-// youngVolume is one that a lagging read may miss.
-type youngVolume struct {
+// recentVolume is one that a lagging read may miss.
+type recentVolume struct {
 	volume
 	until time.Time
 }
@@ -97,10 +97,10 @@ func (s *session) withYoung(owner providers.Owner, read []volume) []volume {
 		return read
 	}
 	s.pending.Update(owner, func(p *pending) {
-		p.volumes = slices.DeleteFunc(slices.Clone(p.volumes), func(y youngVolume) bool { return s.clock.Now().After(y.until) })
+		p.volumes = slices.DeleteFunc(slices.Clone(p.volumes), func(y recentVolume) bool { return s.clock.Now().After(y.until) })
 		for _, v := range read {
-			if left := lagWindow - time.Since(v.created); left > 0 && !slices.ContainsFunc(p.volumes, func(y youngVolume) bool { return y.id == v.id }) {
-				p.volumes = append(p.volumes, youngVolume{v, s.clock.Now().Add(left)})
+			if left := lagWindow - time.Since(v.created); left > 0 && !slices.ContainsFunc(p.volumes, func(y recentVolume) bool { return y.id == v.id }) {
+				p.volumes = append(p.volumes, recentVolume{v, s.clock.Now().Add(left)})
 			}
 		}
 		for _, y := range p.volumes {
@@ -167,7 +167,7 @@ func (c *cloud) CreateDisk(ctx context.Context, req providers.DiskRequest) error
 			if p.volumeTokens = slices.DeleteFunc(slices.Clone(p.volumeTokens), func(t volumeToken) bool { return t == token }); unanswered(err) {
 				p.volumeTokens = append(p.volumeTokens, token)
 			} else if v.id = text(out.VolumeId); v.id != "" {
-				p.volumes = append(slices.Clip(p.volumes), youngVolume{v, c.clock.Now().Add(lagWindow)})
+				p.volumes = append(slices.Clip(p.volumes), recentVolume{v, c.clock.Now().Add(lagWindow)})
 			}
 		})
 		switch {

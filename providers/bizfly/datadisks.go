@@ -169,7 +169,8 @@ func (c *cloud) changeDisk(ctx context.Context, m *providers.Machine, d provider
 		}
 		switch status, err := c.do(ctx, r); {
 		case status == http.StatusConflict:
-			return message.RetryAfter(busyPause, message.Reclassify(err, providers.Queued, "", "waiting for the current operation to finish"))
+			// Not Queued, which would raise no Event if it lasts: the volume itself is at rest.
+			return message.RetryAfter(busyPause, message.Reclassify(err, providers.Unavailable, "", "its server may be busy, so the call is repeated"))
 		case err != nil:
 			return err
 		}

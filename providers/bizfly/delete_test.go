@@ -232,6 +232,16 @@ func TestALockedServerWaitsForAPerson(t *testing.T) {
 	r.fake.SetLocked(m.SystemUUID, false)
 }
 
+func TestARefusalByAServerAtRestIsReported(t *testing.T) {
+	r := newRig(t, fake.Quirks{})
+	m := r.launch(request("a"))
+	for status, kind := range map[int]providers.Kind{http.StatusConflict: providers.Failed, http.StatusNotFound: providers.NotFound} {
+		r.fake.Fail(fake.DeleteServer, status)
+		r.Expect(r.cloud().Delete(r.ctx, m)).To(failWith(kind, fmt.Sprint("HTTP ", status)))
+	}
+	r.fake.Fail(fake.DeleteServer, 0)
+}
+
 func TestBKEJoinsAndLeaves(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.spec = r.fake.BKEProvider().Bizfly

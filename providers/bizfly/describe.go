@@ -39,6 +39,9 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 		ZoneLabels: []string{"topology.volume.csi.bizflycloud.vn/zone", "topology.fs.csi.bizflycloud.vn/zone"}, LabelPrefix: "karpenter.bizflycloud.com/",
 		AutoscaledDiskInMb: autoscaledDiskGiB << 10,
 	}
+	if !b.AllowSecretsInUserData && b.BKE == nil {
+		d.Unsupported[providers.SecretUserData] = "the secret would stay in the server's user data, where any pod can read it; to accept that, set provider.bizfly.allowSecretsInUserData"
+	}
 	for _, t := range b.CapacityTypes {
 		d.CapacityTypes = append(d.CapacityTypes, v1alpha1.CapacityType(t))
 	}

@@ -84,7 +84,7 @@ func (s *session) checkPorts(ctx context.Context, owner providers.Owner, links [
 	taken := map[string]int64{}
 	var attached []string
 	for _, p := range all {
-		if p.belongsTo(owner) {
+		if p.hasTag(portPrefix(owner)) {
 			attached = append(attached, p.Server)
 		} else if p.address().IsValid() {
 			taken[p.VPC]++

@@ -8,6 +8,7 @@ import (
 
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/nova"
+	"github.com/managednode/operator/providers/internal/poll"
 )
 
 // Observe implements providers.Cloud. For a machine at rest it makes no call.
@@ -83,7 +84,7 @@ func (c *cloud) followCreate(ctx context.Context, owner providers.Owner, record 
 	case err != nil:
 		return createOutcome{}, err
 	case task.state == taskRunning:
-		return createOutcome{running: record.Age < stuckAfter || c.work.Get(owner).task.state != taskRunning}, nil
+		return createOutcome{running: record.Age < poll.StalledAfter || c.work.Get(owner).task.state != taskRunning}, nil
 	case task.hasServer:
 		return createOutcome{expected: record.Age < appearsWithin}, nil
 	case task.state == taskUnknown && record.Age < resendAfter:
@@ -108,7 +109,7 @@ func absent(record *providers.CreateRecord, outcome createOutcome, left orphans)
 func (c *cloud) present(ctx context.Context, record *providers.CreateRecord, outcome createOutcome, servers []server, state providerState) (seen providers.Observation, err error) {
 	var built []server
 	for _, s := range servers {
-		if s.building() && (record == nil || record.Age < stuckAfter) {
+		if s.building() && (record == nil || record.Age < poll.StalledAfter) {
 			seen.Busy = true
 			continue
 		}

@@ -104,9 +104,9 @@ func portPrefix(owner providers.Owner) string { return "mn-" + nova.Digest(owner
 
 var portSuffix = regexp.MustCompile(`^\d{1,2}(-fixed)?$`)
 
-// belongsTo takes only a name that portName can give, so a port that someone has named after ours is not ours.
-func (p port) belongsTo(owner providers.Owner) bool {
-	suffix, tagged := strings.CutPrefix(p.Name, portPrefix(owner))
+// hasTag takes only a name that portName can give, so a port that someone has named after ours is not ours.
+func (p port) hasTag(prefix string) bool {
+	suffix, tagged := strings.CutPrefix(p.Name, prefix)
 	return tagged && portSuffix.MatchString(suffix)
 }
 
@@ -124,12 +124,13 @@ func (s *session) listPorts(ctx context.Context) ([]port, error) {
 
 func (s *session) ownPorts(ctx context.Context, owner providers.Owner) ([]port, error) {
 	all, err := s.listPorts(ctx)
-	return slices.DeleteFunc(all, func(p port) bool { return !p.belongsTo(owner) }), err
+	prefix := portPrefix(owner)
+	return slices.DeleteFunc(all, func(p port) bool { return !p.hasTag(prefix) }), err
 }
 
 // sparePorts returns the ports that an earlier attempt has left, and refuses a request that could not get its own.
 func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, links []link) (spare []port, err error) {
-	owner := req.Owner
+	owner, prefix := req.Owner, portPrefix(req.Owner)
 	all, err := s.listPorts(ctx)
 	if err != nil {
 		return nil, err
@@ -141,9 +142,9 @@ func (s *session) sparePorts(ctx context.Context, req providers.CreateRequest, l
 	}
 	for _, p := range all {
 		switch clash := slices.IndexFunc(links, func(l link) bool { return l.Address.IsValid() && l.vpc.ID == p.VPC && l.Address.Addr() == p.address() }); {
-		case p.belongsTo(owner) && p.Server != "" && !req.DryRun:
+		case p.hasTag(prefix) && p.Server != "" && !req.DryRun:
 			return nil, stillAttached("network interface "+p.Name, p.Server)
-		case p.belongsTo(owner):
+		case p.hasTag(prefix):
 			spare = append(spare, p)
 		case clash >= 0:
 			return nil, addressTaken(links[clash], "is in use by network interface "+p.ID)

@@ -85,8 +85,6 @@ const (
 	resendAfter = 5 * time.Minute
 	// appearsWithin is how long Bizfly's Terraform provider waits for a create.
 	appearsWithin = 20 * time.Minute
-	// stuckAfter ends the wait for an operation that never finishes, so that the node can be deleted.
-	stuckAfter = 2 * time.Hour
 )
 
 // cloud is one group's view of a session.

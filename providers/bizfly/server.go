@@ -16,6 +16,7 @@ import (
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/message"
 	"github.com/managednode/operator/providers/internal/nova"
+	"github.com/managednode/operator/providers/internal/poll"
 )
 
 // server is what we keep of a server's body.
@@ -124,7 +125,7 @@ func (s server) power() providers.Power { return nova.Power(s.Status) }
 
 // changing treats an unknown status as transient, until the server has had it for too long.
 func (s server) changing(now time.Time) bool {
-	if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil && now.Sub(updated) > stuckAfter {
+	if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil && now.Sub(updated) > poll.StalledAfter {
 		return false
 	}
 	return s.TaskState != "" || s.power() == providers.Running && (s.Status != nova.Active || s.Available != nil && !*s.Available)
@@ -167,7 +168,7 @@ func (s server) machine(region string, last providerState) *providers.Machine {
 	if m.Power == providers.Broken {
 		m.Fault = &providers.Error{
 			Kind: providers.Failed, Reason: v1alpha1.ReasonMachineFailed,
-			Message: fmt.Sprintf("server %s is stuck in the state %s; ask Bizfly's support why, or replace the node", s.ID, s.Status),
+			Message: fmt.Sprintf("server %s stays in the state %s; ask Bizfly's support why, or replace the node", s.ID, s.Status),
 		}
 	}
 	return m

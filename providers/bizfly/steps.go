@@ -2,9 +2,7 @@ package bizfly
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -84,16 +82,25 @@ func (c *cloud) act(ctx context.Context, s server, r call) error {
 	status, err := c.do(ctx, r)
 	switch {
 	case status == http.StatusNotFound:
-		return nil
+		// The call may be about one of the server's volumes.
+		if now, unread := c.readServer(ctx, s.ID); now == nil {
+			return unread
+		}
 	case !status.refused() || status == http.StatusTooManyRequests || status == http.StatusUnauthorized:
 		return err
-	case s.changing(c.clock.Now()), status == http.StatusConflict && !s.Locked:
+	case s.changing(c.clock.Now()), status == http.StatusConflict && !s.Locked && c.hasChanged(ctx, s):
 		return message.RetryAfter(busyPause, message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish"))
 	case s.Locked:
 		return message.RetryAfter(time.Minute, message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected,
 			"the server is locked; unlock it in Bizfly's dashboard"))
 	}
 	return err
+}
+
+// hasChanged reports whether an operation may have begun or ended on a server since it was read.
+func (c *cloud) hasChanged(ctx context.Context, before server) bool {
+	s, err := c.readServer(ctx, before.ID)
+	return err != nil || s == nil || s.changing(c.clock.Now()) || s.Status != before.Status || s.Updated != before.Updated
 }
 
 // followStep says whether the last step is still in progress, or why it failed. The server's state outweighs the task's.
@@ -115,129 +122,4 @@ func (c *cloud) followStep(ctx context.Context, owner providers.Owner, servers [
 	}
 	c.work.Update(owner, func(w *work) { w.step = nil })
 	return false, failure, nil
-}
-
-// resizeWithin allows for a move to another host.
-const resizeWithin = 30 * time.Minute
-
-type action struct {
-	Name   string `json:"action"`
-	Flavor string `json:"flavor_name,omitempty"`
-}
-
-type taskReply struct {
-	Task string `json:"task_id"`
-}
-
-// Resize implements providers.PowerManager. Bizfly keeps a server within its category.
-func (c *cloud) Resize(ctx context.Context, m *providers.Machine, size v1alpha1.Size, flavor string) error {
-	return c.change(ctx, m, func(s server) (*step, error) {
-		var reply taskReply
-		where, gib := parseProviderState(m.ProviderState).at(s), (size.DiskSizeInMb+1023)/1024
-		r := call{what: "resize server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", into: &reply, body: action{"resize", flavor}}
-		done := func(s server) bool { return s.Flavor.VCPUs == size.VCPUs && s.Flavor.MemoryMiB == size.MemorySizeInMb }
-		if root := s.rootDisk(where); root.ID != "" && root.GiB < gib {
-			r.what, r.path, r.body = "grow volume "+root.ID, diskPath(root.ID)+"/action", volumeAction{Type: "extend", GiB: gib}
-			done = func(s server) bool { return s.rootDisk(where).GiB >= gib }
-		} else if done(s) {
-			return nil, nil
-		}
-		err := c.act(ctx, s, r)
-		return &step{server: s.ID, what: r.what, task: reply.Task, done: done, until: c.clock.Now().Add(resizeWithin)}, err
-	})
-}
-
-// SetPower implements providers.PowerManager. Bizfly has only one way to stop a server.
-func (c *cloud) SetPower(ctx context.Context, m *providers.Machine, power providers.PowerAction) error {
-	var name string
-	var from, to providers.Power
-	switch power {
-	case providers.PowerOn:
-		name, from, to = "start", providers.Stopped, providers.Running
-	case providers.PowerOff, providers.ShutDown:
-		name, from, to = "stop", providers.Running, providers.Stopped
-	case providers.Reset:
-		name, from, to = "hard_reboot", providers.Running, providers.Running
-	}
-	return c.change(ctx, m, func(s server) (*step, error) {
-		if s.power() != from || s.TaskState == "powering-off" || s.TaskState == "powering-on" {
-			return nil, nil
-		}
-		// The reply may show the old state, and is not read.
-		err := c.act(ctx, s, call{what: name + " server " + s.ID, method: http.MethodPost, path: serverPath(s.ID) + "/action", body: action{Name: name}})
-		return &step{server: s.ID, done: func(s server) bool { return s.power() == to }, until: c.clock.Now().Add(powerWithin)}, err
-	})
-}
-
-// taskPace is the number of lists from one read of a task to the next. Tasks cannot be listed, so each costs a call.
-const taskPace = 5
-
-type taskState int
-
-const (
-	taskRunning taskState = iota
-	taskSucceeded
-	taskFailed
-	// taskUnknown is a 404: the task has failed, has expired, or is not on record yet.
-	taskUnknown
-)
-
-// taskStatus is what was last read of a task.
-type taskStatus struct {
-	id    string
-	at    time.Time
-	state taskState
-	// hasServer is true if the result names a server, and detail is the cloud's message about a failure.
-	hasServer bool
-	detail    string
-}
-
-// followTask reads a task if that is due. It reports a change only on the next call, by
-// which time the poller knows that its list may be older than what the task has done.
-func (c *cloud) followTask(ctx context.Context, owner providers.Owner, id string, force bool) (taskStatus, error) {
-	last := c.work.Get(owner).task
-	if last.id != id {
-		last = taskStatus{}
-	}
-	ended := last.state == taskSucceeded || last.state == taskFailed
-	if ended || !force && c.clock.Since(last.at) < taskPace*c.interval {
-		return last, nil
-	}
-	next, err := c.readTask(ctx, id)
-	if err != nil {
-		return last, err
-	}
-	c.work.Update(owner, func(w *work) { w.task = next })
-	if next.state != last.state {
-		c.poller.Touch(owner)
-		next.state = taskRunning
-	}
-	return next, nil
-}
-
-func (c *cloud) readTask(ctx context.Context, id string) (taskStatus, error) {
-	var reply struct {
-		Ready bool `json:"ready"`
-		// Result may be a server, another object, a string or null.
-		Result json.RawMessage `json:"result"`
-	}
-	t := taskStatus{id: id, at: c.clock.Now()}
-	err := c.read(ctx, call{what: "read task " + id, path: "tasks/" + url.PathEscape(id), into: &reply, secrets: []string{c.clusterToken}})
-	if providers.KindOf(err) == providers.NotFound {
-		t.state = taskUnknown
-		return t, nil
-	}
-	if err != nil || !reply.Ready {
-		return t, err
-	}
-	var result struct {
-		ID      string `json:"id"`
-		Success *bool  `json:"success"`
-	}
-	if json.Unmarshal(reply.Result, &result) != nil || result.Success != nil && !*result.Success {
-		t.state, t.detail = taskFailed, c.redact(messageOf(reply.Result), c.clusterToken)
-	} else {
-		t.state, t.hasServer = taskSucceeded, result.ID != ""
-	}
-	return t, nil
 }

@@ -140,9 +140,9 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
-// callAside is call for what is optional. Its outcome says nothing about the keys, so it neither pauses nor delays other calls.
+// callOptional is call for what is optional. Its outcome says nothing about the keys, so it neither pauses nor delays other calls.
 // It does not try keys that were rejected.
-func callAside[R any](ctx context.Context, c *client, s service, address string, timeout time.Duration,
+func callOptional[R any](ctx context.Context, c *client, s service, address string, timeout time.Duration,
 	send func(*core.HcHttpClient) (*R, error),
 ) (*R, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -163,7 +163,7 @@ func lookUp[R any](ctx context.Context, c *client, s service, send func(*core.Hc
 	if err != nil {
 		return nil, err
 	}
-	reply, err := callAside(ctx, c, s, address, lookupTimeout, send)
+	reply, err := callOptional(ctx, c, s, address, lookupTimeout, send)
 	if isOutage(s, err) {
 		return nil, outage{err}
 	}

@@ -52,7 +52,7 @@ func describe(spec v1alpha1.Provider) (providers.Description, bool) {
 	}
 	h := withDefaults(spec.HuaweiCCE)
 	secrets := distinct(string(h.CredentialsSecret), string(h.PasswordSecret))
-	// The group's type is in its setting rootVolume, so a node that names none has none of its own.
+	// A node without diskType uses rootVolume.type, which is compared as one of the group's settings.
 	own := h.RootVolume.Type
 	return providers.Description{
 		Capabilities: capabilities, Secrets: secrets, Settings: settings(h),

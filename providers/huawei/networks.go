@@ -36,7 +36,7 @@ func (c *cloud) resolveNICs(ctx context.Context, nics []providers.NIC) (*model.N
 		return nil, err
 	}
 	if len(nics) == 0 {
-		id, err := roomiest(subnets, c.template.Subnets)
+		id, err := mostFreeSubnet(subnets, c.template.Subnets)
 		spec.PrimaryNic.SubnetId = &id
 		return spec, err
 	}
@@ -75,8 +75,8 @@ var subnetFinder = subnet.Finder[vpcmodel.Subnet]{
 	Identity: func(s vpcmodel.Subnet) (id, name string) { return s.Id, s.Name },
 }
 
-// roomiest returns the ID of the named subnet that has the most free addresses; of equal ones, the first.
-func roomiest(subnets []vpcmodel.Subnet, names []v1alpha1.ResourceName) (id string, mistakes error) {
+// mostFreeSubnet returns the ID of the named subnet that has the most free addresses; of equal ones, the first.
+func mostFreeSubnet(subnets []vpcmodel.Subnet, names []v1alpha1.ResourceName) (id string, mistakes error) {
 	most := int32(-1)
 	for i, name := range names {
 		found, err := subnetFinder.Named(subnets, string(name), fmt.Sprintf("%s.subnets[%d]", settingsPath, i))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/poll"
 )
 
 // Observe implements providers.Cloud.
@@ -46,8 +47,8 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 
 	for _, n := range nodes {
 		_, deleteRequested := c.deletions.Get(n.uid)
-		seen.Busy = seen.Busy || deleteRequested || n.phase.building()
-		if !n.phase.building() {
+		building := n.phase.building() && !overdue(record)
+		if seen.Busy = seen.Busy || deleteRequested || building; !building {
 			seen.Machines = append(seen.Machines, c.machine(ctx, owner, record, n, deleteRequested))
 		}
 	}
@@ -56,6 +57,11 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 	}
 	c.poller.Follow(owner, seen.Busy || pending && seen.Failure == nil && record.Age < appearsWithin)
 	return seen, nil
+}
+
+// overdue reports whether CCE has taken too long to build a node. One that has joined before is being reinstalled, at any age.
+func overdue(record providers.CreateRecord) bool {
+	return record.Joining && record.Age >= poll.StalledAfter
 }
 
 // followCreate finds out what has become of an accepted create call whose node is not listed. It records
@@ -78,7 +84,7 @@ func (c *cloud) followCreate(ctx context.Context, owner providers.Owner, record 
 	case j.failed():
 		seen.Failure = j.explain("CCE failed to build the node, and deleted it")
 	default:
-		seen.Busy = j.running() || young
+		seen.Busy = j.running() && record.Age < poll.StalledAfter || young
 	}
 	return nil, nil
 }
@@ -111,7 +117,7 @@ func (c *cloud) machine(ctx context.Context, owner providers.Owner, record provi
 	if n.phase == deleting && deleteRequested {
 		// Not Stopped: the guest may run until the node is gone.
 		m.Power, m.Fault = providers.Broken, providers.Errorf(providers.Failed, "CCE is deleting the node")
-	} else if n.phase == deleting || n.phase.failed() {
+	} else if n.phase == deleting || n.phase.failed() || n.phase.building() {
 		what := "the CCE node is in phase " + string(n.phase)
 		if n.phase == deleting {
 			what = "CCE shows the node as Deleting, so it has failed or is being removed"

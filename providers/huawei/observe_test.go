@@ -35,6 +35,19 @@ func TestANodeBeingBuiltIsNoMachineYet(t *testing.T) {
 	r.destroy(req.Owner)
 }
 
+func TestANodeThatIsNeverBuiltIsBrokenAndCanBeDeleted(t *testing.T) {
+	r, req := newRig(t), request("a")
+	thaw := r.fake.Freeze()
+	r.Expect(r.create(req)).To(Succeed())
+	r.fake.SetPhase(r.fake.Machines()[0].ID, "Installing")
+	r.await(req.Owner, busy(), none())
+	r.records[req.Owner].Age, r.records[req.Owner].Joining = 2*time.Hour, true
+	seen := r.await(req.Owner, idle(), broken(failWith(providers.Failed, "phase Installing")))
+	r.Expect(r.cloud().Delete(t.Context(), seen.Machines[0])).To(Succeed())
+	thaw()
+	r.destroy(req.Owner)
+}
+
 func TestPhases(t *testing.T) {
 	for power, phases := range map[providers.Power][]string{
 		providers.Running: {"Abnormal", "Upgrading", "Repairing", "NewInThisRelease"},

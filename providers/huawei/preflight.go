@@ -81,8 +81,8 @@ func (c *cloud) preflight(ctx context.Context, req providers.CreateRequest, spec
 	if err != nil {
 		return classify("list the cluster's nodes", err)
 	}
-	r := replacement{CreateRequest: req, spec: spec, others: nodes}
-	if i := slices.IndexFunc(nodes, func(n node) bool { return n.tag.key == keyOf(req.Owner) }); i >= 0 {
+	r, key := replacement{CreateRequest: req, spec: spec, others: nodes}, keyOf(req.Owner)
+	if i := slices.IndexFunc(nodes, func(n node) bool { return n.tag.key == key }); i >= 0 {
 		r.old = nodes[i]
 		r.others = slices.DeleteFunc(nodes, func(n node) bool { return n.uid == r.old.uid })
 	}

@@ -226,7 +226,7 @@ func (c *client) rate(ctx context.Context, address string, flavors []string) (ma
 			UsageFactor: "Duration", Usage: 1, UsageMeasure: measureHour, Count: 1,
 		})
 	}
-	reply, err := callAside(ctx, c, bssService, address, callTimeout, func(sdk *core.HcHttpClient) (*ratingResponse, error) {
+	reply, err := callOptional(ctx, c, bssService, address, callTimeout, func(sdk *core.HcHttpClient) (*ratingResponse, error) {
 		reply := new(ratingResponse)
 		_, err := sdk.Sync(&ratingRequest{body}, def.NewHttpRequestDefBuilder().
 			WithMethod(http.MethodPost).WithPath("/v2/bills/ratings/on-demand-resources").WithContentType("application/json").

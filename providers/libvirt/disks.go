@@ -207,7 +207,7 @@ func (c *cloud) reread(ctx context.Context, m *providers.Machine, stale provider
 	switch {
 	case len(others) > 0:
 		return d, providers.DiskInUse(d, others)
-	case shared && unreachable != nil:
+	case (shared || len(d.Zones) > 1) && unreachable != nil:
 		return d, providers.Errorf(providers.Unavailable, "the disk %s is in a shared pool, and may be in use on a host that cannot be reached: %v", d.Tag.Name, unreachable)
 	case len(d.Zones) == 0:
 		return d, providers.Errorf(providers.NotFound, "no host has the volume %s", d.ID)

@@ -35,15 +35,15 @@ func (c *cloud) change(ctx context.Context, m *providers.Machine, take func(serv
 		switch err = take(*s); {
 		case statusOf(err) == http.StatusConflict && s.Locked:
 			return message.RetryAfter(time.Minute, message.Reclassify(err, providers.Invalid, v1alpha1.ReasonDeletionProtected, "unlock it with: openstack server unlock "+s.ID))
-		case statusOf(err) == http.StatusConflict && c.mayPass(ctx, *s):
+		case statusOf(err) == http.StatusConflict && c.isTransient(ctx, *s):
 			return message.RetryAfter(busyPause, message.Reclassify(err, providers.Queued, "", "waiting for the server's current operation to finish"))
 		}
 		return forOneNode(err)
 	})
 }
 
-// mayPass reports whether a conflict comes from work in progress. One that comes from a dead host or a lasting state must end the wait.
-func (c *cloud) mayPass(ctx context.Context, before server) bool {
+// isTransient reports whether a conflict comes from work in progress. One that comes from a dead host or a lasting state must end the wait.
+func (c *cloud) isTransient(ctx context.Context, before server) bool {
 	s, err := get[server](ctx, c.client, compute, "server", before.ID)
 	return err != nil || s == nil || s.changing(c.clock.Now()) || s.Status != before.Status || s.TaskState != before.TaskState
 }
@@ -65,15 +65,15 @@ func (c *cloud) act(ctx context.Context, s server, action string, arguments any)
 // Delete implements providers.Cloud.
 func (c *cloud) Delete(ctx context.Context, m *providers.Machine) error {
 	return c.change(ctx, m, func(s server) error {
-		if err := c.spareVolumes(ctx, s, parseProviderState(m.ProviderState).Root); err != nil {
+		if err := c.preserveVolumes(ctx, s, parseProviderState(m.ProviderState).Root); err != nil {
 			return err
 		}
 		return c.remove(ctx, compute, s.path())
 	})
 }
 
-// spareVolumes returns nil once Nova would delete no volume but the root with the server. root is empty if Cinder has not shown which that is.
-func (c *cloud) spareVolumes(ctx context.Context, s server, root string) error {
+// preserveVolumes returns nil once Nova would delete no volume but the root with the server. root is empty if Cinder has not shown which that is.
+func (c *cloud) preserveVolumes(ctx context.Context, s server, root string) error {
 	for _, v := range s.Volumes {
 		if !v.DeleteOnTermination || v.ID == root || len(s.Volumes) == 1 && s.bootsFromVolume() {
 			continue
@@ -91,7 +91,10 @@ func (c *cloud) spareVolumes(ctx context.Context, s server, root string) error {
 
 // confirm ends a resize. Nova shows the old state a little longer, and then refuses a second confirmation with 400.
 func (c *cloud) confirm(ctx context.Context, s server) error {
-	if err := c.act(ctx, s, "confirmResize", noArguments); err != nil && statusOf(err) != http.StatusBadRequest {
+	switch err := c.act(ctx, s, "confirmResize", noArguments); {
+	case statusOf(err) == http.StatusBadRequest && c.clock.Since(s.Updated) > powerStalledAfter:
+		return message.Reclassify(err, providers.Unavailable, "", "if this lasts, confirm or revert the resize yourself")
+	case err != nil && statusOf(err) != http.StatusBadRequest:
 		return err
 	}
 	return providers.Queuedf(c.interval, "waiting for Nova to confirm the resize of server %s", s.ID)

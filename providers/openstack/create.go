@@ -56,7 +56,7 @@ func (c *cloud) Create(ctx context.Context, req providers.CreateRequest, commit 
 		if err != nil || req.DryRun {
 			return err
 		}
-		// A port is no lock, but a missing one is: once its ports are gone, an earlier call that arrives late yields no working server.
+		// Delete the old ports first, so that an earlier call that arrives late yields no working server.
 		if err := c.collect(ctx, req.Owner, providers.CreateRecord{}); err != nil {
 			return err
 		}

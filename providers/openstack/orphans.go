@@ -73,7 +73,7 @@ func (c *cloud) readOrphans(ctx context.Context, owner providers.Owner, record p
 		if err != nil {
 			return o, err
 		}
-		o.sort(owner, id, s, slices.Contains(holders, id))
+		o.addServer(owner, id, s, slices.Contains(holders, id))
 	}
 	o.floatingIPs = slices.DeleteFunc(o.floatingIPs, func(ip floatingIP) bool {
 		return ip.Port != "" && !slices.ContainsFunc(o.ports, func(p port) bool { return p.ID == ip.Port })
@@ -86,8 +86,8 @@ func (c *cloud) readOrphans(ctx context.Context, owner providers.Owner, record p
 	return o, err
 }
 
-// sort takes in what was read of a server, which is nil if it was not found.
-func (o *orphans) sort(owner providers.Owner, id string, s *server, holds bool) {
+// addServer takes in what was read of a server, which is nil if it was not found.
+func (o *orphans) addServer(owner providers.Owner, id string, s *server, holds bool) {
 	switch {
 	case s == nil || s.Status == nova.Deleted:
 		if holds {
@@ -126,7 +126,7 @@ func (c *cloud) collect(ctx context.Context, owner providers.Owner, record provi
 		return providers.Queuedf(c.interval, "server %s still exists", o.unlisted[0].ID)
 	case len(o.softDeleted) > 0:
 		if s := o.softDeleted[0]; s.TaskState == "" {
-			if err := c.spareVolumes(ctx, s, parseProviderState(record.ProviderState).Root); err != nil {
+			if err := c.preserveVolumes(ctx, s, parseProviderState(record.ProviderState).Root); err != nil {
 				return err
 			}
 			if err := c.act(ctx, s, "forceDelete", noArguments); err != nil {

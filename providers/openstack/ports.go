@@ -59,15 +59,15 @@ type floatingIP struct {
 	Port        string `json:"port_id"`
 }
 
-// mark is the ownership tag of a port or a floating IP. It is their description, since Neutron drops the tags in a create call.
-func mark(owner providers.Owner) string { return "managednode-" + nova.Digest(owner) }
+// portTag is the ownership tag of a port or a floating IP. It is their description, since Neutron drops the tags in a create call.
+func portTag(owner providers.Owner) string { return "managednode-" + nova.Digest(owner) }
 
 func (c *cloud) ownPorts(ctx context.Context, owner providers.Owner) ([]port, []floatingIP, error) {
 	account, err := c.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	filter := url.Values{"description": {mark(owner)}, "project_id": {account.project}}
+	filter := url.Values{"description": {portTag(owner)}, "project_id": {account.project}}
 	ports, err := list[port](ctx, c.client, network, "ports", "ports", filter)
 	if err != nil {
 		return nil, nil, err
@@ -76,8 +76,8 @@ func (c *cloud) ownPorts(ctx context.Context, owner providers.Owner) ([]port, []
 	if statusOf(err) == http.StatusNotFound && c.spec.FloatingIPNetwork == "" {
 		err = nil // The cloud has no routers.
 	}
-	return slices.DeleteFunc(ports, func(p port) bool { return p.Description != mark(owner) }),
-		slices.DeleteFunc(ips, func(ip floatingIP) bool { return ip.Description != mark(owner) }), err
+	return slices.DeleteFunc(ports, func(p port) bool { return p.Description != portTag(owner) }),
+		slices.DeleteFunc(ips, func(ip floatingIP) bool { return ip.Description != portTag(owner) }), err
 }
 
 var networkFinder = subnet.Finder[neutronNetwork]{Noun: "network", Identity: func(n neutronNetwork) (string, string) { return n.ID, n.Name }}
@@ -221,10 +221,10 @@ func (c *cloud) checkPort(ctx context.Context, req providers.CreateRequest, own 
 		switch invalid := message.Path(l.Field).Invalidf; {
 		case i < 0:
 			fresh = append(fresh, ip)
-		case ports[i].Description == mark(req.Owner):
+		case ports[i].Description == portTag(req.Owner):
 		case slices.ContainsFunc(own, func(s server) bool { return s.ID == ports[i].Server }):
 			return invalid(v1alpha1.ReasonAddressConflict, "address",
-				"port %s has %s, and may outlast the adopted server. To let the operator delete it, run: openstack port set --description %s %[1]s", ports[i].ID, ip.Address, mark(req.Owner))
+				"port %s has %s, and may outlast the adopted server. To let the operator delete it, run: openstack port set --description %s %[1]s", ports[i].ID, ip.Address, portTag(req.Owner))
 		default:
 			return invalid(v1alpha1.ReasonAddressConflict, "address", "port %s has %s; choose another address, or delete that port", ports[i].ID, ip.Address)
 		}
@@ -243,7 +243,7 @@ func (c *cloud) checkPort(ctx context.Context, req providers.CreateRequest, own 
 
 // createPort also gives the port its floating IP.
 func (c *cloud) createPort(ctx context.Context, req providers.CreateRequest, l link) (created port, _ error) {
-	l.port.Name, l.port.Description = req.Name, mark(req.Owner)
+	l.port.Name, l.port.Description = req.Name, portTag(req.Owner)
 	err := c.do(ctx, call{what: "create a port on " + l.Network, service: network, path: "ports", key: "port", body: l.port, into: &created, creates: true})
 	if err == nil && l.floating != "" {
 		err = c.do(ctx, call{what: "create a floating IP", service: network, path: "floatingips", key: "floatingip", creates: true,

@@ -61,10 +61,9 @@ const (
 	providerIDPrefix = "openstack:///"
 	// Nova lists a server before it answers the create call, so these need only outlast a slow call.
 	resendAfter, appearsWithin = time.Minute, 5 * time.Minute
-	// stuckAfter ends the wait for an operation that never finishes, so that the node can be deleted.
-	// A change of power takes far less, unless the host is down.
-	stuckAfter, powerStuckAfter = 2 * time.Hour, 5 * time.Minute
-	gateWidth                   = 4
+	// powerStalledAfter is in place of poll.StalledAfter for a change of power, which is quick unless the host is down.
+	powerStalledAfter = 5 * time.Minute
+	gateWidth         = 4
 )
 
 var invalid = message.Path("spec.provider.openstack").Invalidf

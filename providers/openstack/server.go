@@ -14,6 +14,7 @@ import (
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/providers/internal/nova"
+	"github.com/managednode/operator/providers/internal/poll"
 )
 
 const (
@@ -148,16 +149,16 @@ func (s server) power() providers.Power {
 // building includes the moment in which Nova shows a failure, and has yet to record its cause.
 func (s server) building(now time.Time) bool {
 	unexplained := s.Status == nova.Error && s.LaunchedAt == "" && s.Fault.Message == ""
-	return s.Status == nova.Build && now.Sub(s.Updated) < stuckAfter || unexplained && now.Sub(s.Updated).Abs() < 10*time.Second
+	return s.Status == nova.Build && now.Sub(s.Updated) < poll.StalledAfter || unexplained && now.Sub(s.Updated).Abs() < 10*time.Second
 }
 
 func (s server) changing(now time.Time) bool {
-	limit := stuckAfter
+	limit := poll.StalledAfter
 	if strings.HasPrefix(s.TaskState, "powering-") || strings.HasPrefix(s.TaskState, "reboot") {
-		limit = powerStuckAfter
+		limit = powerStalledAfter
 	}
 	since, unknown := time.Parse("2006-01-02T15:04:05", s.root.Updated)
-	growing := s.root.Status == "extending" && (unknown != nil || now.Sub(since) < stuckAfter)
+	growing := s.root.Status == "extending" && (unknown != nil || now.Sub(since) < poll.StalledAfter)
 	return growing || s.building(now) || s.TaskState != "" && now.Sub(s.Updated) < limit
 }
 

@@ -4,12 +4,14 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 	"github.com/vmware/govmomi/vim25/types"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -362,6 +364,19 @@ var _ = Describe("The cluster id", func() {
 		uid := string(get(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}).UID)
 		Expect(clusterTag()).To(Equal(uid))
 		Expect(get(stored()).Data).To(HaveKeyWithValue(clusterid.Key, uid))
+	})
+
+	It("cannot be changed while machines have it", func() {
+		create(newGroup())
+		op := startOperator()
+		readyNode("a")
+		op.stop()
+		Expect(clusterid.Check(ctx, k8s, clusterID)).To(Succeed())
+		manager := exec.CommandContext(ctx, managerBinary, "--kubeconfig="+cluster.Kubeconfig, "--health-probe-bind-address=0", "--cluster-id=another")
+		session := must(gexec.Start(manager, GinkgoWriter, GinkgoWriter))
+		DeferCleanup(func() { session.Kill() })
+		Eventually(session).Should(gexec.Exit(1))
+		Expect(string(session.Err.Contents())).To(ContainSubstring("pass --cluster-id=" + clusterID))
 	})
 
 	It("is the stored one after a restore into another cluster", func() {

@@ -116,7 +116,7 @@ metrics: {dashboard: {enabled: true}, readers: [{name: prometheus, namespace: mo
 
 	It("need no right in kube-system for CCE, none for an agent that is off, and name the feature that another group lacks", func() {
 		startEnvironment(sandbox.Huawei)
-		installCharts(sandbox.Huawei, "--set=features.joinTokens=false,agent.enabled=false,extraArgs={--cloud-poll-interval=100ms}")
+		installCharts(sandbox.Huawei, "--set=features.joinTokens=false,extraArgs={--cloud-poll-interval=100ms}")
 		Expect(can(operator, "create jobs --namespace=managednode-agent")).To(BeFalse())
 		Expect(cluster.OperatorArgs).To(ContainElement("--agent-namespace="))
 		Expect(can(operator, "get secrets --namespace=kube-system")).To(BeFalse())

@@ -162,6 +162,7 @@ resource "helm_release" "operator" {
     clusterID      = var.cluster
     serviceAccount = { annotations = { "eks.amazonaws.com/role-arn" = aws_iam_role.operator.arn } }
     features       = { joinTokens = false }
+    agent          = { enabled = true }
     nodeGroups = {
       default = {
         provider = {

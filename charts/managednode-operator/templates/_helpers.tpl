@@ -20,7 +20,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* Returns a non-empty string if the agent is on. Reused values of an earlier release do not have the key. */}}
 {{- define "managednode.agent" -}}
-{{- if ne (toString (.Values.agent).enabled) "false" }}yes{{ end }}
+{{- if dig "enabled" .Values.features.joinTokens (.Values.agent | default dict) }}yes{{ end }}
 {{- end }}
 
 {{- define "managednode.keep" -}}

@@ -1520,6 +1520,11 @@ spec:
                   bizfly:
                     description: Bizfly creates servers in Bizfly Cloud.
                     properties:
+                      allowSecretsInUserData:
+                        description: |-
+                          AllowSecretsInUserData allows cloudInitSecret, the credentials in guest, and controlPlane.secret with a join method other than kubeadm.
+                          Bizfly cannot wipe user data, so any pod that reaches the metadata service can then read them.
+                        type: boolean
                       billingPlan:
                         description: 'BillingPlan is how servers are paid for. Default:
                           on_demand.'

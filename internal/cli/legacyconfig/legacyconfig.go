@@ -18,7 +18,7 @@ import (
 	"github.com/managednode/operator/internal/cluster/bootstrap"
 )
 
-// Placeholder replaces a value that the config lacks. The schema accepts it; plan and the operator refuse it.
+// Placeholder replaces a value that the config lacks. The schema accepts it, and plan refuses it.
 const Placeholder = bootstrap.Placeholder
 
 // Options are the settings that are not in the config file.

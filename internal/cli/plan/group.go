@@ -57,7 +57,7 @@ func (g *group) check(ctx context.Context, joins Bootstrap) {
 		if p.Stalled {
 			reason, messages = cmp.Or(reason, p.Reason), append(messages, p.Message)
 		} else {
-			g.item.note("Its way of joining was not checked: %s", p.Message)
+			g.item.note("Its join method was not checked: %s", p.Message)
 		}
 	}
 	if reason != "" {

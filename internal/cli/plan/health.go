@@ -67,8 +67,8 @@ func (n *node) fault() string {
 	return ""
 }
 
-// reportDoubts is for a node that has been planned. n.mn still has its stored status.
-func (n *node) reportDoubts() {
+// reportUnknowns is for a node that has been planned. n.mn still has its stored status.
+func (n *node) reportUnknowns() {
 	if n.refused() {
 		return
 	}

@@ -36,7 +36,7 @@ type node struct {
 // findMachine looks for signs of a machine that status does not have.
 func (n *node) findMachine() {
 	if n.content != nil && !n.mn.HasMachine() && n.successor == nil {
-		n.mn.Status.Predecessor = adoption.Signs(n.mn, n.cluster.nodesByLegacyOwner.first(n.mn.OwnerName()) != nil)
+		n.mn.Status.Predecessor = adoption.PredecessorOf(n.mn, n.cluster.nodesByLegacyOwner.first(n.mn.OwnerName()) != nil)
 		n.annotated = n.cluster.nodesByOwner.first(n.mn.OwnerName())
 	}
 }
@@ -87,7 +87,7 @@ func (n *node) plan() {
 	if n.o != nil {
 		n.describeMove()
 		n.describeDisks()
-		n.reportDoubts()
+		n.reportUnknowns()
 		n.mn.Status = *n.o.Status()
 		n.reportHealth()
 	}

@@ -38,7 +38,7 @@ type Request struct {
 	Secrets   []string
 	Cluster   Cluster
 	Bootstrap Bootstrap
-	// All reports on the cluster's objects too. Else only the manifests are, and the nodes of a group that they change.
+	// All reports on the cluster's objects too. Otherwise the plan has only the manifests, and the nodes of the groups that they change.
 	All bool
 	// Prune takes the manifests for the whole set, so that the ManagedNodes and sets which they lack are deleted.
 	Prune bool

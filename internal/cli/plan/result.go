@@ -6,6 +6,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli/printable"
+	"github.com/managednode/operator/internal/lifecycle/rollout"
 )
 
 // Verdict is what would happen to an object.
@@ -159,12 +160,14 @@ func (i Item) Disrupts(waiting bool) bool {
 		if len(u.Parts) > 0 {
 			return slices.ContainsFunc(u.Parts, drains)
 		}
-		return slices.Contains(draining, u.Meanwhile) || slices.Contains(draining, u.Action) && (u.Runs == Automatic || waiting && u.Runs == OnApproval)
+		return disrupts(u.Meanwhile) || disrupts(u.Action) && (u.Runs == Automatic || waiting && u.Runs == OnApproval)
 	}
 	return i.Disruption != "" || i.Update != nil && drains(*i.Update)
 }
 
-var draining = []v1alpha1.UpdateAction{v1alpha1.ActionUpgrade, v1alpha1.ActionReboot, v1alpha1.ActionReplace, v1alpha1.ActionStop}
+func disrupts(action v1alpha1.UpdateAction) bool {
+	return rollout.Drains(action) || action == v1alpha1.ActionStop
+}
 
 // Result is a whole plan: the groups, the sets, and then the nodes.
 type Result struct {

@@ -64,9 +64,8 @@ func store(ctx context.Context, c client.Client, key client.ObjectKey) error {
 func choose(uid string, nodes []metav1.PartialObjectMetadata) (string, error) {
 	ids := sets.New[string]()
 	for i := range nodes {
-		owner := nodes[i].Annotations[v1alpha1.OwnerAnnotation]
-		if slash := strings.LastIndex(owner, "/"); slash > 0 {
-			ids.Insert(owner[:slash])
+		if id := idOf(&nodes[i]); id != "" {
+			ids.Insert(id)
 		}
 	}
 	switch found := sets.List(ids); len(found) {
@@ -77,4 +76,34 @@ func choose(uid string, nodes []metav1.PartialObjectMetadata) (string, error) {
 	default:
 		return "", fmt.Errorf("it does not exist, and the Nodes have several ids (%s); pass the right one as --cluster-id", strings.Join(found, ", "))
 	}
+}
+
+// idOf returns the id in a Node's owner annotation, or "".
+func idOf(node metav1.Object) string {
+	owner := node.GetAnnotations()[v1alpha1.OwnerAnnotation]
+	return owner[:max(strings.LastIndex(owner, "/"), 0)]
+}
+
+// Check refuses an id under which the operator would no longer find the cluster's machines. One Node that has the id is enough.
+func Check(ctx context.Context, c client.Reader, id string) (mismatch error) {
+	const pageSize = 50
+	var page v1alpha1.ManagedNodeList
+	if err := c.List(ctx, &page, client.Limit(pageSize)); err != nil {
+		return fmt.Errorf("checking the cluster id: %w", err)
+	}
+	for _, mn := range page.Items {
+		if mn.Status.NodeName == "" {
+			continue
+		}
+		var node corev1.Node
+		if err := c.Get(ctx, client.ObjectKey{Name: mn.Status.NodeName}, &node); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("checking the cluster id: %w", err)
+		}
+		if has := idOf(&node); has == id {
+			return nil
+		} else if has != "" {
+			mismatch = fmt.Errorf("the cluster id is %s, but the machine of ManagedNode %s is tagged with %s; pass --cluster-id=%[3]s", id, mn.Name, has)
+		}
+	}
+	return mismatch
 }

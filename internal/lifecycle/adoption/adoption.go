@@ -22,8 +22,8 @@ const (
 	codeLost     = 5
 )
 
-// Signs returns what shows that kubernetes-vmware-autoscaler has made a machine for mn, or nil. owns says that a Node names mn as its owner.
-func Signs(mn *v1alpha1.ManagedNode, owns bool) *v1alpha1.Predecessor {
+// PredecessorOf returns what shows that kubernetes-vmware-autoscaler has made a machine for mn, or nil. owns says that a Node names mn as its owner.
+func PredecessorOf(mn *v1alpha1.ManagedNode, owns bool) *v1alpha1.Predecessor {
 	status := mn.Status
 	switch {
 	case status.Machine != nil || status.Operation != nil:
@@ -97,7 +97,7 @@ func byHistory(mn *v1alpha1.ManagedNode, all []v1alpha1.ManagedNode, allNodes []
 		}
 	}
 	contested := slices.ContainsFunc(all, func(other v1alpha1.ManagedNode) bool {
-		theirs := Signs(&other, false)
+		theirs := PredecessorOf(&other, false)
 		return other.Name != mn.Name && theirs != nil && theirs.NodeName == was.NodeName && theirs.Code != codeFailed
 	})
 	switch slices.Sort(owned); {

@@ -41,7 +41,7 @@ func TestSigns(t *testing.T) {
 		"what was seen before":     {status: v1alpha1.ManagedNodeStatus{Phase: v1alpha1.PhaseFailed, Predecessor: &v1alpha1.Predecessor{NodeName: "n"}}, want: &v1alpha1.Predecessor{NodeName: "n"}},
 		"once it has a machine":    {status: v1alpha1.ManagedNodeStatus{Machine: &v1alpha1.MachineRecord{}}, owns: true},
 	} {
-		NewWithT(t).Expect(Signs(&v1alpha1.ManagedNode{Status: c.status}, c.owns)).To(Equal(c.want), name)
+		NewWithT(t).Expect(PredecessorOf(&v1alpha1.ManagedNode{Status: c.status}, c.owns)).To(Equal(c.want), name)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestSource(t *testing.T) {
 		"a name that two claim":  {mn: created, others: []v1alpha1.ManagedNode{legacy("b", codeCreated, "n")}, nodes: all{node("n", "")}, refusal: "no Node proves"},
 		"the name of a failure":  {mn: legacy("a", codeFailed, "n"), nodes: all{node("n", "")}, refusal: "no Node proves"},
 	} {
-		c.mn.Status.Predecessor = Signs(&c.mn, false)
+		c.mn.Status.Predecessor = PredecessorOf(&c.mn, false)
 		found, refusal := Source(&c.mn, !c.notAllowed, c.others, c.nodes)
 		g := NewWithT(t)
 		if c.want != "" {

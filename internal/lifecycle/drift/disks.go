@@ -69,7 +69,7 @@ func compareDisks(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, settings []
 		removal := removalOf(mn, resolved.Group, has, built[spec.DiskField(has.Name)+".mountPath"])
 		for i, d := range settings {
 			if spec.AreaOf(d.field) == spec.DiskField(has.Name) {
-				settings[i].text, settings[i].action, settings[i].held = "", removal.action, removal.held
+				settings[i].text, settings[i].action, settings[i].needsApproval = "", removal.action, removal.needsApproval
 			}
 		}
 		differences = append(differences, removal)
@@ -82,7 +82,7 @@ func removalOf(mn *v1alpha1.ManagedNode, group *spec.Group, has v1alpha1.DiskSta
 	if has.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
 		fate = "destroyed"
 	}
-	d := difference{text: describe(spec.DiskField(has.Name), spec.Mebibytes(has.SizeInMb), fate), changes: dataDisk, removes: &has, held: destroysData(mn, has)}
+	d := difference{text: describe(spec.DiskField(has.Name), spec.Mebibytes(has.SizeInMb), fate), changes: dataDisk, removes: &has, needsApproval: destroysData(mn, has)}
 	switch {
 	case mountPath != "" && mn.Status.Machine.JoinedAt != nil:
 		d.action = mountAction(group, mn.Status.Machine.Spot, mountPath, "")

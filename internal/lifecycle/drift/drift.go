@@ -18,6 +18,14 @@ var actions = []v1alpha1.UpdateAction{
 	v1alpha1.ActionRetaint, v1alpha1.ActionReconfigure, v1alpha1.ActionResize, v1alpha1.ActionUpgrade, v1alpha1.ActionReboot, v1alpha1.ActionReplace,
 }
 
+// ActionNames returns the actions that an update can have, the mildest first.
+func ActionNames() (names []string) {
+	for _, action := range actions {
+		names = append(names, string(action))
+	}
+	return names
+}
+
 // Change is all that differs. Update is how status shows it.
 type Change struct {
 	v1alpha1.Update
@@ -41,8 +49,8 @@ type Part struct {
 	Request string
 
 	differences []difference
-	// unheld is the part without the differences that need approval under every policy. It is nil if none is left.
-	unheld *Part
+	// automatic is the part without the differences that need approval under every policy. It is nil if none is left.
+	automatic *Part
 }
 
 // hardware is what a difference changes in the cloud.
@@ -63,8 +71,8 @@ type difference struct {
 	changes     hardware
 	// removes is the data disk that is no longer listed, or nil.
 	removes *v1alpha1.DiskStatus
-	// held says that no update policy permits it.
-	held bool
+	// needsApproval says that no update policy permits it.
+	needsApproval bool
 	// newImage says that nothing has been edited, and the image's name means another image.
 	newImage bool
 }
@@ -99,7 +107,7 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 	settings := compareSettings(mn, resolved)
 	sizes, target := compareSize(mn, resolved, stock)
 	all := slices.Concat(sizes, compareDisks(mn, resolved, settings.differences(mn, resolved), settings.built), compareNode(mn, resolved), settings.compareImage(mn))
-	hold(all, settings.origin.Held)
+	requireApproval(all, settings.origin.Held)
 	all = slices.DeleteFunc(all, func(d difference) bool {
 		return d.action == v1alpha1.ActionReplace && slices.Contains(settings.origin.Accepted, d.key())
 	})
@@ -112,7 +120,7 @@ func Compare(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, stock []v1alpha1
 		if part == nil {
 			continue
 		}
-		part.unheld = newPart(mn, target, slices.DeleteFunc(slices.Clone(part.differences), func(d difference) bool { return d.held }))
+		part.automatic = newPart(mn, target, slices.DeleteFunc(slices.Clone(part.differences), func(d difference) bool { return d.needsApproval }))
 		if part.ID = part.digest(mn, ""); action == v1alpha1.ActionReplace {
 			// A new machine gets all of the spec.
 			part.ID, part.Refusal = part.digest(mn, goal(settings.wanted.List(), resolved)), settings.repeatedNetwork()
@@ -130,7 +138,7 @@ func compareNode(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) (differences
 		differences = append(differences, difference{action: v1alpha1.ActionReplace, text: describe("zone", cmp.Or(status.Zone, "unset"), resolved.Zone)})
 	}
 	if found := spec.AdoptedAllowsDeployment(mn); found != nil && *found != mn.Spec.AllowDeployment {
-		differences = append(differences, difference{action: v1alpha1.ActionRetaint, text: describe("allowDeployment", *found, mn.Spec.AllowDeployment), held: true})
+		differences = append(differences, difference{action: v1alpha1.ActionRetaint, text: describe("allowDeployment", *found, mn.Spec.AllowDeployment), needsApproval: true})
 	}
 	if has, want := status.KubernetesVersion, resolved.KubernetesVersion; has != "" && want != "" && !spec.IsVersion(has, want) {
 		differences = append(differences, difference{
@@ -143,14 +151,14 @@ func compareNode(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) (differences
 	return differences
 }
 
-// hold marks the differences whose values are held, and those that one step would change along with them.
-func hold(all []difference, held []string) {
+// requireApproval marks the differences whose values are among those listed, and those that one step would change along with them.
+func requireApproval(all []difference, values []string) {
 	for _, d := range all {
-		if d.field == "" || !slices.Contains(held, d.field+"="+d.want) {
+		if d.field == "" || !slices.Contains(values, d.field+"="+d.want) {
 			continue
 		}
 		for i := range all {
-			all[i].held = all[i].held || all[i].field == d.field || spec.AreaOf(d.field) != "" && spec.AreaOf(all[i].field) == spec.AreaOf(d.field)
+			all[i].needsApproval = all[i].needsApproval || all[i].field == d.field || spec.AreaOf(d.field) != "" && spec.AreaOf(all[i].field) == spec.AreaOf(d.field)
 		}
 	}
 }

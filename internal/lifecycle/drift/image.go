@@ -32,7 +32,7 @@ func (c comparison) compareImage(mn *v1alpha1.ManagedNode) []difference {
 		return nil
 	}
 	return []difference{{
-		action: v1alpha1.ActionReplace, held: true, newImage: true,
+		action: v1alpha1.ActionReplace, needsApproval: true, newImage: true,
 		text: describe(setting.Name, fmt.Sprintf("%s (%s)", setting.Value, built), fmt.Sprintf("%s (%s)", setting.Value, current.ID)),
 	}}
 }

@@ -44,16 +44,16 @@ func Adopted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved, node *corev1.Nod
 }
 
 // pendingInPlace returns the value of Origin.Held. Only the Node could say whether the version is pending, so that is always listed.
-func pendingInPlace(origin *v1alpha1.Origin, resolved *spec.Resolved) (held []string) {
+func pendingInPlace(origin *v1alpha1.Origin, resolved *spec.Resolved) (values []string) {
 	for _, field := range differingFields(spec.ParseFields(origin.Settings), resolved.Fields) {
 		if spec.AreaOf(field) != "" {
-			held = append(held, field+"="+resolved.Fields[field])
+			values = append(values, field+"="+resolved.Fields[field])
 		}
 	}
 	if resolved.KubernetesVersion != "" {
-		held = append(held, spec.FieldVersion+"="+resolved.KubernetesVersion)
+		values = append(values, spec.FieldVersion+"="+resolved.KubernetesVersion)
 	}
-	return held
+	return values
 }
 
 // Apply records in origin that the guest has the task's values for the fields.
@@ -75,8 +75,8 @@ func Apply(origin *v1alpha1.Origin, fields []string, task *v1alpha1.Task) {
 	origin.Settings, origin.Unconfirmed, origin.Held = built.List(), slices.DeleteFunc(origin.Unconfirmed, applied), slices.DeleteFunc(origin.Held, applied)
 }
 
-// Doubt records in origin that the guest may have either value for the fields. The Node itself says which version it has.
-func Doubt(origin *v1alpha1.Origin, fields []string) {
+// MarkUnconfirmed records in origin that the guest may have either value for the fields. The Node itself says which version it has.
+func MarkUnconfirmed(origin *v1alpha1.Origin, fields []string) {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(origin.Unconfirmed, fields))))
 	origin.Unconfirmed = slices.DeleteFunc(all, func(field string) bool { return field == spec.FieldVersion })
 }

@@ -75,10 +75,10 @@ func (p *Part) permitted(mn *v1alpha1.ManagedNode, resolved *spec.Resolved) *Par
 	case adoption != nil && adoption.Asked == resolved.Size && slices.ContainsFunc(p.differences, func(d difference) bool { return d.changes == compute || d.changes == bootDisk }):
 		return nil
 	case p.Action != v1alpha1.ActionReplace:
-		return p.unheld
+		return p.automatic
 	case !slices.ContainsFunc(p.differences, func(d difference) bool { return !d.newImage }):
 		return nil
-	case ReplacesByPolicy(mn, resolved) && !slices.ContainsFunc(p.differences, func(d difference) bool { return d.held && d.removes != nil }):
+	case ReplacesByPolicy(mn, resolved) && !slices.ContainsFunc(p.differences, func(d difference) bool { return d.needsApproval && d.removes != nil }):
 		return p
 	}
 	return nil

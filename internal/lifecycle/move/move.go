@@ -1,4 +1,4 @@
-// Package move says which ManagedNode answers for a machine while a node is renamed. It does no I/O.
+// Package move says which ManagedNode owns a machine while a node is renamed. It does no I/O.
 //
 // A rename changes nothing in the cloud: the new ManagedNode has the old one's owner name. Of the objects that share an
 // owner name, only the holder acts. When the holder is deleted, it copies its status to a successor, and then goes.
@@ -46,7 +46,7 @@ func Keys(mn *v1alpha1.ManagedNode) []string {
 
 // Role is how a node stands to the others that share one of its Keys. The zero value is that of a node on its own.
 type Role struct {
-	// Holder answers for the machine, so that this node must not touch it.
+	// Holder owns the machine, so that this node must not touch it.
 	Holder *v1alpha1.ManagedNode
 	// Predecessor has passed its machine to this node, and has yet to go.
 	Predecessor *v1alpha1.ManagedNode

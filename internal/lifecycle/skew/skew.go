@@ -84,8 +84,8 @@ func (c Cluster) MayJoin(node, wanted string) *problem.Problem {
 	}
 	for _, server := range c.servers(node) {
 		switch newer := v.Minor() > server.has.Minor(); {
-		case newer && c.heading(v) != "":
-			return waitFor(c.heading(v))
+		case newer && c.pendingControlPlane(v) != "":
+			return waitFor(c.pendingControlPlane(v))
 		case newer:
 			return refuse("%s is newer than %s, which has %s. Upgrade the control plane first", v, server.name, server.has)
 		case v.Minor()+maxLag < server.has.Minor():
@@ -95,8 +95,8 @@ func (c Cluster) MayJoin(node, wanted string) *problem.Problem {
 	return nil
 }
 
-// heading names a control-plane Node that is older than v, and is to get v's minor version or a later one.
-func (c Cluster) heading(v *version.Version) string {
+// pendingControlPlane names a control-plane Node that is older than v, and is to get v's minor version or a later one.
+func (c Cluster) pendingControlPlane(v *version.Version) string {
 	for _, m := range c.planes {
 		if m.wanted != nil && m.has.LessThan(v) && m.wanted.Minor() >= v.Minor() {
 			return m.name
@@ -106,7 +106,7 @@ func (c Cluster) heading(v *version.Version) string {
 }
 
 func waitFor(plane string) *problem.Problem {
-	return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "Control-plane nodes are upgraded first, and %s is still to be", plane)
+	return problem.Transientf(v1alpha1.ReasonWaitingForTurn, "Waiting for control-plane Node %s to be upgraded first", plane)
 }
 
 // MayUpgrade says why a Node cannot go from the version that it reports to the wanted one now.
@@ -117,8 +117,8 @@ func (c Cluster) MayUpgrade(node, reported, wanted string, controlPlane bool) *p
 		return c.Problem
 	case v.Minor() < has.Minor():
 		return refuse("the node has %s, and cannot go back to an earlier minor version in place. Ask for %d.%d or later, or replace the machine", has, has.Major(), has.Minor())
-	case !controlPlane && c.heading(v) != "":
-		return waitFor(c.heading(v))
+	case !controlPlane && c.pendingControlPlane(v) != "":
+		return waitFor(c.pendingControlPlane(v))
 	case !controlPlane:
 		return c.MayJoin(node, wanted)
 	case v.Minor() > has.Minor()+1:

@@ -70,7 +70,7 @@ func (a Allocator) holderOf(addr netip.Addr, on network) string {
 		return ""
 	}
 	var found holder
-	for _, h := range a.registry.rivals(addr, on) {
+	for _, h := range a.registry.conflicts(addr, on) {
 		if h.kind >= found.kind && !slices.Contains(a.self, h) {
 			found = h
 		}

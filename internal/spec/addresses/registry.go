@@ -77,7 +77,7 @@ func NewRegistry(all []v1alpha1.ManagedNode, allNodes []corev1.Node, groups []v1
 // Allocator returns the cluster as self sees it.
 func (r *Registry) Allocator(self *v1alpha1.ManagedNode) Allocator {
 	r.reserve(self.Spec.Networks)
-	// A Node of its own name is either its own, or a conflict that is reported as one of names.
+	// Another machine's Node with this name is reported as a name conflict instead.
 	return Allocator{registry: r, self: []holder{{machineHolder, self.OwnerName()}, {managedNodeHolder, self.Name}, {nodeHolder, self.Status.NodeName}, {nodeHolder, spec.NodeName(self)}}}
 }
 
@@ -110,8 +110,8 @@ func (r *Registry) claim(h holder, addresses ...string) {
 	}
 }
 
-// rivals returns those who have addr on the network, or on one that may be the same.
-func (r *Registry) rivals(addr netip.Addr, on network) []holder {
+// conflicts returns those who have addr on the network, or on one that may be the same.
+func (r *Registry) conflicts(addr netip.Addr, on network) []holder {
 	if on == nil {
 		return r.holders[addr]
 	}
@@ -139,7 +139,7 @@ func (r *Registry) firstUnclaimed(span spec.Range, on network) netip.Addr {
 	if !known {
 		addr = span.From
 	}
-	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.reserved[addr] || len(r.rivals(addr, on)) > 0) {
+	for addr.IsValid() && addr.Less(span.To) && (!usable(span, addr) || r.reserved[addr] || len(r.conflicts(addr, on)) > 0) {
 		addr = addr.Next()
 	}
 	r.cursors[key] = addr

@@ -81,6 +81,8 @@ func Disk(tag providers.DiskTag, id, status string, gib int32) providers.Disk {
 	if strings.HasPrefix(status, "error") {
 		d.Fault = providers.Errorf(providers.Failed, "the volume is in the state %s", status)
 	}
-	d.Busy = d.Fault == nil && status != "available" && status != "in-use"
+	if d.Busy = d.Fault == nil && status != "available" && status != "in-use"; d.Busy {
+		d.State = status
+	}
 	return d
 }

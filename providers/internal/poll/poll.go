@@ -14,6 +14,9 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
+// StalledAfter ends the wait for an operation that the cloud never finishes, so that the node can be deleted.
+const StalledAfter = 2 * time.Hour
+
 const (
 	// idleFactor stretches the interval between lists while no machine is changing.
 	idleFactor = 10
@@ -51,6 +54,7 @@ type Poller[T any] struct {
 }
 
 type subscription struct {
+	key string
 	// outdated is the number of the last list that cannot show the owner's latest change.
 	outdated  int
 	following bool
@@ -94,7 +98,7 @@ func (p *Poller[T]) Get(ctx context.Context, owner providers.Owner) (machines []
 		return nil, false, err
 	}
 	p.with(owner, func(i *subscription) {
-		machines, stale, err = p.machines[p.key(owner)], p.current <= i.outdated, p.err
+		machines, stale, err = p.machines[i.key], p.current <= i.outdated, p.err
 	})
 	return machines, stale, err
 }
@@ -124,7 +128,7 @@ func (p *Poller[T]) with(owner providers.Owner, f func(*subscription)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.owners[owner] == nil {
-		p.owners[owner] = &subscription{}
+		p.owners[owner] = &subscription{key: p.key(owner)}
 	}
 	f(p.owners[owner])
 }
@@ -191,8 +195,7 @@ func (p *Poller[T]) list(ctx context.Context) (pause time.Duration, urgent bool)
 		return p.failed(err), true
 	}
 	for owner, i := range p.owners {
-		key := p.key(owner)
-		if p.err != nil || i.following || p.current <= i.outdated || !reflect.DeepEqual(p.machines[key], machines[key]) {
+		if p.err != nil || i.following || p.current <= i.outdated || !reflect.DeepEqual(p.machines[i.key], machines[i.key]) {
 			p.notify(owner)
 		}
 		urgent = urgent || i.following
