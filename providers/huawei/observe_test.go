@@ -45,7 +45,7 @@ func TestANodeThatIsNeverBuiltIsBrokenAndCanBeDeleted(t *testing.T) {
 	seen := r.await(req.Owner, idle(), broken(failWith(providers.Failed, "phase Installing")))
 	r.Expect(r.cloud().Delete(t.Context(), seen.Machines[0])).To(Succeed())
 	thaw()
-	r.destroy(req.Owner)
+	r.await(req.Owner, idle(), none())
 }
 
 func TestPhases(t *testing.T) {

@@ -25,7 +25,7 @@ type Cluster struct {
 	Nodes                                     []corev1.Node
 }
 
-// Bootstrap completes a group's way of joining, as bootstrap.Resolver does.
+// Bootstrap completes a group's join method, as bootstrap.Resolver does.
 type Bootstrap interface {
 	Check(ctx context.Context, group *v1alpha1.NodeGroup) error
 	Resolve(ctx context.Context, group *v1alpha1.NodeGroup, token string) (cloudinit.Distribution, error)
