@@ -1,9 +1,7 @@
 package aws
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/compress"
 	"github.com/managednode/operator/providers/internal/gate"
 	"github.com/managednode/operator/providers/internal/message"
 )
@@ -151,14 +150,12 @@ func userData(req providers.CreateRequest, facts providers.BootFacts) (*string, 
 	if err != nil {
 		return nil, err
 	}
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(data.UserData) // Writing to memory cannot fail.
-	if _ = w.Close(); packed.Len() > maxUserData {
+	packed := compress.Gzip(data.UserData)
+	if len(packed) > maxUserData {
 		return nil, providers.Invalidf(v1alpha1.ReasonInvalidBootstrap,
-			"the user data has %d bytes once compressed, and EC2's limit is %d; shorten the group's spec.cloudInit or spec.guest.trustedCAs", packed.Len(), maxUserData)
+			"the user data has %d bytes once compressed, and EC2's limit is %d; shorten the group's spec.cloudInit or spec.guest.trustedCAs", len(packed), maxUserData)
 	}
-	return new(base64.StdEncoding.EncodeToString(packed.Bytes())), nil
+	return new(base64.StdEncoding.EncodeToString(packed)), nil
 }
 
 // dryRun has EC2 check the permissions and the parameters. It cannot tell about quotas or capacity.

@@ -1,21 +1,19 @@
 package vsphere
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/providers/internal/compress"
 )
 
 // Boot takes the first of these steps that is needed: adjust the hardware, write guestinfo, tag and power on.
@@ -129,17 +127,8 @@ func (o options) setBootData(v *vm, data providers.BootData, nics []providers.NI
 	}
 }
 
-// gzipWriters are reused, since each takes about a megabyte.
-var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
 func (o options) setCompressed(key string, data []byte) {
-	var compressed bytes.Buffer
-	w, _ := gzipWriters.Get().(*gzip.Writer)
-	defer gzipWriters.Put(w)
-	w.Reset(&compressed)
-	_, _ = w.Write(data) // Writing to memory cannot fail.
-	_ = w.Close()
-	o[key], o[key+encodingKey] = base64.StdEncoding.EncodeToString(compressed.Bytes()), "gzip+base64"
+	o[key], o[key+encodingKey] = base64.StdEncoding.EncodeToString(compress.Gzip(data)), "gzip+base64"
 }
 
 // WipeUserData keeps the metadata: without it, cloud-init would take the next boot for a first one and fall back to DHCP.
