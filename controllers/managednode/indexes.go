@@ -60,7 +60,6 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, node, byLegacyOwner, func(n *corev1.Node) []string { return []string{nodes.LegacyOwner(n)} }),
 		index(ctx, indexer, mn, byWaiting, func(m managed) []string { return only(m.Status.Phase == v1alpha1.PhaseFailed, "true") }),
 		index(ctx, indexer, node, byIdentity, func(n *corev1.Node) []string { return []string{nodes.Identity(n)} }),
-		index(ctx, indexer, node, byNodeName, func(n *corev1.Node) []string { return []string{n.Name} }),
 		index(ctx, indexer, node, byOwner, func(n *corev1.Node) []string { return []string{n.Annotations[v1alpha1.OwnerAnnotation]} }),
 		index(ctx, indexer, &certificatesv1.CertificateSigningRequest{}, byNodeName, requester),
 		index(ctx, indexer, mn, byNodeIndex, func(m managed) []string { return []string{nodeIndexOf(m).String()} }),

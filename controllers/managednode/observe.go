@@ -6,6 +6,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -95,9 +96,6 @@ func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []c
 	for _, identity := range identities {
 		selectors = append(selectors, client.MatchingFields{byIdentity: identity})
 	}
-	for _, name := range names {
-		selectors = append(selectors, client.MatchingFields{byNodeName: name})
-	}
 	for i, selector := range selectors {
 		opts := []client.ListOption{selector, client.UnsafeDisableDeepCopy}
 		if i > 0 {
@@ -108,6 +106,14 @@ func (p *pass) readNodes(ctx context.Context, in lifecycle.Inventory) (found []c
 			return nil, err
 		}
 		found = append(found, list.Items...)
+	}
+	for _, name := range names {
+		var node corev1.Node
+		if err := p.Client.Get(ctx, client.ObjectKey{Name: name}, &node, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency); err == nil {
+			found = append(found, node)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
 	}
 	return found, nil
 }

@@ -35,6 +35,8 @@ func (p *pass) patchStatus(ctx context.Context) error {
 	if e := lifecycle.EventFor(p.o, p.d, before); e != nil {
 		log.FromContext(ctx).Info(e.Message, "phase", phase, "reason", e.Reason)
 		p.Events.Eventf(p.o.Stored, nil, e.Type, e.Reason, string(phase), "%s", conditions.Bound(e.Message))
+	} else if phase != before.Phase && phase == v1alpha1.PhaseReady {
+		log.FromContext(ctx).Info(p.d.Message, "phase", phase, "reason", p.d.Reason)
 	}
 	return nil
 }

@@ -121,6 +121,8 @@ func EventFor(o *Observation, d Decision, before v1alpha1.ManagedNodeStatus) *Ev
 	case d.Problem != nil, d.Stalled, d.Reason == v1alpha1.ReasonDrainBlocked, d.Phase == v1alpha1.PhaseNotReady:
 	case phase == before.Phase, phase == v1alpha1.PhaseJoining:
 		return nil
+	case phase == v1alpha1.PhaseReady && (before.Phase == v1alpha1.PhaseJoining || before.Phase == v1alpha1.PhaseProvisioning):
+		return nil // The kubelet has just sent the same Event for the Node.
 	default:
 		return &Event{corev1.EventTypeNormal, d.Reason, d.Message}
 	}

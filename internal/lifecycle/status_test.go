@@ -5,6 +5,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/problem"
@@ -39,7 +40,8 @@ func TestWhatIsReported(t *testing.T) {
 		{"a limit", then(groupSpec("limits: {max: {vcpus: 1}}"), look), v1alpha1.PhaseFailed, 7, "Warning LimitReached"},
 		{"joining", started, v1alpha1.PhaseJoining, 1, ""},
 		{"a Node that cannot be labeled", then(started, registers, fails(denied)), v1alpha1.PhaseJoining, 1, "Warning Unauthorized"},
-		{"Ready", then(started, registers, executes(SyncNode)), v1alpha1.PhaseReady, 2, "Normal NodeReady"},
+		{"Ready", then(started, registers, executes(SyncNode)), v1alpha1.PhaseReady, 2, ""},
+		{"Ready again", then(ready, notReady, executes(NoAction), nodeReady(corev1.ConditionTrue), executes(NoAction)), v1alpha1.PhaseReady, 2, "Normal NodeReady"},
 		{"at rest", ready, v1alpha1.PhaseReady, 2, ""},
 		{"an update that cannot begin", then(ready, inPlace, nodeSpec("vcpus: 4"), fails(denied), condition(v1alpha1.ConditionStalled, "denied")), v1alpha1.PhaseReady, 2, "Warning Unauthorized"},
 		{"an update that fails", then(resizing, cloudFails, look), v1alpha1.PhaseUpdating, 2, "Warning UpdateFailed"},
