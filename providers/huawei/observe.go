@@ -47,7 +47,7 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 
 	for _, n := range nodes {
 		_, deleteRequested := c.deletions.Get(n.uid)
-		building := n.phase.building() && !overdue(record)
+		building := n.building(record)
 		if seen.Busy = seen.Busy || deleteRequested || building; !building {
 			seen.Machines = append(seen.Machines, c.machine(ctx, owner, record, n, deleteRequested))
 		}
@@ -59,9 +59,9 @@ func (c *cloud) Observe(ctx context.Context, owner providers.Owner, recorded *pr
 	return seen, nil
 }
 
-// overdue reports whether CCE has taken too long to build a node. One that has joined before is being reinstalled, at any age.
-func overdue(record providers.CreateRecord) bool {
-	return record.Joining && record.Age >= poll.StalledAfter
+// building is false once CCE has taken too long. A node that has joined before is being reinstalled, at any age.
+func (n node) building(record providers.CreateRecord) bool {
+	return n.phase.building() && (!record.Joining || record.Age < poll.StalledAfter)
 }
 
 // followCreate finds out what has become of an accepted create call whose node is not listed. It records
