@@ -98,13 +98,12 @@ func (l *diskLists) takeRelease(group string) bool {
 }
 
 func ownersIn(group string, all map[string]member) retained.Owners {
-	owners := retained.Owners{}
-	for name, m := range all {
-		if m.group == group {
-			owners[name] = m.object
+	return func(name string) *v1alpha1.ManagedNode {
+		if all[name].group != group {
+			return nil
 		}
+		return all[name].object
 	}
-	return owners
 }
 
 // setRetainedDisks writes the last list, less the disks that a ManagedNode has taken back since.

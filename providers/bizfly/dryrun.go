@@ -83,8 +83,9 @@ func (c *cloud) checkDiskInZone(ctx context.Context, diskType, zone string, offe
 func (s *session) checkPorts(ctx context.Context, owner providers.Owner, links []link, all []port) error {
 	taken := map[string]int64{}
 	var attached []string
+	prefix := portPrefix(owner)
 	for _, p := range all {
-		if p.hasTag(portPrefix(owner)) {
+		if p.hasTag(prefix) {
 			attached = append(attached, p.Server)
 		} else if p.address().IsValid() {
 			taken[p.VPC]++

@@ -12,15 +12,16 @@ import (
 	"github.com/managednode/operator/providers"
 )
 
-// Owners are a group's ManagedNodes, by the name in their ownership tags.
-type Owners map[string]*v1alpha1.ManagedNode
+// Owners returns the group's ManagedNode that has the name in its ownership tag, or nil.
+type Owners func(name string) *v1alpha1.ManagedNode
 
 // Use reports whether a ManagedNode has the disk, or is creating it.
 func (o Owners) Use(d v1alpha1.RetainedDisk) bool {
-	if o[d.Node] == nil {
+	mn := o(d.Node)
+	if mn == nil {
 		return false
 	}
-	record := o[d.Node].Status.Disk(d.Name)
+	record := mn.Status.Disk(d.Name)
 	return record != nil && cmp.Or(record.ID, d.ID) == d.ID
 }
 
@@ -47,7 +48,7 @@ func (o Owners) Deletable(group *v1alpha1.NodeGroup, disks []providers.Disk, id 
 	if i < 0 {
 		return providers.Disk{}, errors.New("the group has no such disk")
 	}
-	disk, mn := disks[i], o[disks[i].Tag.Node]
+	disk, mn := disks[i], o(disks[i].Tag.Node)
 	if mn == nil {
 		return disk, nil
 	}

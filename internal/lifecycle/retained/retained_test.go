@@ -12,12 +12,12 @@ import (
 
 // ownersOf returns the node db, or none for an empty manifest.
 func ownersOf(g *WithT, manifest string) Owners {
-	if manifest == "" {
-		return nil
+	byName := map[string]*v1alpha1.ManagedNode{}
+	if manifest != "" {
+		byName["db"] = &v1alpha1.ManagedNode{}
+		g.Expect(yaml.Unmarshal([]byte(manifest), byName["db"])).To(Succeed())
 	}
-	mn := &v1alpha1.ManagedNode{}
-	g.Expect(yaml.Unmarshal([]byte(manifest), mn)).To(Succeed())
-	return Owners{"db": mn}
+	return func(name string) *v1alpha1.ManagedNode { return byName[name] }
 }
 
 func dataDisks(ids ...string) (disks []providers.Disk) {
