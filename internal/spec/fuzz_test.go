@@ -61,6 +61,8 @@ func canBeRouter(addr netip.Addr) bool {
 func FuzzAddresses(f *testing.F) {
 	f.Add("10.0.0.80/24", "", "fd00::80/64", "10.0.0.1", false)
 	f.Add("10.0.0.80", "255.255.255.0", "", "10.0.1.1", true)
+	f.Add("10.0.0.80", "255.255.255.0", "", "10.0.1.1", false)
+	f.Add("10.0.0.80/24", "", "", "fd00::1", false)
 	f.Add("10.0.0.0", "31", "10.0.1.255/24", "", false)
 	f.Add("fd00::80", "64", "", "fe80::1", false)
 	f.Add("10.0.0.80/32", "", "", "192.0.2.1", false)
@@ -111,7 +113,9 @@ func checkAddress(t *testing.T, written string, got netip.Prefix, gateway netip.
 func checkGateway(t *testing.T, iface cloudinit.Interface, written string, inherited bool) {
 	t.Helper()
 	got := iface.Gateway
-	onLink := got.IsLinkLocalUnicast() || iface.DHCP4 && got.Is4() || slices.ContainsFunc(iface.Addresses, netip.Prefix.IsSingleIP)
+	// A node's own gateway may lie outside the subnet. It then needs an address of its family to be reached from.
+	sameFamily := func(p netip.Prefix) bool { return p.Addr().Is4() == got.Is4() }
+	onLink := got.Is6() && got.IsLinkLocalUnicast() || iface.DHCP4 && got.Is4() || slices.ContainsFunc(iface.Addresses, sameFamily)
 	switch {
 	case !got.IsValid() && (written == "" || inherited):
 	case !canBeRouter(got) || got != netip.MustParseAddr(written):

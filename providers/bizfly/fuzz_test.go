@@ -189,6 +189,7 @@ func FuzzFlavors(f *testing.F) {
 	for _, body := range []string{"[" + flavor + "," + flavor + "]", "[" + flavor, "{}", "[]]", `[{"vcpus":1,"ram":1,"category":"premium"}]`} {
 		f.Add(body)
 	}
+	f.Add("[" + strings.Replace(flavor, "4096", "512", 1) + "]")
 	f.Fuzz(func(t *testing.T, body string) {
 		offerings, err := answering(body).offerings(t.Context())
 		if err != nil {
@@ -200,8 +201,11 @@ func FuzzFlavors(f *testing.F) {
 		}
 		seen := map[string]bool{"": true}
 		for i, o := range offerings {
-			if seen[o.Name] || o.VCPUs < 1 || o.MemorySizeInMb < 1 || len(o.Zones) == 0 || i > 0 && o.VCPUs < offerings[i-1].VCPUs {
+			if seen[o.Name] || o.VCPUs < 1 || o.MemorySizeInMb < 1 || i > 0 && o.VCPUs < offerings[i-1].VCPUs {
 				t.Fatalf("%+v cannot be created, or is out of order", o)
+			}
+			if tooSmall := o.MemorySizeInMb < minMemoryMiB; tooSmall != (len(o.Zones) == 0) || tooSmall != (len(o.SoldOut) > 0) {
+				t.Fatalf("%+v must be sold out if it is too small for a node, and on sale otherwise", o)
 			}
 			seen[o.Name] = true
 		}

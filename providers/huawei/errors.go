@@ -206,7 +206,7 @@ func checkBody(resp *response.DefaultHttpResponse) error {
 	if err != nil {
 		return err
 	}
-	if body = bytes.TrimSpace(body); len(body) > 0 && (body[0] != '{' || !json.Valid(body)) {
+	if body = bytes.Trim(body, " \t\r\n"); len(body) > 0 && (body[0] != '{' || !json.Valid(body)) {
 		return errMalformed
 	}
 	resp.Response.Body = io.NopCloser(bytes.NewReader(body))

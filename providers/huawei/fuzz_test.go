@@ -140,6 +140,7 @@ func FuzzErrorBody(f *testing.F) {
 func FuzzJob(f *testing.F) {
 	for _, body := range []string{
 		`{"status":{"phase":"Running"}}`, `{"status":{"phase":"Failed","reason":"a\u0000b"}}`, `{"status":{}}`, `{"status":{"phase":"Failed"`,
+		`{"status":{"phase":""}}`, "\f" + `{"status":{"phase":"Running"}}`,
 		`{"spec":{"subJobs":[{"status":{"phase":"Failed","reason":"CCE_CM.0021\nsold out"}}]},"status":{"phase":"Failed"}}`,
 	} {
 		f.Add(body)
@@ -150,7 +151,8 @@ func FuzzJob(f *testing.F) {
 			checkError(t, err)
 			return
 		}
-		if !json.Valid([]byte(body)) || j.reason != "" && !j.failed() {
+		// No phase would mean that CCE has forgotten the job, which only a 404 says.
+		if !json.Valid([]byte(body)) || j.phase == "" || j.reason != "" && !j.failed() {
 			t.Fatalf("got %+v", j)
 		}
 		checkError(t, j.explain("the node failed"))

@@ -147,7 +147,7 @@ func (c *client) showJob(ctx context.Context, id string) (job, error) {
 	if hasStatus(err, http.StatusNotFound) {
 		return job{id: id}, nil
 	}
-	if err == nil && value(reply.Status).Phase == nil {
+	if err == nil && value(value(reply.Status).Phase) == "" {
 		err = errEmptyReply
 	}
 	if err != nil {
