@@ -129,7 +129,10 @@ test-unit: ## Run the tests that need no API server. UNIT_FLAGS=-test.run=NAME p
 
 .PHONY: test-all
 test-all: ## Run every suite that needs no cloud account, one after another. Needs what test-guest needs.
-	for suite in test test-upgrade test-demos test-autoscale test-release test-gitops chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do $(MAKE) $$suite; done
+	failed=; for suite in test test-upgrade test-demos test-autoscale test-release test-gitops chaos fuzz test-libvirt test-openstack test-moto demo-real test-guest test-in-place test-guest-control-plane; do \
+	  $(MAKE) $$suite || failed+=" $$suite"; \
+	done; \
+	[ -z "$$failed" ] || { echo "These suites failed:$$failed" >&2; exit 1; }
 
 .PHONY: test-upgrade
 test-upgrade: build ## Create nodes with each release in hack/releases.txt, and upgrade to this checkout. Needs git history.
