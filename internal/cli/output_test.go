@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/internal/cli/plan"
 )
@@ -20,6 +22,24 @@ func TestEveryCommandListsDestroyedDisks(t *testing.T) {
 	for command, text := range map[string]string{"plan": planned.String(), "status": status.String(), "update": update.String()} {
 		if !strings.Contains(text, "destroys") || !strings.Contains(text, "disk root (10 GiB)") || !strings.Contains(text, "disk data (1500 MiB)") {
 			t.Errorf("%s prints %q", command, text)
+		}
+	}
+}
+
+func TestStatusTellsBlockersFromProgress(t *testing.T) {
+	for _, c := range []struct {
+		condition, reason string
+		blocks            bool
+	}{
+		{v1alpha1.ConditionReconciling, v1alpha1.ReasonPreparingDisks, false},
+		{v1alpha1.ConditionReconciling, v1alpha1.ReasonWaitingForMember, false},
+		{v1alpha1.ConditionReconciling, v1alpha1.ReasonDiskInUse, true},
+		{v1alpha1.ConditionSharedHost, v1alpha1.ReasonSpreadNotMet, true},
+	} {
+		mn := &v1alpha1.ManagedNode{}
+		mn.Status.Conditions = []metav1.Condition{{Type: c.condition, Status: metav1.ConditionTrue, Reason: c.reason}}
+		if got := progressOf(mn).Blockers; (len(got) > 0) != c.blocks {
+			t.Errorf("%s with the reason %s: the blockers are %v", c.condition, c.reason, got)
 		}
 	}
 }

@@ -57,8 +57,10 @@ func (p powerCommand) run(cmd *cobra.Command, c *cluster, name string, yes bool)
 	}
 	if p.does != "" {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: this %s\n", name, p.does)
-		if p.name == "replace" && len(mn.Status.Machine.Disks) > 0 {
-			fmt.Fprintf(cmd.OutOrStdout(), "It destroys these disks: %s\n", describeDisks(mn.Status.Machine.Disks))
+		if p.name == "replace" {
+			for _, disk := range describeDisks(mn.Status.Machine.Disks) {
+				fmt.Fprintln(cmd.OutOrStdout(), "  destroys:", disk)
+			}
 		}
 		if !yes && !confirmed(cmd, "Go on?") {
 			return errors.New("nothing is done; answer yes, or pass --yes")

@@ -111,6 +111,8 @@ func TestDisksOfANewMachine(t *testing.T) {
 		{"but after a while", then(unanswered, after(diskAppearsWithin)), want{action: CreateDisk}},
 		{"if both yield a disk, one goes", then(unanswered, after(diskAppearsWithin), executes(CreateDisk), func(s *scene) { s.addDisk(s.disks.Disks[0]) },
 			executes(DiscardDisk), cloudHasDisks("disk-2")), want{action: AttachDisk}},
+		{"the wait for a busy disk names its state", then(rawDisk, getsMachine, executes(CreateDisk), theDisk(func(d *providers.Disk) { d.Busy, d.State = true, "maintenance" })),
+			want{reason: v1alpha1.ReasonPreparingDisks, says: "Waiting for the disk data, whose state in the cloud is maintenance"}},
 		{"a new disk that fails is made again", then(rawDisk, getsMachine, executes(CreateDisk), theDisk(func(d *providers.Disk) { d.Fault = errors.New("broken") }), executes(DiscardDisk)), want{action: CreateDisk}},
 
 		{"a retained disk comes back", then(retainedIn("lab", ""), rawDisk, getsMachine, executes(AttachDisk), cloudHasDisks("disk-1")), want{action: BootMachine}},

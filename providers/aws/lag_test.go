@@ -144,6 +144,16 @@ func TestAVolumeIsCreatedAndGrownOnceInSpiteOfLag(t *testing.T) {
 	r.Expect(r.fake.Volumes()).To(HaveLen(1), "the same disk can be created again")
 }
 
+func TestAVolumeThatWaitsForItsLastModificationIsReported(t *testing.T) {
+	r := newRig(t)
+	req := providers.DiskRequest{Cluster: owner.Cluster, Tag: providers.NewDiskTag(owner, "uid", "lab", "data"), SizeInMb: 1024, Zone: fake.ZoneA}
+	r.Expect(r.cloud().CreateDisk(t.Context(), req)).To(Succeed())
+	list, err := r.cloud().Disks(t.Context(), providers.DiskQuery{Owner: owner})
+	r.Expect(list.Disks, err).To(HaveLen(1))
+	r.fake.Reject("ec2:ModifyVolume", http.StatusBadRequest, "IncorrectModificationState", "")
+	r.Eventually(func() error { return r.cloud().GrowDisk(t.Context(), nil, list.Disks[0], 2048) }).Should(beOfKind(providers.Throttled, "last modification must end first"))
+}
+
 func TestNoFailedReadPassesForAMissingInstance(t *testing.T) {
 	for _, status := range []int{http.StatusOK, http.StatusForbidden, http.StatusNotFound, http.StatusServiceUnavailable} {
 		r := newRig(t)

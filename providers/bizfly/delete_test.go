@@ -242,6 +242,24 @@ func TestARefusalByAServerAtRestIsReported(t *testing.T) {
 	r.fake.Fail(fake.DeleteServer, 0)
 }
 
+func TestAConflictOnAVolumeAtRestIsReported(t *testing.T) {
+	r, req := newRig(t, fake.Quirks{}), request("a")
+	manager, _ := r.cloud().(providers.DiskManager)
+	tag := providers.NewDiskTag(req.Owner, "uid", "group", "data")
+	r.Expect(manager.CreateDisk(r.ctx, providers.DiskRequest{Cluster: req.Owner.Cluster, Tag: tag, SizeInMb: 20 << 10, Zone: req.Zone, Flavor: req.Flavor})).To(Succeed())
+	var list providers.DiskList
+	r.Eventually(func() (_ []providers.Disk, err error) {
+		list, err = manager.Disks(r.ctx, providers.DiskQuery{Owner: req.Owner})
+		return list.Disks, err
+	}).Should(ConsistOf(HaveField("Busy", false)))
+
+	r.fake.Fail(fake.DeleteVolume, http.StatusConflict)
+	r.Expect(manager.DeleteDisk(r.ctx, list.Disks[0])).To(failWith(providers.Unavailable, "HTTP 409"))
+	r.fake.Fail(fake.DeleteVolume, 0)
+	r.Expect(manager.DeleteDisk(r.ctx, list.Disks[0])).To(Succeed())
+	r.Eventually(r.fake.Leftovers).Should(BeEmpty())
+}
+
 func TestBKEJoinsAndLeaves(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		r.spec = r.fake.BKEProvider().Bizfly

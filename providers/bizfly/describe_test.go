@@ -38,6 +38,14 @@ func TestSettingsAreStable(t *testing.T) {
 	g.Expect(d).To(And(HaveField("DiskType", "BASIC_HDD1"), HaveField("DiskTypes", BeEmpty())))
 }
 
+func TestLastingSecretsInUserDataMustBeAllowed(t *testing.T) {
+	g := NewWithT(t)
+	d, _ := Factory.Describe(v1alpha1.Provider{Bizfly: &v1alpha1.Bizfly{}})
+	g.Expect(d.Unsupported).To(HaveKeyWithValue(providers.SecretUserData, ContainSubstring("set provider.bizfly.allowSecretsInUserData")))
+	d, _ = Factory.Describe(v1alpha1.Provider{Bizfly: &v1alpha1.Bizfly{AllowSecretsInUserData: true}})
+	g.Expect(d.Unsupported).NotTo(HaveKey(providers.SecretUserData))
+}
+
 func TestSameDiskType(t *testing.T) {
 	for c, want := range map[[3]string]bool{
 		{"SSD", "SSD", "basic"}: true, {"SSD", "HDD", ""}: false,

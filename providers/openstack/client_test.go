@@ -43,6 +43,8 @@ type shiftedClock struct {
 
 func (c shiftedClock) Now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
 
+func (c shiftedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{WithT: NewWithT(t), fake: startFake(t)}

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/providers"
 	"github.com/managednode/operator/test/sandbox/iaas"
 	fake "github.com/managednode/operator/test/sandbox/openstack"
@@ -41,6 +42,20 @@ func TestAServerOnADeadHostCanBeDeleted(t *testing.T) {
 	r.Expect(shutDown()).To(Equal(providers.Failed), "a refusal starts the shutdown's timeout")
 	r.Expect(r.cloud.Delete(t.Context(), r.atRest(t.Context(), nil).Machines[0])).To(Succeed())
 	r.Eventually(r.fake.Machines).Should(BeEmpty())
+}
+
+func TestALastingRefusalToConfirmAResizeIsReported(t *testing.T) {
+	r := newRig(t)
+	m := r.launch(t.Context())
+	power, _ := r.cloud.(providers.PowerManager)
+	resize := func() error {
+		return power.Resize(t.Context(), m, v1alpha1.Size{VCPUs: 4, MemorySizeInMb: 8192}, "c4.m8")
+	}
+	r.Expect(resize()).To(Succeed())
+	r.replyTo(http.MethodPost, "/action", 400, `{"badRequest": {"message": "Instance has not been resized."}}`)
+	r.Eventually(resize).Should(And(HaveField("Kind", providers.Queued), MatchError(ContainSubstring("waiting for Nova to confirm"))))
+	r.ahead.Store(int64(6 * time.Minute))
+	r.Expect(resize()).To(And(HaveField("Kind", providers.Unavailable), MatchError(ContainSubstring("confirm or revert the resize yourself"))))
 }
 
 func TestARootVolumeThatNovaGaveUpOnIsRemoved(t *testing.T) {

@@ -3,6 +3,7 @@
 package libvirt
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/managednode/operator/api/v1alpha1"
+	"github.com/managednode/operator/providers"
+	"github.com/managednode/operator/test/sandbox/libvirtd"
 )
 
 func TestSpreadNodesStayWithTheirDisks(t *testing.T) {
@@ -59,4 +62,26 @@ func TestSpreadNodesStayWithTheirDisks(t *testing.T) {
 		must(o.Kubectl(ctx, "", "annotate", "nodegroup/lab", v1alpha1.DeleteDiskAnnotation+"="+id))
 		o.Eventually(leftovers).ShouldNot(ContainElement(id))
 	}
+}
+
+// libvirt does not know that a pool of the type dir is on a network mount. Only the same volume on two hosts shows it.
+func TestADiskInASharedFolderIsKeptWhileAHostIsAway(t *testing.T) {
+	g, folder := newGomega(t), t.TempDir()
+	for _, h := range []*libvirtd.Host{hostA, hostB} {
+		virsh(h, "pool-create-as", "shared", "dir", "--target", folder)
+		t.Cleanup(func() { virsh(h, "pool-destroy", "shared") })
+	}
+	tag := providers.NewDiskTag(providers.Owner{Cluster: "c", Name: "a"}, "uid", "lab", "data")
+	disk := providers.Disk{Tag: tag, ID: tag.String() + ".qcow2", Zones: []string{hostA.Name, hostB.Name}}
+	virsh(hostA, "vol-create-as", "shared", disk.ID, "64M", "--format", "qcow2")
+	deleteOn := func(hosts ...v1alpha1.LibvirtHost) error {
+		manager, _ := open(t, providerOn(hosts...), nil).(providers.DiskManager)
+		return manager.DeleteDisk(ctx, disk)
+	}
+
+	away := v1alpha1.LibvirtHost{Name: "c", URI: "qemu:///system?socket=" + filepath.Join(folder, "absent")}
+	g.Expect(deleteOn(hostA.Spec(), hostB.Spec(), away)).To(MatchError(ContainSubstring("may be in use on a host that cannot be reached")))
+	g.Expect(filepath.Join(folder, disk.ID)).To(BeAnExistingFile())
+	g.Expect(deleteOn(hostA.Spec(), hostB.Spec())).To(Succeed())
+	g.Expect(filepath.Join(folder, disk.ID)).NotTo(BeAnExistingFile())
 }
