@@ -103,6 +103,7 @@ demo-real: build ## Boot a real VM on a private libvirtd, run a pod on it, and d
 .PHONY: test-demos
 test-demos: build bin/sandbox bin/karpenter ## Run the tutorial, and both demos on every provider.
 	$(WITH_ASSETS) PROVIDER=vsphere bin/sandbox hack/demo-tutorial.sh
+	$(WITH_ASSETS) hack/sandbox-interrupt.sh
 	$(WITH_HELM) hack/demos.sh
 
 .PHONY: test-autoscale

@@ -113,7 +113,12 @@ func run(ctx context.Context, command []string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, manager.Stop()) }()
+	defer func() {
+		// Ctrl-C reaches the manager too, and a second signal makes it exit with an error.
+		if stopped := manager.Stop(); ctx.Err() == nil {
+			err = errors.Join(err, stopped)
+		}
+	}()
 
 	assets := os.Getenv("KUBEBUILDER_ASSETS")
 	if len(command) > 0 {
@@ -138,6 +143,12 @@ The manager's log is %s
 	case <-ctx.Done():
 		return nil
 	case <-manager.Exited:
+	}
+	// Ctrl-C may have ended the manager just before it arrives here.
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-time.After(time.Second):
 		return fmt.Errorf("the manager has stopped; see %s", log.Name())
 	}
 }
