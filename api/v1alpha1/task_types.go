@@ -32,7 +32,7 @@ type Task struct {
 	// +optional
 	Outcome TaskOutcome `json:"outcome,omitempty"`
 
-	// StartedAt is when the task was recorded. The group's timeouts.join counts from here.
+	// StartedAt is when the task was recorded, or when its Job was created if that is later. The group's timeouts.join counts from here.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 

@@ -18,7 +18,10 @@ func (p *pass) startTask(ctx context.Context) (err error) {
 		err = p.storeTask(ctx)
 	}
 	if err == nil {
-		return p.Agent.Start(ctx, p.o.ManagedNode, p.o.Node, p.o.Operation().Task)
+		if err = p.Agent.Start(ctx, p.o.ManagedNode, p.o.Node, p.o.Operation().Task); err == nil {
+			p.o = p.o.RecordJob()
+		}
+		return err
 	}
 	if apierrors.IsForbidden(err) || problem.Of(err).Stalled {
 		p.o, err = p.o.RecordFailure(problem.Of(err).Message), nil

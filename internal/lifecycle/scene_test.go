@@ -275,6 +275,10 @@ func (s *scene) record(o *Observation, d Decision) *Observation {
 	case BeginOperation:
 		return o.RecordBegin(d)
 	case StartTask:
+		if o.Operation().Task != nil {
+			s.details.Task = TaskReport{}
+			return o.RecordJob()
+		}
 		var err error
 		s.task, err = cloudinit.NewTask(o.Edit(), o.Resolved.Guest(s.mn), cloudinit.Kubeadm{Version: cloudinit.OldestKubeadm})
 		s.Expect(err).NotTo(HaveOccurred())

@@ -144,6 +144,15 @@ func (o *Observation) RecordTask(task cloudinit.Task) *Observation {
 	})
 }
 
+// RecordJob starts the task's timeouts anew. After a crash, its Job may be created long after the task was recorded.
+func (o *Observation) RecordJob() *Observation {
+	return o.With(func(o *Observation) {
+		task := o.Operation().Task
+		task.StartedAt = nil
+		o.stamp(&task.StartedAt)
+	})
+}
+
 // assessTask records how the task has ended, and what the guest has because of it.
 func (o *Observation) assessTask() {
 	if o.RunningTask() != nil {

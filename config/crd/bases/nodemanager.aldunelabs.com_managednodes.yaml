@@ -1725,8 +1725,9 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       startedAt:
-                        description: StartedAt is when the task was recorded. The
-                          group's timeouts.join counts from here.
+                        description: StartedAt is when the task was recorded, or when
+                          its Job was created if that is later. The group's timeouts.join
+                          counts from here.
                         format: date-time
                         pattern: ^[-0-9]{10}T[:0-9]{8}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                         type: string
