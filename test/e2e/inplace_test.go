@@ -129,6 +129,22 @@ var _ = Describe("A change in place", func() {
 		expectNoTasks()
 	})
 
+	It("has its full time if the operator creates its Job only after an outage", func() {
+		group, op := create(newGroup("updatePolicy: InPlace")), startOperator()
+		mn, release := readyNode("a"), holdTasks()
+		edit(group, rotate)
+		becomes(mn, waitFor(v1alpha1.ReasonUpdating, "ssh-keys"))
+		op.stop()
+		recorded := get(mn).Status.Operation.Task.StartedAt.Time
+		Expect(k8s.DeleteAllOf(ctx, &batchv1.Job{}, inAgentNamespace, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+		tick(6 * time.Minute)
+		startOperator()
+		becomes(mn, HaveField("Status.Operation.Task.StartedAt.Time", BeTemporally(">=", recorded.Add(6*time.Minute))))
+		release()
+		becomes(mn, beUpToDate())
+		expectNoTasks()
+	})
+
 	It("that is rolled back halts the rollout until it is taken back", func() {
 		group := create(newGroup("updatePolicy: InPlace"))
 		startOperator()
