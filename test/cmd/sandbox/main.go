@@ -139,6 +139,11 @@ func run(ctx context.Context, command []string) (err error) {
 
 The manager's log is %s
 `, group.Name, cluster.Kubeconfig, inventory.URL, assets, log.Name())
+	return awaitInterrupt(ctx, manager, log.Name())
+}
+
+// awaitInterrupt fails if the manager stops by itself.
+func awaitInterrupt(ctx context.Context, manager *sandbox.Manager, log string) error {
 	select {
 	case <-ctx.Done():
 		return nil
@@ -149,6 +154,6 @@ The manager's log is %s
 	case <-ctx.Done():
 		return nil
 	case <-time.After(time.Second):
-		return fmt.Errorf("the manager has stopped; see %s", log.Name())
+		return fmt.Errorf("the manager has stopped; see %s", log)
 	}
 }
