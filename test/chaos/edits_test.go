@@ -136,7 +136,7 @@ func (s *slot) change(rng *rand.Rand, kind editKind) {
 		s.spec.Kubelet.MaxPods = new(32 + rng.Int32N(200))
 	case upgrade:
 		// On CCE and EKS, which have no bootstrap, the cloud chooses the version.
-		if version := fmt.Sprint(clusterMinor, ".", rng.IntN(9)); s.cloud.group().Spec.Bootstrap != nil {
+		if version := fmt.Sprint(clusterMinor, ".", rng.IntN(lastPatch)); s.cloud.group().Spec.Bootstrap != nil {
 			s.spec.KubernetesVersion = v1alpha1.KubernetesVersion(version)
 		}
 	case power:

@@ -19,13 +19,15 @@ import (
 
 const (
 	maxUnavailable = 3
+	// lastPatch is a patch version that no edit has asked for before the last rollout.
+	lastPatch = 9
 	// decisionTime is the real time by which a status write may follow the operator's look at the other nodes.
 	decisionTime = 2 * time.Second
 )
 
 // rollOut edits the version of a group, which upgrades each node that has no version of its own.
-func (u *user) rollOut(ctx context.Context, group *v1alpha1.NodeGroup) {
-	version := v1alpha1.KubernetesVersion(fmt.Sprint(clusterMinor, ".", u.rng.IntN(9)))
+func (u *user) rollOut(ctx context.Context, group *v1alpha1.NodeGroup, patch int) {
+	version := v1alpha1.KubernetesVersion(fmt.Sprint(clusterMinor, ".", patch))
 	if group.Spec.Bootstrap == nil {
 		return
 	}
@@ -36,6 +38,20 @@ func (u *user) rollOut(ctx context.Context, group *v1alpha1.NodeGroup) {
 	group.Spec.KubernetesVersion = version
 	u.journal.edits.add(string(rollOut), 1)
 	u.journal.note("USER %s %s: %s", rollOut, group.Name, version)
+}
+
+// upgradeAll gives all nodes a new version at once. Among the faults, a group seldom has more Ready nodes with an update due than it may take down.
+func (r *run) upgradeAll(ctx context.Context) {
+	r.journal.note("STAGE upgrading every node")
+	for _, c := range r.monitor.clouds {
+		r.user.rollOut(ctx, c.group(), lastPatch)
+	}
+	for _, s := range r.user.slots {
+		if s.spec != nil && s.spec.KubernetesVersion != "" {
+			s.spec.KubernetesVersion, s.dirty = "", true
+		}
+	}
+	r.await(ctx, r.unsettled)
 }
 
 // availability follows the ManagedNodes, by name, in the order in which the API server has stored their versions.

@@ -63,7 +63,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-// play runs one seed: faults, then convergence, then the deletion of everything.
+// play runs one seed: faults, convergence, an upgrade of every node, and the deletion of everything.
 func play(t *testing.T, s settings) *journal {
 	ctx, stop := context.WithCancel(t.Context())
 	j := &journal{began: time.Now(), dir: must(os.MkdirTemp("", fmt.Sprintf("chaos-seed-%d-", s.seed)))(t), stop: stop, awaited: s.awaited}
@@ -92,7 +92,7 @@ func play(t *testing.T, s settings) *journal {
 	background.Go(func() { r.replicas.keep(ctx, "manager-a") })
 	background.Go(func() { r.replicas.keep(ctx, "manager-b") })
 
-	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.empty, r.deleteRetainedDisks} {
+	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.upgradeAll, r.empty, r.deleteRetainedDisks} {
 		if ctx.Err() == nil {
 			stage(ctx)
 		}
@@ -201,11 +201,15 @@ func (r *run) awaitConvergence(ctx context.Context) {
 			r.user.checkRename(s)
 		}
 	}
-	r.await(ctx, func(s state) []violation { return append(unconverged(r.user.wanted(), s), unreported(s)...) })
+	r.await(ctx, r.unsettled)
 	r.checkMembers(ctx)
 	for _, s := range r.user.slots {
 		r.user.checkRename(s)
 	}
+}
+
+func (r *run) unsettled(s state) []violation {
+	return append(unconverged(r.user.wanted(), s), unreported(s)...)
 }
 
 // empty deletes everything, and looks for what is left the moment that the last ManagedNode has gone.

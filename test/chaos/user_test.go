@@ -84,7 +84,7 @@ func (u *user) act(ctx context.Context) {
 		u.crash(ctx)
 		return
 	case rollOut:
-		u.rollOut(ctx, s.cloud.group())
+		u.rollOut(ctx, s.cloud.group(), u.rng.IntN(lastPatch))
 		return
 	case reboot, replace:
 		u.request(ctx, s, kind)
