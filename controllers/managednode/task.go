@@ -18,8 +18,8 @@ func (p *pass) startTask(ctx context.Context) (err error) {
 		err = p.storeTask(ctx)
 	}
 	if err == nil {
-		if err = p.Agent.Start(ctx, p.o.ManagedNode, p.o.Node, p.o.Operation().Task); err == nil {
-			p.o = p.o.RecordJob()
+		if err = p.Agent.Start(ctx, p.o.ManagedNode, p.o.Node, p.o.Operation().Task, p.o.Now); err != nil && p.o.TaskOverdue() {
+			p.o, err = p.o.RecordNoJob(err), nil
 		}
 		return err
 	}

@@ -276,8 +276,8 @@ func (s *scene) record(o *Observation, d Decision) *Observation {
 		return o.RecordBegin(d)
 	case StartTask:
 		if o.Operation().Task != nil {
-			s.details.Task = TaskReport{}
-			return o.RecordJob()
+			s.details.Task = TaskReport{CreatedAt: new(metav1.NewTime(o.Now))}
+			return o
 		}
 		var err error
 		s.task, err = cloudinit.NewTask(o.Edit(), o.Resolved.Guest(s.mn), cloudinit.Kubeadm{Version: cloudinit.OldestKubeadm})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/managednode/operator/api/v1alpha1"
 	"github.com/managednode/operator/cloudinit"
@@ -35,6 +36,8 @@ const (
 type TaskReport struct {
 	// NoJob says that the task is stored, and has no Job.
 	NoJob bool
+	// CreatedAt is when the Job was created, by the operator's clock. It is nil if that is not known.
+	CreatedAt *metav1.Time
 	// NeverRan says that it is certain that nothing has run on the node yet.
 	NeverRan bool
 	Step     string
@@ -144,12 +147,16 @@ func (o *Observation) RecordTask(task cloudinit.Task) *Observation {
 	})
 }
 
-// RecordJob starts the task's timeouts anew. After a crash, its Job may be created long after the task was recorded.
-func (o *Observation) RecordJob() *Observation {
+// TaskOverdue reports whether the running task has had all of its time.
+func (o *Observation) TaskOverdue() bool {
+	return o.left(o.Operation().Task.StartedAt, o.Group.JoinTimeout()+rollbackGrace) <= 0
+}
+
+// RecordNoJob gives up a task whose Job cannot be created. It may have had one that someone has deleted, so its outcome is unknown.
+func (o *Observation) RecordNoJob(err error) *Observation {
 	return o.With(func(o *Observation) {
-		task := o.Operation().Task
-		task.StartedAt = nil
-		o.stamp(&task.StartedAt)
+		o.Task = TaskReport{Outcome: v1alpha1.TaskUnknown, Message: err.Error()}
+		o.recordReport()
 	})
 }
 
@@ -175,6 +182,11 @@ func (o *Observation) recordReport() {
 	op, report := o.Operation(), o.Task
 	task := op.Task
 	task.Step, task.Outcome = cmp.Or(report.Step, task.Step), report.Outcome
+	// After a crash, the Job may be created long after the task was recorded.
+	if task.StartedAt.Before(report.CreatedAt) {
+		task.StartedAt = report.CreatedAt
+	}
+	aboutToStart := report.NoJob && o.Node != nil
 	switch why := guestreport.Mask(report.Message); {
 	case report.Outcome == v1alpha1.TaskSucceeded:
 		drift.Apply(o.MachineRecord().Origin, op.Fields, task)
@@ -182,7 +194,7 @@ func (o *Observation) recordReport() {
 		op.Failure = conditions.Bound("The agent could not make the change: " + why)
 	case report.NeverRan && task.Step == "" && o.left(task.StartedAt, taskStartsWithin) <= 0:
 		task.Outcome, op.Failure = v1alpha1.TaskRolledBack, conditions.Bound("The agent has not started: "+why)
-	case o.left(task.StartedAt, o.Group.JoinTimeout()+rollbackGrace) <= 0:
+	case o.TaskOverdue() && !aboutToStart:
 		task.Outcome, op.Failure = v1alpha1.TaskUnknown, "The agent has not reported the end of its task. On the node, run journalctl --unit managednode-agent"
 	case o.CloudProblem == nil && o.Machine == nil:
 		task.Outcome, op.Failure = v1alpha1.TaskUnknown, "The machine has gone missing while the agent was changing it"

@@ -15,6 +15,8 @@ import (
 
 func agentReports(report TaskReport) step { return func(s *scene) { s.details.Task = report } }
 
+func podIsPending(s *scene) { s.details.Task.NeverRan = true }
+
 func agentOff(s *scene) { s.details.AgentOff = true }
 
 func taskHas(steps ...string) step { return status("Operation.Task.Steps", Equal(steps)) }
@@ -66,8 +68,10 @@ func TestReconfigure(t *testing.T) {
 		{"the Node gets the new origin", then(running, succeeds, executes(EndOperation, SyncNode), restored, executes(BindMachine)), want{update: "True MatchesSpec"}},
 		{"an edit does not cancel a task", then(running, noDNS), want{state: StateConfiguring}},
 		{"it is the next update", then(running, noDNS, succeeds, executes(EndOperation, SyncNode)), want{action: BeginOperation, update: "10.0.0.53 -> unset"}},
-		{"a Job that is made late has its full time to start", then(running, agentReports(TaskReport{NoJob: true}), after(6*time.Minute), executes(StartTask),
-			agentReports(TaskReport{NeverRan: true}), after(4*time.Minute)), want{says: "Waiting for the agent to start"}},
+		{"a Job that is made late has its full time to start", then(running, agentReports(TaskReport{NoJob: true}), after(time.Hour), executes(StartTask),
+			podIsPending, after(4*time.Minute)), want{says: "Waiting for the agent to start"}},
+		{"and no more", then(running, agentReports(TaskReport{NoJob: true}), after(time.Hour), executes(StartTask),
+			podIsPending, after(5*time.Minute), executes(EndOperation)), want{update: "has not started"}},
 		{"a Job that is missing is made again", then(running, agentReports(TaskReport{NoJob: true})), want{action: StartTask}},
 		{"the Node must show maxPods", pods, want{says: "capacity is 110 pods"}},
 		{"which ends it", then(pods, capacity(corev1.ResourcePods, "200"), executes(EndOperation, SyncNode)), want{update: "True MatchesSpec"}},

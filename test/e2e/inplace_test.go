@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,6 +69,18 @@ func haveEnded(operations int32) OmegaMatcher {
 
 func haveVersion(v v1alpha1.KubernetesVersion) OmegaMatcher {
 	return And(beUpToDate(), HaveField("Status.KubernetesVersion", "v"+string(v)))
+}
+
+// deadJobWebhook keeps every Job from being created.
+func deadJobWebhook() *admissionv1.ValidatingWebhookConfiguration {
+	return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "policy"}, Webhooks: []admissionv1.ValidatingWebhook{{
+		Name: "policy.example.test", ClientConfig: admissionv1.WebhookClientConfig{URL: new(closedPort())},
+		SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+		Rules: []admissionv1.RuleWithOperations{{
+			Operations: []admissionv1.OperationType{admissionv1.Create},
+			Rule:       admissionv1.Rule{APIGroups: []string{"batch"}, APIVersions: []string{"v1"}, Resources: []string{"jobs"}},
+		}},
+	}}}
 }
 
 var _ = Describe("A change in place", func() {
@@ -137,11 +150,28 @@ var _ = Describe("A change in place", func() {
 		op.stop()
 		recorded := get(mn).Status.Operation.Task.StartedAt.Time
 		Expect(k8s.DeleteAllOf(ctx, &batchv1.Job{}, inAgentNamespace, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
-		tick(6 * time.Minute)
+		tick(time.Hour)
 		startOperator()
-		becomes(mn, HaveField("Status.Operation.Task.StartedAt.Time", BeTemporally(">=", recorded.Add(6*time.Minute))))
+		becomes(mn, HaveField("Status.Operation.Task.StartedAt.Time", BeTemporally(">=", recorded.Add(time.Hour))))
 		release()
 		becomes(mn, beUpToDate())
+		expectNoTasks()
+	})
+
+	It("fails in the end if its Job cannot be created", func() {
+		group := create(newGroup("updatePolicy: InPlace"))
+		startOperator()
+		mn, release := readyNode("a"), holdTasks()
+		defer release()
+		edit(group, rotate)
+		becomes(mn, waitFor(v1alpha1.ReasonUpdating, "ssh-keys"))
+		job, webhook := &agentJobs()[0], create(deadJobWebhook())
+		DeferCleanup(func() { deleteAll(webhook) })
+		Eventually(func() error {
+			return k8s.Create(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: "probe"}, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: job.Spec.Template.Spec}}}, client.DryRunAll)
+		}).Should(MatchError(ContainSubstring("policy.example.test")))
+		Expect(k8s.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+		Eventually(overTime(5*time.Minute, current(mn))).Should(And(beReady(), beStalled(v1alpha1.ReasonUpdateFailed, "policy.example.test")))
 		expectNoTasks()
 	})
 

@@ -15,6 +15,8 @@ const (
 	NodeLabel = v1alpha1.Group + "/managednode-uid"
 	// TaskLabel has the task's name.
 	TaskLabel = v1alpha1.Group + "/task"
+	// createdAnnotation has the operator's time at the Job's creation. The creationTimestamp is by the API server's clock, which may be off.
+	createdAnnotation = v1alpha1.Group + "/created-at"
 
 	// backoffLimit counts the restarts of all containers. A reboot restarts each, and a failed step's restarts until the operator has read it.
 	backoffLimit = 100

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/managednode/operator/api/v1alpha1"
@@ -37,7 +39,11 @@ func (r Runner) Observe(ctx context.Context, name string) (lifecycle.TaskReport,
 	if err != nil {
 		return lifecycle.TaskReport{}, fmt.Errorf("reading Job %s: %w", key, err)
 	}
-	return report(job, pods.Items), nil
+	found := report(job, pods.Items)
+	if created, err := time.Parse(time.RFC3339, job.Annotations[createdAnnotation]); err == nil {
+		found.CreatedAt = new(metav1.NewTime(created))
+	}
+	return found, nil
 }
 
 func report(job *batchv1.Job, pods []corev1.Pod) (r lifecycle.TaskReport) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -100,7 +101,7 @@ func (r Runner) Store(ctx context.Context, mn *v1alpha1.ManagedNode, task cloudi
 }
 
 // Start runs a stored task, unless it has a Job.
-func (r Runner) Start(ctx context.Context, mn *v1alpha1.ManagedNode, node *corev1.Node, task *v1alpha1.Task) error {
+func (r Runner) Start(ctx context.Context, mn *v1alpha1.ManagedNode, node *corev1.Node, task *v1alpha1.Task, now time.Time) error {
 	image, err := r.image(ctx)
 	if err != nil {
 		return err
@@ -112,7 +113,9 @@ func (r Runner) Start(ctx context.Context, mn *v1alpha1.ManagedNode, node *corev
 			return err
 		}
 	}
-	return r.create(ctx, r.job(mn, node, task, image))
+	job := r.job(mn, node, task, image)
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, createdAnnotation, now.UTC().Format(time.RFC3339))
+	return r.create(ctx, job)
 }
 
 func (r Runner) create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
