@@ -53,7 +53,7 @@ func TestChaos(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			s := settings{seed: seed, faults: *faults, clouds: strings.Split(*clouds, ","), manager: manager}
+			s := settings{seed: seed, faults: *faults, clouds: strings.Split(*clouds, ","), manager: manager, stages: allStages}
 			j := play(t, s)
 			all.faults.merge(&j.faults)
 			all.edits.merge(&j.edits)

@@ -34,7 +34,13 @@ type settings struct {
 	manager string
 	// awaited are rules that the run is meant to see broken.
 	awaited []rule
+	stages  []stage
 }
+
+type stage func(*run, context.Context)
+
+// allStages are faults, convergence, an upgrade of every node, and the deletion of everything.
+var allStages = []stage{(*run).injectFaults, (*run).awaitConvergence, (*run).upgradeAll, (*run).empty, (*run).deleteRetainedDisks}
 
 // run is one seed's environment.
 type run struct {
@@ -63,7 +69,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-// play runs one seed: faults, convergence, an upgrade of every node, and the deletion of everything.
+// play runs one seed.
 func play(t *testing.T, s settings) *journal {
 	ctx, stop := context.WithCancel(t.Context())
 	j := &journal{began: time.Now(), dir: must(os.MkdirTemp("", fmt.Sprintf("chaos-seed-%d-", s.seed)))(t), stop: stop, awaited: s.awaited}
@@ -92,9 +98,9 @@ func play(t *testing.T, s settings) *journal {
 	background.Go(func() { r.replicas.keep(ctx, "manager-a") })
 	background.Go(func() { r.replicas.keep(ctx, "manager-b") })
 
-	for _, stage := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.upgradeAll, r.empty, r.deleteRetainedDisks} {
+	for _, stage := range s.stages {
 		if ctx.Err() == nil {
-			stage(ctx)
+			stage(r, ctx)
 		}
 	}
 	close(done)
