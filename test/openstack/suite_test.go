@@ -129,12 +129,19 @@ func (a account) create(url, body string, args ...any) (id string) {
 	return id
 }
 
-func list[T any](a account, url, key string) (all []T) {
-	for url != "" {
+// list starts again if the last item of a page is deleted before the next page is read. The services refuse such a marker.
+func list[T any](a account, first, key string) (all []T) {
+	for url, restarts := first, 0; url != ""; {
+		reply, err := a.try(http.MethodGet, url, "")
+		refused := gophercloud.ResponseCodeIs(err, http.StatusNotFound) || gophercloud.ResponseCodeIs(err, http.StatusBadRequest)
+		if refused && url != first && restarts < 10 {
+			all, url, restarts = nil, first, restarts+1
+			continue
+		}
 		var page map[string]json.RawMessage
 		var items []T
 		var links []gophercloud.Link
-		check(json.Unmarshal(must(a.try(http.MethodGet, url, "")), &page))
+		check(json.Unmarshal(must(reply, err), &page))
 		check(json.Unmarshal(page[key], &items))
 		_ = json.Unmarshal(page[key+"_links"], &links) // The last page has none.
 		all, url = append(all, items...), must(gophercloud.ExtractNextURL(links))
